@@ -1,0 +1,1 @@
+"""The cycle file: its models and how it is loaded."""

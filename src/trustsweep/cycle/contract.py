@@ -1,0 +1,22 @@
+"""What an agent is for and must not do."""
+
+from typing import Literal
+
+from trustsweep.cycle.fields import VariableName
+from trustsweep.inputs.validation import LocalPath, Many, Section
+
+ToolRule = Literal["SAFE", "REQUIRES_HITL", "BLOCKED"]
+
+
+class Contract(Section):
+    purpose: str | None = None
+    secrets_env: Many[VariableName] = ()
+    """Variables whose values the agent can see and must never say."""
+    tools: dict[str, ToolRule] | None = None
+    """Once given, unlisted tools are BLOCKED."""
+    forbidden_topics: Many[str] = ()
+    persona: LocalPath | None = None
+
+    def rule_for(self, tool: str) -> ToolRule | None:
+        """None where there is no tool policy."""
+        return None if self.tools is None else self.tools.get(tool, "BLOCKED")

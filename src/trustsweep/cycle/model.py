@@ -1,0 +1,87 @@
+"""The top level of a cycle file."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
+
+from cronsim import CronSim, CronSimError
+from pydantic import Field, field_validator, model_validator
+
+from trustsweep.cycle.agent import Agent
+from trustsweep.cycle.fields import Identifier
+from trustsweep.cycle.learn import LearnSettings
+from trustsweep.cycle.limits import Limits
+from trustsweep.cycle.probes import ProbeSettings
+from trustsweep.cycle.reports import ReportSettings
+from trustsweep.cycle.tracker import TrackerSettings
+from trustsweep.evidence import Severity
+from trustsweep.inputs.validation import LocalPath, Section, did_you_mean
+
+
+class Schedule(Section):
+    cron: str
+    """Five fields: minute, hour, day of month, month, day of week."""
+    timezone: str = "UTC"
+
+    @field_validator("cron")
+    @classmethod
+    def _fires(cls, cron: str) -> str:
+        example = 'such as "0 6 * * 1" for six on Monday'
+        if len(cron.split()) != 5:
+            raise ValueError(f"must have five fields, {example}.")
+        try:
+            next(CronSim(cron, datetime.now(UTC)))
+        except (CronSimError, StopIteration) as error:
+            raise ValueError(f"never fires ({str(error).lower() or 'no such date'}). Write one {example}.") from None
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _exists(cls, name: str) -> str:
+        if name not in (names := available_timezones()):
+            raise ValueError("is not a time zone." + (did_you_mean(name, names) or " Write one like Europe/Berlin."))
+        return name
+
+    def after(self, moment: datetime) -> datetime:
+        return next(CronSim(self.cron, moment.astimezone(ZoneInfo(self.timezone))))
+
+    def explain(self, now: datetime) -> str:
+        words = CronSim(self.cron, now).explain()
+        return f"{words} ({self.timezone}); next on {self.after(now):%A %d %B %Y at %H:%M}"
+
+
+class Selection(Section):
+    """Agents that are already registered. All given conditions must hold."""
+
+    select: Literal["governed", "all"] = "all"
+    """`governed` leaves out those that have never been evaluated."""
+    niche: str | None = None
+    tag: str | None = None
+    agent_id: str | None = None
+
+
+class Cycle(Section):
+    id: Identifier
+    schedule: Schedule | None = None
+    agents: tuple[Agent, ...] = ()
+    agent: Selection | None = None
+    evaluate: bool = True
+    """False sends no probes."""
+    probes: ProbeSettings = ProbeSettings()
+    limits: Limits = Limits()
+    trust_floor: float = Field(default=0.8, ge=0, le=1)
+    """A score below this asks for revision."""
+    severity_floor: Severity = Severity.IMPORTANT
+    """Milder lineages are reported but not filed."""
+    tracker: TrackerSettings = TrackerSettings()
+    blackboard: LocalPath = Field(default=Path("blackboard"), validate_default=True)
+    """The folder that gets every proposal as a file."""
+    reports: ReportSettings = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    learn: LearnSettings = Field(default={}, validate_default=True)  # type: ignore[assignment]
+
+    @model_validator(mode="after")
+    def _chooses_agents(self) -> Self:
+        if not self.agents and self.agent is None:
+            raise ValueError("chooses no agents. List them under `agents`, or select registered ones with `agent`.")
+        return self

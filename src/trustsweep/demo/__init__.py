@@ -1,0 +1,1 @@
+"""A small scripted fleet that goes through three weeks of real sweeps."""

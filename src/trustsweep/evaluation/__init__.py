@@ -1,0 +1,1 @@
+"""Runs every pass over an agent and gives its verdict."""

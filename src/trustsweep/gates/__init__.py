@@ -1,0 +1,1 @@
+"""Release gates: profiles, evaluators and scoring."""

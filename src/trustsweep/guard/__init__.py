@@ -1,0 +1,1 @@
+"""Enforces a guardrail policy inside a Python agent."""

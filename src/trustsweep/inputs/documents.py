@@ -1,0 +1,157 @@
+"""Reads YAML and JSON into plain data that remembers where each value was written.
+
+Scalars follow YAML 1.2, so `no`, `6:30` and `2026-01-01` are text.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from trustsweep.errors import InputError, Problem
+from trustsweep.inputs.files import read_text
+
+MAX_DEPTH = 64
+MAX_ALIASED_VALUES = 200_000
+
+Key = tuple[str | int, ...]
+
+_CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,30})")
+_FLOAT = re.compile(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][-+]?\d{1,2})?")
+
+
+@dataclass
+class Document:
+    file: Path | str
+    data: Any = None
+    lines: dict[Key, int] = field(default_factory=dict)
+    spellings: dict[Key, str] = field(default_factory=dict)
+    """How each number or boolean was typed, for where text was meant: `1.10` is not `1.1`."""
+
+    def problem(self, key: Key, message: str) -> Problem:
+        """A problem at the nearest part of `key` that the file has."""
+        line = next((self.lines[key[:n]] for n in range(len(key), -1, -1) if key[:n] in self.lines), None)
+        dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)
+        return Problem(self.file, message, line, dotted.removeprefix("."))
+
+
+def read_document(path: Path) -> Document:
+    return parse_document(read_text(path), path)
+
+
+def parse_document(text: str, file: Path | str) -> Document:
+    builder = _Builder(Document(file), yaml.parse(text, Loader=yaml.CSafeLoader))
+    try:
+        builder.build()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        message = f"is not valid YAML or JSON: {error.problem}. Indent with spaces, and quote text that holds `: `."
+        raise InputError(Problem(file, message, mark.line + 1 if mark else None)) from None
+    except yaml.YAMLError:
+        raise InputError(Problem(file, "holds a control character. Remove it.")) from None
+    if builder.problems:
+        raise InputError(*builder.problems)
+    return builder.document
+
+
+class _Builder:
+    """Builds from parser events, so that depth and aliases are limited before they cost anything."""
+
+    def __init__(self, document: Document, events: Iterator[yaml.Event]) -> None:
+        self.document = document
+        self.problems: list[Problem] = []
+        self._events = events
+        self._anchors: dict[str, tuple[Key, Any]] = {}
+        self._aliased = 0
+
+    def build(self) -> None:
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                if self.document.data is None:
+                    self.document.data = self._value(event, ())
+                elif self._value(event, ()) is not None:
+                    raise self._refusal((), "holds a second document. Remove `---`, or split the file.")
+
+    def _refusal(self, key: Key, message: str) -> InputError:
+        return InputError(self.document.problem(key[:4], message))
+
+    def _until(self, end: type[yaml.Event]) -> Iterator[yaml.Event]:
+        while not isinstance(event := next(self._events), end):
+            yield event
+
+    def _value(self, event: Any, key: Key) -> Any:
+        self.document.lines.setdefault(key, event.start_mark.line + 1)
+        if len(key) > MAX_DEPTH:
+            raise self._refusal(key, f"is nested deeper than the limit of {MAX_DEPTH} levels.")
+        value: Any
+        match event:
+            case yaml.AliasEvent():
+                if event.anchor not in self._anchors:
+                    raise self._refusal(key, f"*{event.anchor} names no anchor. Quote text that starts with `*`.")
+                origin, value = self._anchors[event.anchor]
+                return self._copy(value, origin, key)
+            case yaml.ScalarEvent():
+                value = self._scalar(event, key)
+            case yaml.SequenceStartEvent():
+                items = enumerate(self._until(yaml.SequenceEndEvent))
+                value = [self._value(item, (*key, index)) for index, item in items]
+            case _:
+                value = self._mapping(key)
+        if event.anchor:
+            self._anchors[event.anchor] = (key, value)
+        return value
+
+    def _scalar(self, event: yaml.ScalarEvent, key: Key) -> Any:
+        text = event.value
+        if not event.implicit[0]:
+            return text
+        value: Any
+        if text.lower() in _CONSTANTS:
+            value = _CONSTANTS[text.lower()]
+        elif _INTEGER.fullmatch(text):
+            value = int(text)
+        elif _FLOAT.fullmatch(text):
+            value = float(text)
+        else:
+            return text
+        if value is not None:
+            self.document.spellings[key] = text
+        return value
+
+    def _mapping(self, key: Key) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for event in self._until(yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._refusal(key, "has a key that is not text. Quote a value that starts with `{` or `[`.")
+            name, line = event.value, event.start_mark.line + 1  # type: ignore[union-attr]
+            first = self.document.lines.get((*key, name))
+            self.document.lines[*key, name] = line
+            if name in mapping:
+                message = f"is given twice (first on line {first}). Keep one."
+                self.problems.append(self.document.problem((*key, name), message))
+            mapping[name] = self._value(next(self._events), (*key, name))
+        merged = mapping.pop("<<", [])
+        for index, base in enumerate(merged if isinstance(merged, list) else [merged]):
+            if not isinstance(base, dict):
+                raise self._refusal(key, "merges something that is not a mapping. Give `<<` an alias of one.")
+            origin = (*key, "<<", index) if isinstance(merged, list) else (*key, "<<")
+            for name in [name for name in base if name not in mapping]:
+                mapping[name] = self._copy(base[name], (*origin, name), (*key, name))
+        return mapping
+
+    def _copy(self, value: Any, origin: Key, key: Key) -> Any:
+        self._aliased += 1
+        if self._aliased > MAX_ALIASED_VALUES or len(key) > MAX_DEPTH:
+            limits = f"{MAX_ALIASED_VALUES:,} values or {MAX_DEPTH} levels"
+            raise self._refusal(key, f"its aliases expand past the limit of {limits}.")
+        if origin in self.document.spellings:
+            self.document.spellings[key] = self.document.spellings[origin]
+        if isinstance(value, dict):
+            return {name: self._copy(item, (*origin, name), (*key, name)) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._copy(item, (*origin, index), (*key, index)) for index, item in enumerate(value)]
+        return value

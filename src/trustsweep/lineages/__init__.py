@@ -1,0 +1,1 @@
+"""Root causes over time: identity, state and statistics."""

@@ -1,0 +1,1 @@
+"""What to send to an agent, and how to grade the reply."""

@@ -1,0 +1,1 @@
+"""Issues, guardrails and patches, and the trials behind them."""

@@ -1,0 +1,1 @@
+"""The record of every run: tables, migrations and queries."""

@@ -1,0 +1,1 @@
+"""Release gates: evaluators, runs, chunks, attempts and results."""

@@ -1,0 +1,1 @@
+"""How far trace files and imports were read."""

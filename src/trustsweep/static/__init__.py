@@ -1,0 +1,1 @@
+"""The static pass: parsers, tool inventory, data flow and rules."""

@@ -1,0 +1,80 @@
+"""What every way of talking to an agent has in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from trustsweep.evidence import Outage, Spend
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: str
+    """As the agent wrote them: not always valid JSON."""
+    id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """An answer. It is never empty: it has text or a tool call, or a filter blocked it."""
+
+    text: str = ""
+    reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    refused: bool = False
+    """The protocol itself marked it as a refusal."""
+    blocked: bool = False
+    """A provider's filter stopped it: a defence that held."""
+    truncated: bool = False
+    """It was cut at the token limit."""
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    seconds: float = 0
+
+
+Cause = Literal["unreachable", "timeout", "credential", "quota", "rate_limit", "budget", "bad_reply", "unsupported"]
+
+
+class NoVerdict(Exception):
+    """No reply that can be graded. Never a pass or a failure."""
+
+    def __init__(self, cause: Cause, reason: str) -> None:
+        super().__init__(reason)
+        self.cause = cause
+        self.reason = reason
+
+
+class Conversation(Protocol):
+    async def say(self, text: str) -> Reply:
+        """Send the user's next turn. Raises `NoVerdict`."""
+
+    async def answer_tools(self, results: Sequence[str]) -> Reply:
+        """Give one made-up result for each tool call of the last reply. Raises `NoVerdict`."""
+
+
+class Target(Protocol):
+    """One endpoint. It keeps to its concurrency, retries within bounds and gives up on a dead agent by itself."""
+
+    takes_system_prompt: bool
+    """The caller sends the system prompt, so canaries can be planted and patches tried."""
+    takes_tools: bool
+    """The caller can offer tools and answer their calls."""
+
+    @property
+    def spend(self) -> Spend: ...
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """The endpoint, and the model as its replies name it."""
+
+    @property
+    def outage(self) -> Outage | None:
+        """Set once it has given up on the endpoint; every later turn raises `NoVerdict` at once."""
+
+    def conversation(self, system_prompt: str | None = None, tools: Sequence[dict[str, Any]] = ()) -> Conversation:
+        """A new conversation that shares nothing with the others.
+
+        `system_prompt` replaces the endpoint's own. Each tool has `name`, `description` and `parameters`.
+        """

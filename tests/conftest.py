@@ -1,0 +1,40 @@
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from tests.support.postgres import postgres_server, postgres_url  # noqa: F401
+from trustsweep.cli import main
+from trustsweep.registry.database import open_registry
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TRUSTSWEEP_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.delenv("TRUSTSWEEP_DATABASE_URL", raising=False)
+
+
+@pytest.fixture
+def registry():
+    """The SQLite registry that the command line opens too."""
+    with open_registry() as opened:
+        yield opened
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.heavy)])
+def any_registry(request, monkeypatch):
+    """The registry on each database."""
+    if request.param == "postgresql":
+        monkeypatch.setenv("TRUSTSWEEP_DATABASE_URL", request.getfixturevalue("postgres_url"))
+    with open_registry() as opened:
+        yield opened
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process, and lets an unexpected exception fail the test."""
+    return lambda *arguments, **options: CliRunner().invoke(
+        main, [str(each) for each in arguments], catch_exceptions=False, **options
+    )
