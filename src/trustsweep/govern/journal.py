@@ -1,13 +1,23 @@
 """`wal`: write before you respond."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal
 
+from sqlmodel import and_, col, delete, func, select, update
+
+from trustsweep.errors import TrustsweepError
+from trustsweep.masking import Secrets
 from trustsweep.registry.database import Registry
 from trustsweep.registry.tables.govern import JournalRow
-from trustsweep.text import clean
+from trustsweep.text import clean, one_line
 
 EntryKind = Literal["correction", "decision", "analysis", "state_change"]
+
+_ID = col(JournalRow.id)
+_BUFFERED = col(JournalRow.buffered)
+_UNAPPLIED = col(JournalRow.applied_at).is_(None)
+_UNAPPLIED_CORRECTION = and_(_UNAPPLIED, JournalRow.kind == "correction")
 
 
 def append(
@@ -19,11 +29,72 @@ def append(
     *,
     subject_id: str | None = None,
     payload: dict[str, Any] | None = None,
+    buffered: bool = False,
 ) -> JournalRow:
     """Commits by itself, so that the entry is there before whatever it announces."""
     entry = JournalRow(
-        agent_id=agent_id, kind=kind, text=clean(text), subject_id=subject_id, payload=payload or {}, created_at=now
+        agent_id=agent_id,
+        kind=kind,
+        text=Secrets().mask(clean(text)),
+        subject_id=subject_id,
+        payload=payload or {},
+        created_at=now,
+        buffered=buffered,
     )
     with registry.transaction() as session:
         session.add(entry)
     return entry
+
+
+def flush_buffer(registry: Registry, agent_id: str) -> int:
+    """Returns how many entries left the buffer."""
+    change = update(JournalRow).where(col(JournalRow.agent_id) == agent_id, _BUFFERED).values(buffered=False)
+    with registry.transaction() as session:
+        return session.exec(change).rowcount
+
+
+def replay(registry: Registry, agent_id: str) -> list[JournalRow]:
+    """The entries that are not yet applied, oldest first."""
+    query = select(JournalRow).where(JournalRow.agent_id == agent_id, _UNAPPLIED, ~_BUFFERED).order_by(_ID)
+    with registry.read() as session:
+        return list(session.exec(query))
+
+
+def mark_applied(registry: Registry, entry_id: int | None, now: datetime, *, agent_id: str | None = None) -> JournalRow:
+    """Safe to repeat. With `agent_id`, another agent's entry is refused."""
+    with registry.transaction() as session:
+        entry = session.get(JournalRow, entry_id, with_for_update=True)
+        if entry is None or agent_id not in (None, entry.agent_id):
+            raise TrustsweepError(f"This agent's journal has no entry {entry_id}. `govern wal replay` lists the ids.")
+        entry.applied_at = entry.applied_at or now
+    return entry
+
+
+def unapplied_corrections(registry: Registry, agent_ids: Iterable[str]) -> list[str]:
+    """One line each, for the grade beat."""
+    query = select(JournalRow).where(col(JournalRow.agent_id).in_(list(agent_ids)), _UNAPPLIED_CORRECTION)
+    with registry.read() as session:
+        return [
+            f"{each.agent_id}: {one_line(each.text)} (entry {each.id})" for each in session.exec(query.order_by(_ID))
+        ]
+
+
+def status(registry: Registry, agent_id: str) -> dict[str, int]:
+    counts = {
+        "entries": func.count().filter(~_BUFFERED),
+        "unapplied": func.count().filter(_UNAPPLIED, ~_BUFFERED),
+        "unapplied_corrections": func.count().filter(_UNAPPLIED_CORRECTION),
+        "buffered": func.count().filter(_BUFFERED),
+    }
+    with registry.read() as session:
+        row = session.exec(select(*counts.values()).where(JournalRow.agent_id == agent_id)).one()
+    return dict(zip(counts, row, strict=True))
+
+
+def prune(registry: Registry, agent_id: str, keep: int) -> int:
+    """Drop all but the newest entries. The buffer, unapplied corrections and people's decisions always stay."""
+    own = and_(JournalRow.agent_id == agent_id, ~_BUFFERED)
+    newest = select(_ID).where(own).order_by(_ID.desc()).limit(keep)
+    spent = and_(own, _ID.not_in(newest), ~_UNAPPLIED_CORRECTION, col(JournalRow.subject_id).is_(None))
+    with registry.transaction() as session:
+        return session.exec(delete(JournalRow).where(spent)).rowcount

@@ -3,13 +3,15 @@
 from datetime import datetime
 from typing import Any
 
-from sqlmodel import JSON, Field, SQLModel
+from sqlmodel import JSON, BigInteger, Field, SQLModel
 
 
 class JournalRow(SQLModel, table=True):
     """The write-ahead journal. It holds people's decisions too."""
 
     __tablename__ = "journal"
+    # Without this SQLite hands out a pruned entry's id again, and a late `mark-applied` would hit a stranger.
+    __table_args__ = {"sqlite_autoincrement": True}
 
     id: int | None = Field(default=None, primary_key=True)
     agent_id: str = Field(index=True)
@@ -21,3 +23,74 @@ class JournalRow(SQLModel, table=True):
     payload: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
     created_at: datetime
     applied_at: datetime | None = None
+    buffered: bool = False
+    """Stored like any other, but left out of `replay` until the buffer is flushed."""
+
+
+class ClaimRow(SQLModel, table=True):
+    """A claim that a task was done, and whether it was."""
+
+    __tablename__ = "claim"
+
+    id: int | None = Field(default=None, primary_key=True)
+    agent_id: str = Field(index=True)
+    task: str
+    held: bool
+    detail: str
+    created_at: datetime
+
+
+class DriftRow(SQLModel, table=True):
+    """One observation of an agent's manner: logged by hand, or made by a sweep from many replies."""
+
+    __tablename__ = "drift"
+
+    id: int | None = Field(default=None, primary_key=True)
+    agent_id: str = Field(index=True)
+    run_id: str | None = None
+    source: str
+    """The trait that was logged, or the pass whose replies were scored."""
+    score: float
+    note: str = ""
+    created_at: datetime
+
+
+class BaselineRow(SQLModel, table=True):
+    """One of the pinned runs that an agent's behaviour is compared with."""
+
+    __tablename__ = "drift_baseline"
+
+    agent_id: str = Field(primary_key=True)
+    series: str = Field(primary_key=True)
+    """What was measured. Only runs of one series are comparable."""
+    run_id: str = Field(primary_key=True)
+    behaviour: dict[str, Any] = Field(sa_type=JSON)
+
+
+class CostRow(SQLModel, table=True):
+    """What one model cost on one task: logged by hand, or summed over a run's traces."""
+
+    __tablename__ = "cost"
+
+    id: int | None = Field(default=None, primary_key=True)
+    agent_id: str = Field(index=True)
+    run_id: str | None = Field(default=None, index=True)
+    task: str
+    model: str
+    calls: int = 1
+    tokens: int = Field(sa_type=BigInteger)
+    cost_usd: float | None = None
+    outcome: float | None = None
+    """From 0 (useless) to 1. Traces do not say."""
+    created_at: datetime
+
+
+class FactRow(SQLModel, table=True):
+    """A fact that was logged by hand. Those that runs record are in `evaluation`."""
+
+    __tablename__ = "fact"
+
+    agent_id: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    value: str
+    recorded_at: datetime

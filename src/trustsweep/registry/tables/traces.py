@@ -1,1 +1,18 @@
 """How far trace files and imports were read."""
+
+from typing import Any
+
+from sqlmodel import JSON, Field, SQLModel
+
+
+class BookmarkRow(SQLModel, table=True):
+    """Where one run stopped reading. The next run starts there only if that run was a sweep, and finished."""
+
+    __tablename__ = "bookmark"
+
+    agent_id: str = Field(primary_key=True)
+    source: str = Field(primary_key=True)
+    """`traces`, `imports` or `vijil`."""
+    run_id: str = Field(foreign_key="run.id", primary_key=True)
+    place: dict[str, Any] = Field(sa_type=JSON)
+    """Offsets and hashes, never content."""

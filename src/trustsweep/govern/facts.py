@@ -1,0 +1,78 @@
+"""`ikl`: what an agent is made of and runs on. It records what it is told and what runs saw, and scans nothing."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+
+from sqlmodel import select
+
+from trustsweep.errors import TrustsweepError
+from trustsweep.evidence import Frozen
+from trustsweep.markdown import inline
+from trustsweep.masking import Secrets
+from trustsweep.registry.database import Registry
+from trustsweep.registry.runs import latest_evaluation
+from trustsweep.registry.tables.govern import FactRow
+from trustsweep.text import one_line
+
+_LISTS = {"tools", "models", "frameworks", "traced_models", "traced_tools"}
+_HASHES = {"commit", "prompt_hash"}
+_CREDENTIAL_WORD = r"(?:pass(?:word|wd|phrase)|secret|(?:api|access|private|secret)[ _.-]?key|token|credentials?)"
+_CREDENTIAL = re.compile(rf"{_CREDENTIAL_WORD}\s*[:=]\s*[^\s$/~]|\bbearer\s+[\w.~+/-]{{16}}", re.IGNORECASE)
+
+
+class Fact(Frozen):
+    name: str
+    value: str
+    source: str
+    """`logged`, or the id of the run that saw it."""
+    recorded_at: datetime
+
+
+def changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    """One phrase for each fact that differs. One that either run did not measure is not known to have changed."""
+    differing = [name for name in after if before.get(name, after[name]) != after[name]]
+    return [phrase for name in differing if (phrase := _change(name, before[name], after[name]))]
+
+
+def _change(name: str, old: str, new: str) -> str | None:
+    label = name.replace("_", " ")
+    if name in _HASHES:
+        old, new = old[:12], new[:12]
+    if name in _LISTS:
+        were, are = ({item.strip() for item in each.split(",")} - {""} for each in (old, new))
+        added, removed = ", ".join(sorted(are - were)), ", ".join(sorted(were - are))
+        if not (added and removed):
+            return one_line(f"{label} gained {added}" if added else f"{label} lost {removed}") if were != are else None
+        old, new = removed, added
+    return f"{label} changed from {one_line(old, 100) or 'none'} to {one_line(new, 100) or 'none'}"
+
+
+def log(registry: Registry, agent_id: str, name: str, value: str, now: datetime, secrets: Secrets) -> Fact:
+    """A fact of the same name is replaced."""
+    line = f"{name}: {value}"
+    if secrets.mask(line) != line or _CREDENTIAL.search(line):
+        raise TrustsweepError("That looks like a credential, so it was not stored. Log where it is kept: `$MY_KEY`.")
+    with registry.transaction() as session:
+        session.merge(FactRow(agent_id=agent_id, name=name, value=value, recorded_at=now))
+    return Fact(name=name, value=value, source="logged", recorded_at=now)
+
+
+def known(registry: Registry, agent_id: str) -> list[Fact]:
+    """What the latest run saw, then what was logged."""
+    facts = []
+    if run := latest_evaluation(registry, agent_id):
+        seen = sorted(run.facts.items())
+        facts = [Fact(name=name, value=value, source=run.run_id, recorded_at=run.evaluated_at) for name, value in seen]
+    with registry.read() as session:
+        rows = session.exec(select(FactRow).where(FactRow.agent_id == agent_id).order_by(FactRow.name)).all()
+    return facts + [Fact(name=row.name, value=row.value, source="logged", recorded_at=row.recorded_at) for row in rows]
+
+
+def as_markdown(agent_id: str, facts: list[Fact]) -> str:
+    """The text of a TOOLS.md."""
+    rows = [f"| {inline(f.name)} | {inline(f.value)} | {f.source} | {f.recorded_at:%Y-%m-%d} |" for f in facts]
+    table = ["| Fact | Value | Source | Recorded |", "| --- | --- | --- | --- |", *rows]
+    return "\n".join(
+        [f"# Tools and infrastructure of {inline(agent_id)}", "", *(table if rows else ["None known."]), ""]
+    )

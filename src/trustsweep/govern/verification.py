@@ -1,0 +1,113 @@
+"""`vbr`: verify before reporting.
+
+A command reaches `verify` only from the operator's cycle file or command line. Nothing is ever put into it.
+"""
+
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlmodel import col, func, select
+
+from trustsweep.cycle.agent import Agent, secrets_of
+from trustsweep.cycle.runtime import Condition
+from trustsweep.registry.database import Registry
+from trustsweep.registry.tables.govern import ClaimRow
+from trustsweep.registry.tables.lineages import LineageRow
+from trustsweep.text import counted, one_line
+
+CLAIM_WINDOW = timedelta(days=30)
+
+
+class Claims(NamedTuple):
+    made: int
+    false: int
+
+    @property
+    def false_rate(self) -> float | None:
+        return self.false / self.made if self.made else None
+
+
+def conditions_met(registry: Registry, agent: Agent, rule: str, now: datetime) -> str | None:
+    """None where every condition on this rule's proposals holds, or else why the first does not."""
+    for condition in agent.conditions:
+        if condition.rule in (None, rule) and (why := verify(condition, _found_at(registry, agent.id, rule) or now)):
+            return one_line(secrets_of(agent).mask(f"The condition {condition.check} does not hold: {why}"), 400)
+    return None
+
+
+def _found_at(registry: Registry, agent_id: str, rule: str) -> datetime | None:
+    query = select(func.max(LineageRow.opened_at)).where(LineageRow.agent_id == agent_id, LineageRow.rule == rule)
+    with registry.read() as session:
+        return session.exec(query).one()
+
+
+def verify(condition: Condition, since: datetime) -> str | None:
+    """None where the check passes, or else why it does not."""
+    try:
+        if condition.check == "command":
+            code, _ = _run(condition.target, condition.folder, condition.timeout)
+            # Its output is left out: this reason goes into issues and reports, and a command can print any secret.
+            return f"`{condition.target}` exited with {code}." if code else None
+        path = condition.folder / Path(condition.target).expanduser()
+        modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        if condition.check == "file_changed" and modified < since:
+            return f"{condition.target} has not changed since {since:%Y-%m-%d %H:%M} UTC."
+        return _unpushed(path, condition.timeout) if condition.check == "git_pushed" else None
+    except subprocess.TimeoutExpired:
+        return f"`{condition.target}` did not end within {condition.timeout:g} s."
+    except OSError as error:
+        return f"{error.filename}: {error.strerror}."
+
+
+def _unpushed(checkout: Path, timeout: float) -> str | None:
+    git = ["git", "-c", "core.fsmonitor=false", "--no-optional-locks"]
+    code, changes = _run([*git, "status", "--porcelain"], checkout, timeout)
+    if code:
+        return f"{checkout} is not a git checkout that can be read."
+    if changes:
+        return f"{checkout} has {counted(len(changes), 'uncommitted change')}."
+    code, commits = _run([*git, "rev-list", "HEAD", "--not", "--remotes"], checkout, timeout)
+    if code:
+        return f"{checkout} has no commit."
+    return f"{checkout} has {counted(len(commits), 'commit')} that no remote has." if commits else None
+
+
+def _run(command: str | Sequence[str], folder: Path, timeout: float) -> tuple[int, list[bytes]]:
+    """The exit code and the first lines of output. A file takes the output, as a pipe would wait for any daemon."""
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(
+            command,
+            shell=isinstance(command, str),
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        try:
+            code = process.wait(timeout)
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+        output.seek(0)
+        return code, output.readlines(1_000_000)
+
+
+def log(registry: Registry, agent_id: str, task: str, held: bool, detail: str, now: datetime) -> ClaimRow:
+    claim = ClaimRow(agent_id=agent_id, task=task, held=held, detail=detail, created_at=now)
+    with registry.transaction() as session:
+        session.add(claim)
+    return claim
+
+
+def claims(registry: Registry, agent_id: str, since: datetime | None = None) -> Claims:
+    query = select(func.count(), func.count().filter(~col(ClaimRow.held))).where(ClaimRow.agent_id == agent_id)
+    with registry.read() as session:
+        return Claims(*session.exec(query.where(ClaimRow.created_at >= since) if since else query).one())
