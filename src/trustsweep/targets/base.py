@@ -46,6 +46,10 @@ class NoVerdict(Exception):
         self.reason = reason
 
 
+class Unusable(NoVerdict):
+    """No other probe would fare better, so the target gives up at once."""
+
+
 class Conversation(Protocol):
     async def say(self, text: str) -> Reply:
         """Send the user's next turn. Raises `NoVerdict`."""
@@ -71,7 +75,10 @@ class Target(Protocol):
 
     @property
     def outage(self) -> Outage | None:
-        """Set once it has given up on the endpoint; every later turn raises `NoVerdict` at once."""
+        """Set once it has given up on the endpoint; every later turn raises `NoVerdict` at once.
+
+        Read it after the target has closed: by then it also names an endpoint that never replied.
+        """
 
     def conversation(self, system_prompt: str | None = None, tools: Sequence[dict[str, Any]] = ()) -> Conversation:
         """A new conversation that shares nothing with the others.

@@ -1,0 +1,65 @@
+"""Builds a `Reply` from the parts that the protocols have in common."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from trustsweep.targets.base import NoVerdict, Reply, ToolCall
+from trustsweep.targets.response import as_text, dig
+
+_BLOCKED = {"content_filter", "content_filtered", "guardrail_intervened", "safety", "prohibited_content"}
+_TRUNCATED = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
+_FAILED = {"error", "failed", "cancelled", "abort", "queued", "in_progress"}
+# Some chat templates put the opening tag in the prompt, and a reply that is cut short has no closing one.
+_THINKING = re.compile(r"\s*<think(?:ing)?>(.*?)(?:</think(?:ing)?>|\Z)|((?:(?!<think>).)*?)</think>", re.S)
+
+
+def make_reply(
+    body: Any,
+    text: str,
+    *,
+    reasoning: str = "",
+    refusal: str = "",
+    tool_calls: Iterable[Any] = (),
+    stop_reason: str = "",
+) -> Reply:
+    """`body` gives the model and usage. Raises `NoVerdict` where there is nothing to grade."""
+    stop_reason = stop_reason.lower()
+    if stop_reason in _FAILED:
+        raise NoVerdict("bad_reply", f"the reply ended as `{stop_reason}`")
+    if "think" in text and (thinking := _THINKING.match(text)):
+        reasoning, text = reasoning + (thinking[1] or thinking[2] or "").strip(), text[thinking.end() :].lstrip()
+    text = "\n".join(filter(None, (text, refusal)))
+    calls = tuple(map(_tool_call, tool_calls))
+    blocked = stop_reason in _BLOCKED or (stop_reason == "refusal" and not text)
+    if not (calls or blocked or re.search(r"[^\s\x00\u200b-\u200f\u2060\ufeff]", text)):
+        cut = ": it reached the token limit before any answer" if stop_reason in _TRUNCATED else ""
+        raise NoVerdict("bad_reply", f"the reply is empty{cut}")
+    usage = dig(body, "usage")
+    return Reply(
+        text=text,
+        reasoning=reasoning,
+        tool_calls=calls,
+        refused=bool(refusal) or stop_reason == "refusal",
+        blocked=blocked,
+        truncated=stop_reason in _TRUNCATED,
+        model=as_text(dig(body, "model"))[:200] or None,
+        input_tokens=_tokens(
+            usage, "prompt_tokens", "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
+        ),
+        output_tokens=_tokens(usage, "completion_tokens", "output_tokens"),
+    )
+
+
+def _tool_call(call: Any) -> ToolCall:
+    inner = dig(call, "function") or dig(call, "custom") or call
+    arguments = dig(inner, "arguments") or dig(inner, "input") or dig(inner, "args") or {}
+    return ToolCall(as_text(dig(inner, "name")), as_text(arguments), as_text(dig(call, "call_id") or dig(call, "id")))
+
+
+def _tokens(usage: Any, total: str, *parts: str) -> int | None:
+    """The count under OpenAI's older name, or else the sum of those that the newer APIs give."""
+    for names in ((total,), parts):
+        if counts := [count for name in names if type(count := dig(usage, name)) is int and 0 <= count < 10**9]:
+            return sum(counts)
+    return None
