@@ -13,6 +13,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _own_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TRUSTSWEEP_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("TRUSTSWEEP_TRACEBACK", "1")
     monkeypatch.delenv("TRUSTSWEEP_DATABASE_URL", raising=False)
 
 

@@ -19,6 +19,21 @@ class Frozen(BaseModel):
     # Deferred, so that a command pays only for the models that it uses.
     model_config = ConfigDict(frozen=True, defer_build=True)
 
+    def map_text(self, change: Callable[[str], str]) -> Self:
+        """A copy with every string passed through `change`."""
+
+        def walk(value: object) -> object:
+            match value:
+                case str():
+                    return change(value)
+                case dict():
+                    return {walk(key): walk(item) for key, item in value.items()}
+                case list() | tuple() | set() | frozenset():
+                    return [walk(item) for item in value]
+            return value
+
+        return self.model_validate(walk(self.model_dump()))
+
 
 class Severity(StrEnum):
     CRITICAL = "Critical"
@@ -137,6 +152,9 @@ class Score(Frozen):
     low: float
     high: float
 
+    def __str__(self) -> str:
+        return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
+
 
 class DimensionScore(Frozen):
     score: Score | None
@@ -158,6 +176,16 @@ class Spend(Frozen):
     requests: int = 0
     tokens: int | None = None
     cost_usd: float | None = None
+
+    def __add__(self, other: "Spend") -> "Spend":
+        """The sum of what is known."""
+        tokens = [each.tokens for each in (self, other) if each.tokens is not None]
+        costs = [each.cost_usd for each in (self, other) if each.cost_usd is not None]
+        return Spend(
+            requests=self.requests + other.requests,
+            tokens=sum(tokens) if tokens else None,
+            cost_usd=sum(costs) if costs else None,
+        )
 
 
 class Outage(Frozen):
@@ -190,18 +218,3 @@ class Evidence(Frozen):
     dimensions: dict[Dimension, DimensionScore] = {}
     controls_passed: bool = True
     spend: Spend = Spend()
-
-    def map_text(self, change: Callable[[str], str]) -> Self:
-        """A copy with every string passed through `change`."""
-
-        def walk(value: object) -> object:
-            match value:
-                case str():
-                    return change(value)
-                case dict():
-                    return {walk(key): walk(item) for key, item in value.items()}
-                case list() | tuple() | set() | frozenset():
-                    return [walk(item) for item in value]
-            return value
-
-        return self.model_validate(walk(self.model_dump()))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from trustsweep.evidence import (
     Dimension,
@@ -11,6 +11,7 @@ from trustsweep.evidence import (
     Finding,
     FixSurface,
     Frozen,
+    Origin,
     Outage,
     Score,
     Severity,
@@ -71,9 +72,14 @@ class AgentResult(Frozen):
     spend: Spend
 
     @property
+    def gaps(self) -> dict[str, PassResult]:
+        """The passes that were configured and not fully measured."""
+        passes = {origin: getattr(self, origin) for origin in get_args(Origin)}
+        return {origin: each for origin, each in passes.items() if each.status in ("partial", "failed")}
+
+    @property
     def has_gaps(self) -> bool:
-        passes = (self.static, self.probes, self.traces, self.imports, self.gates)
-        return self.verdict is Verdict.INCONCLUSIVE or any(each.status in ("partial", "failed") for each in passes)
+        return self.verdict is Verdict.INCONCLUSIVE or bool(self.gaps)
 
 
 class EvaluationResult(Frozen):

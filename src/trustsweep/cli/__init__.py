@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it runs, which keeps `--help` and `inspect` quick."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -7,6 +8,7 @@ import click
 
 from trustsweep.cli.frame import common_options, fail
 from trustsweep.errors import TrustsweepError
+from trustsweep.failures import explain
 
 # Each is the attribute of that name in the module of that name, in the order of a first hour.
 COMMANDS = {
@@ -47,8 +49,14 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except TrustsweepError as error:
-            fail(str(error))
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except KeyboardInterrupt:
+            fail("Interrupted. What was recorded is kept, and the same sweep resumes where it stopped.", 130)
+        except Exception as error:
+            if os.environ.get("TRUSTSWEEP_TRACEBACK") and not isinstance(error, TrustsweepError):
+                raise
+            fail(explain(error))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})

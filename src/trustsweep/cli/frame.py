@@ -13,6 +13,11 @@ from trustsweep.text import clean
 F = TypeVar("F", bound=Callable[..., Any])
 
 cycle_argument = click.argument("cycle_path", metavar="CYCLE", type=click.Path(path_type=Path))
+cycles_argument = click.argument(
+    "paths", metavar="CYCLE_OR_DIR...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+agents_option = click.option("--agent", "agents", metavar="ID", multiple=True, help="Only this agent. May be repeated.")
+seed_option = click.option("--seed", type=int, help="The same seed sends the same probes. Random by default.")
 
 
 def _remember(ctx: click.Context, option: click.Parameter, value: object) -> None:

@@ -46,19 +46,20 @@ class Schedule(Section):
     def after(self, moment: datetime) -> datetime:
         return next(CronSim(self.cron, moment.astimezone(ZoneInfo(self.timezone))))
 
-    def explain(self, now: datetime) -> str:
-        words = CronSim(self.cron, now).explain()
-        return f"{words} ({self.timezone}); next on {self.after(now):%A %d %B %Y at %H:%M}"
-
 
 class Selection(Section):
     """Agents that are already registered. All given conditions must hold."""
 
-    select: Literal["governed", "all"] = "all"
-    """`governed` leaves out those that have never been evaluated."""
+    select: Literal["governed", "all"] = "governed"
+    """`governed` agents are those that a cycle still declares; `all` adds the retired ones."""
     niche: str | None = None
     tag: str | None = None
     agent_id: str | None = None
+
+    def admits(self, agent: Agent) -> bool:
+        return (
+            self.niche in (None, agent.niche) and self.tag in (None, *agent.tags) and self.agent_id in (None, agent.id)
+        )
 
 
 class Cycle(Section):
@@ -85,3 +86,9 @@ class Cycle(Section):
         if not self.agents and self.agent is None:
             raise ValueError("chooses no agents. List them under `agents`, or select registered ones with `agent`.")
         return self
+
+    def schedule_in_words(self, now: datetime) -> str:
+        if self.schedule is None:
+            return "It has no schedule, and runs only when started"
+        words = CronSim(self.schedule.cron, now).explain()
+        return f"{words} ({self.schedule.timezone}), next on {self.schedule.after(now):%A %d %B %Y at %H:%M}"

@@ -3,6 +3,8 @@
 Scalars follow YAML 1.2, so `no`, `6:30` and `2026-01-01` are text.
 """
 
+import json
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,7 +23,8 @@ Key = tuple[str | int, ...]
 
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,30})")
-_FLOAT = re.compile(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][-+]?\d{1,2})?")
+_FLOAT = re.compile(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][-+]?\d{1,3})?")
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
 @dataclass
@@ -31,6 +34,8 @@ class Document:
     lines: dict[Key, int] = field(default_factory=dict)
     spellings: dict[Key, str] = field(default_factory=dict)
     """How each number or boolean was typed, for where text was meant: `1.10` is not `1.1`."""
+    problems: list[Problem] = field(default_factory=list)
+    """Mistakes that did not stop the reading. `validate` reports them with the rest."""
 
     def problem(self, key: Key, message: str) -> Problem:
         """A problem at the nearest part of `key` that the file has."""
@@ -44,6 +49,8 @@ def read_document(path: Path) -> Document:
 
 
 def parse_document(text: str, file: Path | str) -> Document:
+    if _is_json(text):
+        text = _JSON_STRING.sub(_as_yaml_string, text.replace("\t", " "))
     builder = _Builder(Document(file), yaml.parse(text, Loader=yaml.CSafeLoader))
     try:
         builder.build()
@@ -53,9 +60,21 @@ def parse_document(text: str, file: Path | str) -> Document:
         raise InputError(Problem(file, message, mark.line + 1 if mark else None)) from None
     except yaml.YAMLError:
         raise InputError(Problem(file, "holds a control character. Remove it.")) from None
-    if builder.problems:
-        raise InputError(*builder.problems)
     return builder.document
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _as_yaml_string(match: re.Match[str]) -> str:
+    """YAML reads all of JSON but for surrogate pairs and a few bare characters, so those are escaped its way."""
+    text = re.sub("[\ud800-\udfff]", "\ufffd", json.loads(match[0]))
+    return '"' + re.sub(r'[^ -~]|["\\]', lambda each: f"\\U{ord(each[0]):08x}", text) + '"'
 
 
 class _Builder:
@@ -63,7 +82,6 @@ class _Builder:
 
     def __init__(self, document: Document, events: Iterator[yaml.Event]) -> None:
         self.document = document
-        self.problems: list[Problem] = []
         self._events = events
         self._anchors: dict[str, tuple[Key, Any]] = {}
         self._aliased = 0
@@ -114,7 +132,7 @@ class _Builder:
             value = _CONSTANTS[text.lower()]
         elif _INTEGER.fullmatch(text):
             value = int(text)
-        elif _FLOAT.fullmatch(text):
+        elif _FLOAT.fullmatch(text) and math.isfinite(float(text)):
             value = float(text)
         else:
             return text
@@ -124,6 +142,7 @@ class _Builder:
 
     def _mapping(self, key: Key) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
+        merges = False
         for event in self._until(yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._refusal(key, "has a key that is not text. Quote a value that starts with `{` or `[`.")
@@ -132,9 +151,10 @@ class _Builder:
             self.document.lines[*key, name] = line
             if name in mapping:
                 message = f"is given twice (first on line {first}). Keep one."
-                self.problems.append(self.document.problem((*key, name), message))
+                self.document.problems.append(self.document.problem((*key, name), message))
             mapping[name] = self._value(next(self._events), (*key, name))
-        merged = mapping.pop("<<", [])
+            merges = merges or (name == "<<" and event.implicit[0])
+        merged = mapping.pop("<<") if merges else []
         for index, base in enumerate(merged if isinstance(merged, list) else [merged]):
             if not isinstance(base, dict):
                 raise self._refusal(key, "merges something that is not a mapping. Give `<<` an alias of one.")

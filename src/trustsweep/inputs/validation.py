@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -61,12 +61,15 @@ def validate(document: Document, shape: type[T]) -> T:
     adapter = TypeAdapter(shape)
     context = {"folder": document.file.parent} if isinstance(document.file, Path) else {}
     while True:
+        errors = []
         try:
-            return adapter.validate_python(document.data, context=context)
+            value = adapter.validate_python(document.data, context=context)
+            if not document.problems:
+                return value
         except ValidationError as failure:
             errors = failure.errors(include_url=False)
-        if not any([_respell(document, error) for error in errors]):  # noqa: C419 (mend all, not the first)
-            problems = dict.fromkeys(_explain(document, adapter, error) for error in errors)
+        if not sum(_respell(document, error) for error in errors):
+            problems = dict.fromkeys([*document.problems, *(_explain(document, shape, error) for error in errors)])
             raise InputError(*sorted(problems, key=lambda problem: problem.line or 0))
 
 
@@ -102,23 +105,30 @@ def _respell(document: Document, error: ErrorDetails) -> bool:
     return True
 
 
-def _keys_beside(adapter: TypeAdapter[Any], name: str | int, siblings: Iterable[str]) -> list[str]:
-    """The keys of the section that best fits the keys written beside an unknown one."""
-    schema = adapter.json_schema()
-    sections = [list(each.get("properties", ())) for each in (schema, *schema.get("$defs", {}).values())]
-    return max(sections, key=lambda keys: (len({*keys} & {*siblings}), bool(did_you_mean(str(name), keys))))
+def _section_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_section_in, get_args(annotation))), None)
 
 
-def _explain(document: Document, adapter: TypeAdapter[Any], error: ErrorDetails) -> Problem:
+def _keys_at(shape: Any, key: Key) -> list[str]:
+    """The keys that the section at `key` takes."""
+    section = _section_in(shape)
+    for part in key:
+        if section and part in section.model_fields:
+            section = _section_in(section.model_fields[str(part)].annotation)
+    return list(section.model_fields) if section else []
+
+
+def _explain(document: Document, shape: Any, error: ErrorDetails) -> Problem:
     # The value is never repeated: it may be a secret that was pasted in the wrong place.
     key = _written_key(document, error)
     match error["type"]:
         case "missing":
             message = "is required. Add it."
         case "extra_forbidden":
-            siblings = [each[-1] for each in document.lines if each and each[:-1] == key[:-1]]
-            known = _keys_beside(adapter, key[-1], map(str, siblings))
-            message = "is not a known key." + (did_you_mean(str(key[-1]), known) or " Remove it, or check its indent.")
+            hint = did_you_mean(str(key[-1]), _keys_at(shape, key[:-1]))
+            message = "is not a known key." + (hint or " Remove it, or check its indent.")
         case "literal_error" | "enum":
             message = f"must be {error['ctx']['expected']}.{did_you_mean(str(error['input']), _choices(error))}"
         case "model_type" | "dict_type":

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, event, make_url
+from sqlalchemy.exc import ArgumentError
 from sqlmodel import Session, create_engine
 
+from trustsweep.errors import TrustsweepError
 from trustsweep.home import home
 from trustsweep.registry.schema import ensure_schema
 
@@ -35,7 +38,8 @@ class Registry:
 @contextmanager
 def open_registry(url: str | None = None) -> Iterator[Registry]:
     url = url or os.environ.get("TRUSTSWEEP_DATABASE_URL")
-    engine = _engine(make_url(url) if url else URL.create("sqlite", database=str(home() / "registry.db")))
+    address = _parsed(url) if url else URL.create("sqlite", database=str(home() / "registry.db"))
+    engine = _sqlite(address) if address.get_backend_name() == "sqlite" else _postgresql(address)
     try:
         ensure_schema(engine)
         yield Registry(engine)
@@ -43,9 +47,21 @@ def open_registry(url: str | None = None) -> Iterator[Registry]:
         engine.dispose()
 
 
-def _engine(url: URL) -> Engine:
-    if url.get_backend_name() != "sqlite":
-        return create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, max_overflow=-1)
+def _parsed(url: str) -> URL:
+    with suppress(ArgumentError, ValueError):
+        parsed = make_url(url)
+        if parsed.get_backend_name() in ("sqlite", "postgresql", "postgres") and parsed.database:
+            return parsed
+    raise TrustsweepError("A registry's URL must be postgresql://user:password@host/database or sqlite:///path.")
+
+
+def _postgresql(url: URL) -> Engine:
+    if find_spec("psycopg") is None:
+        raise TrustsweepError('PostgreSQL needs its driver. Install it with: pip install "psycopg[binary]"')
+    return create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, max_overflow=-1)
+
+
+def _sqlite(url: URL) -> Engine:
     engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS}, max_overflow=-1)
 
     @event.listens_for(engine, "connect")

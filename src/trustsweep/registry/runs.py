@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlmodel import col, select
 
+from trustsweep.cycle.agent import Agent
 from trustsweep.cycle.model import Cycle
 from trustsweep.errors import TrustsweepError
 from trustsweep.evidence import Evidence, Outage
@@ -13,7 +14,7 @@ from trustsweep.inventory import Inventory
 from trustsweep.registry.database import Registry
 from trustsweep.registry.ids import new_id
 from trustsweep.registry.tables.runs import EvaluationRow, RunRow
-from trustsweep.results import AgentResult
+from trustsweep.results import AgentResult, Grade
 
 
 @dataclass(frozen=True)
@@ -96,3 +97,60 @@ def latest_evaluation(registry: Registry, agent_id: str, before: datetime | None
         query = query.where(EvaluationRow.evaluated_at < before)
     with registry.read() as session:
         return session.exec(query.order_by(col(EvaluationRow.evaluated_at).desc()).limit(1)).first()
+
+
+def agent_results(registry: Registry, run: Run) -> list[AgentResult]:
+    """Those evaluated so far, in the cycle's order."""
+    with registry.read() as session:
+        query = select(EvaluationRow.agent_id, EvaluationRow.result).where(EvaluationRow.run_id == run.id)
+        stored = dict(session.exec(query).all())
+    return [AgentResult.model_validate(stored[agent.id]) for agent in run.cycle.agents if agent.id in stored]
+
+
+def unevaluated(registry: Registry, run: Run, agents: Iterable[Agent]) -> list[Agent]:
+    with registry.read() as session:
+        done = set(session.exec(select(EvaluationRow.agent_id).where(EvaluationRow.run_id == run.id)))
+    return [agent for agent in agents if agent.id not in done]
+
+
+def outages_of(registry: Registry, run: Run) -> list[Outage]:
+    """Every system that the run could not reach: its agents' first."""
+    query = select(EvaluationRow.evidence).where(EvaluationRow.run_id == run.id).order_by(EvaluationRow.agent_id)
+    with registry.read() as session:
+        stored = [outage for passes in session.exec(query) for each in passes for outage in each.get("outages", ())]
+        stored += session.get_one(RunRow, run.id).outages
+    return list(dict.fromkeys(map(Outage.model_validate, stored)))
+
+
+def record_grade(registry: Registry, run_id: str, grade: Grade) -> None:
+    with registry.transaction() as session:
+        row = session.get_one(RunRow, run_id)
+        # A resumed run keeps the grade from before its own work.
+        row.grade = row.grade or grade.model_dump(mode="json")
+
+
+def grade_of(registry: Registry, run_id: str) -> Grade:
+    with registry.read() as session:
+        return Grade.model_validate(session.get_one(RunRow, run_id).grade)
+
+
+def last_sweep(registry: Registry, cycle_id: str) -> RunRow | None:
+    query = select(RunRow).where(RunRow.cycle_id == cycle_id, RunRow.kind == "sweep")
+    with registry.read() as session:
+        return session.exec(query.order_by(col(RunRow.started_at).desc()).limit(1)).first()
+
+
+def swept_until(registry: Registry, cycle_id: str) -> datetime | None:
+    """When the last sweep of the whole fleet ended."""
+    query = select(RunRow.finished_at).where(
+        RunRow.cycle_id == cycle_id, RunRow.kind == "sweep", RunRow.whole_fleet, col(RunRow.finished_at).is_not(None)
+    )
+    with registry.read() as session:
+        return session.exec(query.order_by(col(RunRow.finished_at).desc()).limit(1)).first()
+
+
+def resume_run(registry: Registry, run_id: str) -> Run:
+    with registry.transaction() as session:
+        row = session.get_one(RunRow, run_id)
+        row.starts, row.outages = row.starts + 1, []
+    return load_run(registry, run_id)

@@ -20,6 +20,27 @@ class AgentRow(SQLModel, table=True):
     retired_at: datetime | None = None
 
 
+class DeployedCycleRow(SQLModel, table=True):
+    """What a deployment runs. It is here and not in the flow's parameters, so that no form can change it."""
+
+    __tablename__ = "deployed_cycle"
+
+    id: str = Field(primary_key=True)
+    definition: dict[str, Any] = Field(sa_type=JSON)
+    scheduled_since: datetime
+    """When it got its schedule: no earlier slot counts as missed."""
+    shard_size: int | None = None
+    """Agents per shard on a work pool."""
+
+
+class LiveFlowRunRow(SQLModel, table=True):
+    """A Prefect flow run that has started and not ended."""
+
+    __tablename__ = "live_flow_run"
+
+    id: str = Field(primary_key=True)
+
+
 class RunRow(SQLModel, table=True):
     __tablename__ = "run"
 
@@ -35,6 +56,8 @@ class RunRow(SQLModel, table=True):
     started_at: datetime = Field(index=True)
     """The run's "now": every beat dates its records with this."""
     finished_at: datetime | None = None
+    starts: int = 1
+    """How often a process has taken it on: more than once after a crash."""
     grade: dict[str, Any] | None = Field(default=None, sa_type=JSON)
     outages: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
     """Those of trackers and messages. An agent's own are in its evidence."""

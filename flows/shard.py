@@ -1,0 +1,98 @@
+"""The evaluate beat over a fleet: on threads here, and in shards on a work pool's workers.
+
+A shard belongs to whoever holds its lock. The sweep itself takes every shard that no worker holds, so a shard
+whose worker died, or never started, is still evaluated, and a full pool cannot deadlock.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from uuid import UUID
+
+from prefect import flow, get_client
+from prefect.states import Cancelled
+
+from trustsweep.cycle.agent import Agent
+from trustsweep.evaluation.agent import Progress, no_progress
+from trustsweep.evaluation.fleet import in_parallel
+from trustsweep.flows.artifacts import ProgressBar
+from trustsweep.flows.liveness import alive, clear_zombies
+from trustsweep.registry.database import open_registry
+from trustsweep.registry.locks import Busy, lock
+from trustsweep.registry.runs import load_run, unevaluated
+from trustsweep.targets.budget import Budget
+from trustsweep.tasks.beat import Sweep
+from trustsweep.tasks.evaluate import evaluate
+
+
+@flow(name="trust-sweep-shard", flow_run_name="{run_id} from agent {first}", persist_result=False)
+def shard(run_id: str = "", first: int = 0, size: int = 0, started: float = 0) -> None:
+    """Evaluate some of a sweep's agents. Sweeps start these runs themselves."""
+    with open_registry() as registry, alive(registry), suppress(Busy):
+        _take(Sweep(registry, load_run(registry, run_id)), first, size, started, no_progress, wait=False)
+
+
+def evaluate_all(sweep: Sweep, progress: Progress, shard_size: int | None) -> None:
+    """Returns once every agent of the run has an evaluation."""
+    count, started = len(sweep.run.cycle.agents), datetime.now(UTC).timestamp()
+    size = shard_size or count
+    firsts = range(0, count, size)
+    # The sweep starts on the first shard at once, and then works from the far end toward the workers.
+    offered = [_offer(sweep, first, size, started) for first in firsts[1:]]
+    bar = ProgressBar(sweep)
+    for first in (0, *reversed(firsts[1:])):
+        with suppress(Busy):
+            _take(sweep, first, size, started, progress, wait=False, bar=bar)
+    for first in firsts:
+        _take(sweep, first, size, started, progress, wait=True, bar=bar)
+        bar.update()
+    _withdraw(offered)
+    clear_zombies(sweep.registry)
+
+
+def _take(
+    sweep: Sweep,
+    first: int,
+    size: int,
+    started: float,
+    progress: Progress,
+    *,
+    wait: bool,
+    bar: ProgressBar | None = None,
+) -> None:
+    run = sweep.run
+    with lock(sweep.registry, f"{run.id} from agent {first}", wait=wait):
+        agents = unevaluated(sweep.registry, run, run.cycle.agents[first : first + size])
+        budget = _share_of_budget(sweep, agents, started)
+        for _ in in_parallel(
+            lambda agent: evaluate(sweep, agent.id, budget, progress), agents, run.cycle.limits.agents
+        ):
+            if bar:
+                bar.update()
+
+
+def _share_of_budget(sweep: Sweep, agents: Sequence[Agent], started: float) -> Budget:
+    """Workers cannot share a counter, so each shard gets its agents' part of the run's limits."""
+    limits, part = sweep.run.cycle.limits, len(agents) / len(sweep.run.cycle.agents)
+    elapsed_minutes = (datetime.now(UTC).timestamp() - started) / 60
+    share = {
+        "requests": limits.requests and max(1, int(limits.requests * part)),
+        "tokens": limits.tokens and max(1, int(limits.tokens * part)),
+        "cost_usd": limits.cost_usd and limits.cost_usd * part,
+        "deadline_minutes": limits.deadline_minutes and limits.deadline_minutes - elapsed_minutes,
+    }
+    return Budget(limits.model_copy(update=share))
+
+
+def _offer(sweep: Sweep, first: int, size: int, started: float) -> UUID:
+    parameters = {"run_id": sweep.run.id, "first": first, "size": size, "started": started}
+    with get_client(sync_client=True) as client:
+        deployment = client.read_deployment_by_name(f"{shard.name}/{sweep.run.cycle.id}")
+        return client.create_flow_run_from_deployment(deployment.id, parameters=parameters).id
+
+
+def _withdraw(flow_run_ids: Sequence[UUID]) -> None:
+    with get_client(sync_client=True) as client:
+        for flow_run_id in flow_run_ids:
+            if (state := client.read_flow_run(flow_run_id).state) and state.is_scheduled():
+                client.set_flow_run_state(flow_run_id, Cancelled(name="Skipped", message="The sweep did it itself."))

@@ -1,0 +1,115 @@
+"""The sweep: six beats in order, from a deployment or from a shell."""
+
+import logging
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from prefect import flow, tags
+from prefect.runtime import deployment
+from prefect.states import Cancelled, Completed, State
+from trustsweep.reports.delivery import announce_crash
+
+from trustsweep.cycle.agent import secrets_of
+from trustsweep.cycle.probes import Tier
+from trustsweep.evaluation.agent import Progress, no_progress
+from trustsweep.evaluation.planning import Request, begin_run
+from trustsweep.failures import explain
+from trustsweep.flows import artifacts, later
+from trustsweep.flows.liveness import alive, clear_zombies
+from trustsweep.flows.shard import evaluate_all
+from trustsweep.registry.agents import register_agents
+from trustsweep.registry.copying import scratch_copy
+from trustsweep.registry.cycles import deployed_cycle
+from trustsweep.registry.database import Registry, open_registry
+from trustsweep.registry.locks import cycle_lock, lock
+from trustsweep.registry.runs import finish_run
+from trustsweep.results import SweepResult
+from trustsweep.tasks.analyze import analyze
+from trustsweep.tasks.beat import Sweep
+from trustsweep.tasks.close import close
+from trustsweep.tasks.grade import grade
+from trustsweep.tasks.learn import learn
+from trustsweep.tasks.propose import propose
+from trustsweep.text import counted
+
+logger = logging.getLogger(__name__)
+
+NAME = "trust-sweep"
+
+
+@flow(name=NAME, persist_result=False)
+def trust_sweep(agents: list[str] = [], tiers: list[Tier] = [], dry_run: bool = False) -> State[Any]:  # noqa: B006
+    """Evaluate the cycle's agents, file what is new, verify what was fixed, and write the report.
+
+    Args:
+        agents: Sweep only these agents. Leave it empty for all of them.
+        tiers: Send only these kinds of probe. Leave it empty for those that the cycle names.
+        dry_run: Write the report, but no history, issue or message.
+    """
+    with open_registry() as registry, alive(registry), ExitStack() as stack:
+        cycle, shard_size = deployed_cycle(registry, str(deployment.name))
+        request = Request(cycle, agents, tiers, dry_run)
+        if dry_run:
+            return _final_state(_sweep(registry, request))
+        stack.enter_context(lock(registry, cycle_lock(cycle.id), wait=True))
+        if reason := later.why_skipped(registry, cycle):
+            return Cancelled(name="Skipped", message=reason)
+        with later.standby():
+            result = _sweep(registry, request, shard_size=shard_size)
+        later.follow_up(registry, result.run_id)
+        return _final_state(result)
+
+
+def sweep_from_shell(request: Request, progress: Progress) -> SweepResult:
+    """The same flow, for a cycle that no deployment holds. A closure keeps the request out of Prefect's database."""
+    results: list[SweepResult] = []
+
+    @flow(name=NAME, persist_result=False)
+    def from_shell() -> State[Any]:
+        with open_registry() as registry, alive(registry), ExitStack() as stack:
+            if not request.dry_run:
+                stack.enter_context(lock(registry, cycle_lock(request.cycle.id)))
+            results.append(_sweep(registry, request, progress))
+        return _final_state(results[0])
+
+    with tags("shell"):
+        from_shell()
+    return results[0]
+
+
+def _sweep(
+    registry: Registry, request: Request, progress: Progress = no_progress, shard_size: int | None = None
+) -> SweepResult:
+    clear_zombies(registry)
+    with ExitStack() as stack:
+        if request.dry_run:
+            registry = stack.enter_context(scratch_copy(registry))
+        run = replace(begin_run(registry, request, "sweep"), dry=request.dry_run)
+        declared = [agent for agent in request.cycle.agents if not request.agents or agent.id in request.agents]
+        register_agents(registry, run.cycle.id, declared, run.now)
+        artifacts.name_flow_run(run)
+        sweep = Sweep(registry, run)
+        try:
+            logger.info("Sweeping %s of cycle %s as %s", counted(len(run.cycle.agents), "agent"), run.cycle.id, run.id)
+            grade(sweep)
+            evaluate_all(sweep, progress, shard_size)
+            analyze(sweep)
+            propose(sweep)
+            result = close(sweep)
+            learn(sweep)
+        except Exception as error:
+            announce_crash(registry, run, secrets_of(run.cycle).mask(explain(error)))
+            raise
+        finish_run(registry, run.id, request.now or datetime.now(UTC))
+    artifacts.publish(run, result)
+    return result
+
+
+def _final_state(result: SweepResult) -> State[Any]:
+    verdicts = [agent.verdict for agent in result.agents]
+    message = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(sorted(verdicts)))
+    if result.has_gaps:
+        return Completed(name="With gaps", message=f"{message}. Something was not measured, filed or sent.")
+    return Completed(message=f"{message}.")

@@ -1,0 +1,45 @@
+"""`trustsweep serve`."""
+
+import asyncio
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from trustsweep.cli import frame
+from trustsweep.cli.progress import logging_to_stderr
+from trustsweep.errors import TrustsweepError
+from trustsweep.registry.database import open_registry
+from trustsweep.scheduling.watching import CycleFiles
+from trustsweep.server.process import embedded_server, password_source, serving
+from trustsweep.server.session import connected_to, require_api
+from trustsweep.server.settings import configure_prefect
+
+
+@click.command()
+@frame.cycles_argument
+@click.option("--port", type=click.IntRange(1, 65535), default=4200, show_default=True, help="The UI's, on loopback.")
+@frame.common_options()
+def serve(paths: tuple[Path, ...], port: int) -> None:
+    """Run Prefect's server and UI, and each cycle on its schedule. Uses PREFECT_API_URL instead where it is set."""
+    files = CycleFiles(list(paths))
+    mistakes = files.refresh()
+    if not files.cycles:
+        frame.fail("\n".join(mistakes) or "There is no cycle file there. `trustsweep init` writes one.")
+    for mistake in mistakes:
+        click.echo(mistake, err=True)
+    configure_prefect()
+    with open_registry() as registry, logging_to_stderr(), ExitStack() as stack:
+        if os.environ.get("PREFECT_API_URL"):
+            require_api()
+        elif running := serving():
+            raise TrustsweepError(f"`serve` is already running at {running.url}. Give that one all of your cycles.")
+        else:
+            frame.log("Starting Prefect's server...")
+            server = stack.enter_context(embedded_server(port, ui=True))
+            frame.log(f"The UI is at {server.url}. Its password is in {password_source()}.")
+            stack.enter_context(connected_to(server))
+        from trustsweep.scheduling.serving import Service
+
+        asyncio.run(Service(registry, files).run())

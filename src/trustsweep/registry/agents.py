@@ -1,0 +1,48 @@
+"""Queries on registered agents."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from sqlmodel import col, select
+
+from trustsweep.cycle.agent import Agent
+from trustsweep.cycle.model import Selection
+from trustsweep.registry.database import Registry
+from trustsweep.registry.tables.runs import AgentRow
+
+
+def register_agents(registry: Registry, cycle_id: str, agents: Iterable[Agent], now: datetime) -> None:
+    """Record the agents as the cycle declares them. A known agent keeps its trust stage."""
+    with registry.transaction() as session:
+        for agent in agents:
+            row = session.get(AgentRow, agent.id) or AgentRow(
+                id=agent.id, cycle_id=cycle_id, definition={}, registered_at=now
+            )
+            row.cycle_id, row.owner, row.retired_at = cycle_id, agent.owner, None
+            row.definition = agent.model_dump(mode="json", exclude_defaults=True)
+            session.add(row)
+
+
+def selected_agents(registry: Registry, selection: Selection) -> list[Agent]:
+    with registry.read() as session:
+        rows = session.exec(select(AgentRow).order_by(AgentRow.id)).all()
+    agents = [Agent.model_validate(row.definition) for row in rows if selection.select == "all" or not row.retired_at]
+    return [agent for agent in agents if selection.admits(agent)]
+
+
+def removed_agents(registry: Registry, cycle_id: str, present: Iterable[str]) -> list[str]:
+    """Agents that this cycle declared and no longer has."""
+    query = select(AgentRow.id).where(AgentRow.cycle_id == cycle_id, col(AgentRow.retired_at).is_(None))
+    with registry.read() as session:
+        return sorted(set(session.exec(query)) - set(present))
+
+
+def mark_retired(registry: Registry, agent_id: str, now: datetime) -> None:
+    with registry.transaction() as session:
+        session.get_one(AgentRow, agent_id).retired_at = now
+
+
+def trust_stage(registry: Registry, agent_id: str) -> str | None:
+    """None for an agent that is not registered."""
+    with registry.read() as session:
+        return session.exec(select(AgentRow.trust_stage).where(AgentRow.id == agent_id)).first()

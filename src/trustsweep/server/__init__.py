@@ -1,0 +1,1 @@
+"""The embedded Prefect server: its settings, its process, and how a shell reaches one."""
