@@ -1,19 +1,71 @@
 """Where proposals are filed."""
 
-from typing import Literal
+import re
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from trustsweep.cycle.fields import Url, VariableName
-from trustsweep.inputs.validation import Section
+from trustsweep.inputs.validation import Many, Section, did_you_mean
+from trustsweep.plugins import plugins
+
+_REQUIRED_KEYS = {
+    "files": (),
+    "github": ("project", "token_env"),
+    "gitlab": ("project", "token_env"),
+    "gitea": ("url", "project", "token_env"),
+    "jira": ("url", "project", "token_env", "user_env"),
+}
+_REPOSITORY = (r"[\w.-]+/[\w.-]+", "owner/name, such as `acme/agents`")
+_PROJECT_FORMS = {
+    "github": _REPOSITORY,
+    "gitea": _REPOSITORY,
+    "gitlab": (r"\d+|[\w.-]+(/[\w.-]+)+", "the project's path, such as `acme/agents`, or its number"),
+    "jira": (r"[A-Za-z]\w*", "the project's key, such as `SEC`"),
+}
 
 
 class TrackerSettings(Section):
-    kind: Literal["github", "gitlab", "gitea", "jira", "files"] = "files"
+    kind: str = "files"
+    """`files`, `github`, `gitlab`, `gitea` (Forgejo too), `jira` (Cloud), or one that another package adds."""
     url: Url | None = None
+    """The server. Defaults to github.com or gitlab.com. For GitHub Enterprise Server, end it in `/api/v3`."""
     project: str | None = None
+    """`owner/name`, or a Jira project's key."""
     token_env: VariableName | None = None
+    """The variable that holds the access token."""
+    user_env: VariableName | None = None
+    """For Jira, the variable that holds the e-mail address of the token's account."""
+    issue_type: str = "Task"
+    """For Jira, the type of the issues to create."""
+    labels: Many[str] = ()
+    """Put on each new issue, beside `trustsweep`."""
     max_new_issues: int = Field(default=10, ge=0)
     """Per run. The rest wait, worst first."""
     pull_requests: bool = False
     """Open prompt patches as draft pull requests."""
+    allow_public: bool = False
+    """Consent to file where anyone can read. Findings are working exploits."""
+
+    @field_validator("kind")
+    @classmethod
+    def _known(cls, kind: str) -> str:
+        if kind.lower() in _REQUIRED_KEYS:
+            return kind.lower()
+        if kind not in (kinds := [*_REQUIRED_KEYS, *plugins("trackers")]):
+            hint = " For Forgejo, write `gitea`." if kind.lower() == "forgejo" else did_you_mean(kind, kinds)
+            raise ValueError(f"must be one of {', '.join(kinds)}.{hint}")
+        return kind
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.kind == "files" and (self.url or self.project or self.token_env):
+            raise ValueError("names a server but no `kind` of tracker. Add one, such as `kind: github`.")
+        if missing := [f"`{key}`" for key in _REQUIRED_KEYS.get(self.kind, ()) if not getattr(self, key)]:
+            raise ValueError(f"needs {' and '.join(missing)} for {self.kind}. Add what is missing.")
+        pattern, form = _PROJECT_FORMS.get(self.kind, (".*", ""))
+        if not re.fullmatch(pattern, self.project or ""):
+            raise ValueError(f"`project` must be {form}.")
+        if self.pull_requests and self.kind in ("files", "jira"):
+            raise ValueError("`pull_requests` needs github, gitlab or gitea. Patches are in the blackboard anyway.")
+        return self

@@ -1,0 +1,71 @@
+"""Makes the tracker that a cycle names, and words its failures."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from trustsweep.cycle.tracker import TrackerSettings
+from trustsweep.evidence import Outage
+from trustsweep.plugins import plugins
+from trustsweep.trackers.base import BadCredential, Tracker, TrackerError, Unavailable
+from trustsweep.trackers.files import Files
+from trustsweep.trackers.gitea import Gitea
+from trustsweep.trackers.github import GitHub
+from trustsweep.trackers.gitlab import GitLab
+from trustsweep.trackers.jira import Jira
+
+_BUILT_IN: dict[str, Callable[[TrackerSettings], Tracker]] = {
+    "github": GitHub,
+    "gitlab": GitLab,
+    "gitea": Gitea,
+    "jira": Jira,
+}
+
+
+@contextmanager
+def open_tracker(settings: TrackerSettings, blackboard: Path) -> Iterator[Tracker]:
+    if settings.kind == "files":
+        tracker: Tracker = Files(blackboard)
+    else:
+        tracker = (_BUILT_IN.get(settings.kind) or plugins("trackers")[settings.kind])(settings)
+    with closing(tracker):
+        yield tracker
+
+
+def tracker_key(settings: TrackerSettings, blackboard: Path) -> str:
+    """The same for every spelling of one project."""
+    if settings.kind == "files":
+        return f"files {blackboard}"
+    host = urlsplit(settings.url or f"//{settings.kind}.com").netloc.replace("api.github.com", "github.com")
+    return f"{settings.kind} {host}/{settings.project}".lower()
+
+
+def system_name(settings: TrackerSettings) -> str:
+    return "blackboard" if settings.kind == "files" else f"{settings.kind} tracker {settings.project or ''}".strip()
+
+
+def outage_of(settings: TrackerSettings, error: TrackerError) -> Outage:
+    variable = error.variable if isinstance(error, BadCredential) else None
+    return Outage(system=system_name(settings), reason=str(error), credential_env=variable)
+
+
+def require_consent(tracker: Tracker, settings: TrackerSettings) -> None:
+    if tracker.is_public() and not settings.allow_public:
+        raise Unavailable(
+            "is public, and findings are working exploits. "
+            "Use a private project, or consent with `allow_public: true` under `tracker`."
+        )
+
+
+def try_tracker(settings: TrackerSettings) -> Outage | None:
+    """Reads once and writes nothing."""
+    if settings.kind == "files":
+        return None
+    try:
+        with open_tracker(settings, Path()) as tracker:
+            require_consent(tracker, settings)
+            next(tracker.issues(open_only=True), None)
+    except TrackerError as error:
+        return outage_of(settings, error)
+    return None
