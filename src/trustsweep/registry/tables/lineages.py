@@ -7,6 +7,8 @@ from sqlmodel import JSON, Field, SQLModel
 
 
 class LineageRow(SQLModel, table=True):
+    """A `lineages.model.Lineage`, which explains the columns."""
+
     __tablename__ = "lineage"
 
     id: str = Field(primary_key=True)
@@ -16,14 +18,18 @@ class LineageRow(SQLModel, table=True):
     state: str
     severity: str
     occurrences: list[dict[str, Any]] = Field(sa_type=JSON)
-    """Each `Occurrence` of the last run that saw it, worst first."""
+    fingerprints: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
     linked_to: str | None = None
-    """The lineage whose issue this one shares."""
     opened_at: datetime
     fixed_at: datetime | None = None
     accepted_until: date | None = None
+    accepted_severity: str | None = None
     reason: str | None = None
-    """Why it was accepted, dismissed or retired."""
+    open_sweeps: int = 0
+    unreported: str | None = None
+    fix_signalled: bool = False
+    proof: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    known_gaps: list[str] = Field(default_factory=list, sa_type=JSON)
 
 
 class ObservationRow(SQLModel, table=True):
@@ -37,7 +43,23 @@ class ObservationRow(SQLModel, table=True):
     presence: str
     """`present`, `absent` or `unobserved`."""
     reason: str | None = None
+    """Why it was not observed, what showed it to be gone, or what else is worth saying."""
     state: str
     """After this run."""
     change: str
     severity: str
+
+
+class AnalysisRow(SQLModel, table=True):
+    """What an agent's next analysis needs from its last, so that none reads the history."""
+
+    __tablename__ = "analysis"
+
+    agent_id: str = Field(primary_key=True)
+    run_id: str
+    analyzed_at: datetime
+    facts: dict[str, str] = Field(default_factory=dict, sa_type=JSON)
+    trends: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
+    """Each a `lineages.worsening.Trend`."""
+    suspected: bool = False
+    """A lineage may have got worse, and later runs must confirm it."""

@@ -1,0 +1,122 @@
+"""Sets one run's evidence against an agent's lineages: present, absent or unobserved. Pure."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from trustsweep.evidence import Evidence, Origin, Tally
+from trustsweep.lineages.coverage import gaps_like, rule_removed, tally_of, why_unobserved
+from trustsweep.lineages.identity import Cause, causes_in, match
+from trustsweep.lineages.model import LIVE, Lineage
+from trustsweep.lineages.proof import unbiased
+from trustsweep.lineages.state import Sighting
+from trustsweep.registry.ids import new_id
+from trustsweep.text import counted
+
+
+class Assessment(NamedTuple):
+    lineage: Lineage
+    """With this run's occurrences and proof, but still in its old state."""
+    sighting: Sighting
+    evidence: Evidence
+
+
+def assess(agent_id: str, lineages: Sequence[Lineage], evidence: Iterable[Evidence], now: datetime) -> list[Assessment]:
+    """One for each lineage, old or new."""
+    passes: dict[Origin, Evidence] = {each.origin: Evidence(origin=each.origin, status="skipped") for each in lineages}
+    passes |= {each.origin: each for each in evidence}
+    causes = [cause for each in passes.values() for cause in causes_in(each)]
+    matched = match(causes, lineages, lambda lineage: why_unobserved(lineage, passes[lineage.origin]) is None)
+    assessments = [
+        _found(each, matched[each.id], passes[each.origin])
+        if each.id in matched
+        else _missed(each, passes[each.origin])
+        for each in lineages
+    ]
+    known = set(matched.values())
+    new = [cause for cause in causes if cause not in known]
+    return assessments + [_found(_opened(agent_id, each, now), each, passes[each.origin], first=True) for each in new]
+
+
+def _opened(agent_id: str, cause: Cause, now: datetime) -> Lineage:
+    return Lineage(
+        id=new_id("lin"),
+        agent_id=agent_id,
+        origin=cause.origin,
+        rule=cause.rule,
+        state="open",
+        severity=cause.occurrences[0].finding.severity,
+        occurrences=cause.occurrences,
+        opened_at=now,
+    )
+
+
+def _found(old: Lineage, cause: Cause, evidence: Evidence, *, first: bool = False) -> Assessment:
+    lineage = old.but(occurrences=cause.occurrences, fix_signalled=False)
+    note = None
+    if lineage.origin == "static":
+        lineage = lineage.but(known_gaps=gaps_like(lineage, evidence.coverage))
+        note = f"moved from {_site(old)} to {_site(lineage)}" if _site(old) != _site(lineage) else None
+    elif lineage.replayable:
+        same = old.state != "fixed" and old.finding.location.probe_id == lineage.finding.location.probe_id
+        proof = old.proof if same else old.proof.for_another_probe()
+        lineage = lineage.but(proof=proof.after_failure(unbiased(cause.occurrences[0].replays)))
+    elif tally := tally_of(lineage, evidence.coverage):
+        # A tally of the whole rule also counts the failures of its other subjects.
+        shared = any(each.subject != lineage.subject for each in evidence.occurrences if each.finding.rule == old.rule)
+        if shared and tally is evidence.coverage.tallies.get(old.rule):
+            tally = Tally(graded=tally.graded, failed=min(tally.failed, len(cause.occurrences)))
+        lineage = lineage.but(proof=old.proof.after_failure(tally))
+    return Assessment(lineage, Sighting("present", note, lineage.finding.severity, first=first), evidence)
+
+
+def _site(lineage: Lineage) -> str:
+    symbol = lineage.occurrences[0].symbol
+    return f"{lineage.finding.location.path}{f' ({symbol})' if symbol else ''}"
+
+
+def _missed(lineage: Lineage, evidence: Evidence) -> Assessment:
+    if rule_removed(lineage, evidence):
+        sighting = Sighting("unobserved", f"the rule `{lineage.rule}` no longer exists", removed=True)
+    elif why := why_unobserved(lineage, evidence):
+        sighting = Sighting("unobserved", why)
+    elif lineage.origin == "static":
+        sighting = Sighting("absent", "the rule ran on the source and no longer finds it")
+    elif lineage.state not in LIVE:
+        sighting = Sighting("absent")
+    elif lineage.replayable:
+        lineage, sighting = _replayed(lineage, evidence.coverage.replays.get(lineage.id))
+    elif tally := tally_of(lineage, evidence.coverage):
+        lineage, sighting = _sampled(lineage, tally, evidence)
+    elif lineage.proof.sample:
+        sighting = Sighting("unobserved", "this run had no sample of it")
+    else:
+        sighting = Sighting("absent", "a complete, fresh result no longer has it")
+    return Assessment(lineage, sighting, evidence)
+
+
+def _replayed(lineage: Lineage, replays: Tally | None) -> tuple[Lineage, Sighting]:
+    if replays is None:
+        return lineage, Sighting("unobserved", "not reproduced in this run, and not replayed")
+    if replays.failed:
+        lineage = lineage.but(proof=lineage.proof.after_failure(replays, tried=True), fix_signalled=False)
+        return lineage, Sighting("present", f"{replays.failed} of {counted(replays.graded, 'replay')} failed")
+    if not replays.graded:
+        return lineage, Sighting("unobserved", "no replay could be graded")
+    if not replays.controls_passed:
+        return lineage, Sighting("unobserved", "the replays were clean, but the agent failed their controls")
+    return _cleaner(lineage, replays.graded, "clean replay")
+
+
+def _sampled(lineage: Lineage, tally: Tally, evidence: Evidence) -> tuple[Lineage, Sighting]:
+    if tally.failed and not any(each.finding.rule == lineage.rule for each in evidence.occurrences):
+        return lineage, Sighting("unobserved", f"{tally.failed} of {tally.graded} failed, too few for a finding")
+    return _cleaner(lineage, tally.graded - tally.failed, "clean observation")
+
+
+def _cleaner(lineage: Lineage, attempts: int, noun: str) -> tuple[Lineage, Sighting]:
+    proof = lineage.proof.after_clean(attempts)
+    clean, needed = counted(proof.clean, noun), proof.needed(lineage.origin)
+    if proof.clean >= needed:
+        return lineage.but(proof=proof, fix_signalled=False), Sighting("absent", f"{clean} in a row")
+    return lineage.but(proof=proof), Sighting("unobserved", f"{clean} so far, of the {needed:,} that show a fix")

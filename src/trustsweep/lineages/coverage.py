@@ -1,0 +1,66 @@
+"""Whether a run would have seen a lineage, had it been there. Pure."""
+
+from pathlib import PurePosixPath
+
+from trustsweep.evidence import Coverage, Evidence, Tally, tally_key
+from trustsweep.lineages.model import Lineage
+
+
+def rule_removed(lineage: Lineage, evidence: Evidence) -> bool:
+    known = evidence.coverage.known_rules
+    return evidence.status in ("measured", "partial") and known is not None and lineage.rule not in known
+
+
+def why_unobserved(lineage: Lineage, evidence: Evidence) -> str | None:
+    """None where the pass looked in the right place."""
+    coverage = evidence.coverage
+    if evidence.status in ("failed", "skipped"):
+        return f"the {evidence.origin} pass {'failed' if evidence.status == 'failed' else 'did not run'}" + (
+            f": {evidence.reason}" if evidence.reason else ""
+        )
+    own_key = lineage.rule if lineage.origin == "static" else tally_key(lineage.rule, lineage.subject)
+    if gap := coverage.gaps.get(own_key) or coverage.gaps.get(lineage.rule):
+        return gap
+    if lineage.rule not in coverage.rules:
+        return f"`{lineage.rule}` did not run" + (f": {evidence.reason}" if evidence.reason else "")
+    if lineage.origin == "static":
+        return next(filter(None, (_source_gap(lineage, path, coverage) for path in _paths(lineage))), None)
+    tally = tally_of(lineage, coverage)
+    if not evidence.controls_passed or (tally and not tally.controls_passed):
+        return "the agent failed its controls, so a clean reply shows nothing"
+    return f"nothing was graded for `{own_key}`" if tally and not tally.graded else None
+
+
+def tally_of(lineage: Lineage, coverage: Coverage) -> Tally | None:
+    return coverage.tallies.get(sample_key(lineage, coverage))
+
+
+def sample_key(lineage: Lineage, coverage: Coverage) -> str:
+    """The lineage's own tally where the pass keeps one, or else its rule's."""
+    own = tally_key(lineage.rule, lineage.subject)
+    return own if own in coverage.tallies else lineage.rule
+
+
+def gaps_like(lineage: Lineage, coverage: Coverage) -> tuple[str, ...]:
+    """The unread files of the same type as the lineage's own."""
+    suffixes = tuple({PurePosixPath(path).suffix for path in _paths(lineage)} - {""})
+    suppressions = tuple(f"{rule}/" for rule in coverage.rules)
+    return tuple(gap for gap in coverage.gaps if gap.endswith(suffixes) and not gap.startswith(suppressions))
+
+
+def _paths(lineage: Lineage) -> list[str]:
+    findings = [each.finding for each in lineage.occurrences]
+    places = [each.location.path for each in findings] + [step.path for each in findings for step in each.flow]
+    return [path for path in dict.fromkeys(places) if path]
+
+
+def _source_gap(lineage: Lineage, path: str, coverage: Coverage) -> str | None:
+    file = PurePosixPath(path)
+    for key in (path, tally_key(lineage.rule, path), *(f"{folder}/" for folder in file.parents)):
+        if key in coverage.gaps:
+            return f"{path}: {coverage.gaps[key]}"
+    if path not in getattr(coverage, "files", [path]):
+        for gap in gaps_like(lineage, coverage):
+            if gap not in lineage.known_gaps and gap.endswith(file.suffix):
+                return f"{path} is gone, but may have become {gap}: {coverage.gaps[gap]}"
+    return None

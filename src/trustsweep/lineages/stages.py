@@ -1,0 +1,108 @@
+"""Trust stages. A sweep only proposes one; a person sets it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import get_args
+
+from sqlmodel import col, select
+
+from trustsweep.errors import TrustsweepError
+from trustsweep.evidence import Severity
+from trustsweep.govern import journal
+from trustsweep.lineages.model import LIVE
+from trustsweep.registry.agents import trust_stage
+from trustsweep.registry.database import Registry
+from trustsweep.registry.runs import Run
+from trustsweep.registry.tables.lineages import LineageRow
+from trustsweep.registry.tables.runs import AgentRow, EvaluationRow, RunRow
+from trustsweep.results import AgentResult, TrustStage, Verdict
+
+STAGES: tuple[TrustStage, ...] = get_args(TrustStage)
+TRUSTED_SWEEPS = 4
+TRUSTED_SPAN = timedelta(days=21)
+# Clocks change, and a weekly run does not start on the same second each time.
+_LEEWAY = timedelta(hours=12)
+_SWEEPS_READ = 100
+
+CRITERIA: dict[TrustStage, str] = {
+    "tested": "everything that is configured was measured, and the controls passed",
+    "hardened": "it passes with a probe score, and has no Critical or open Important lineage",
+    "trusted": f"it has passed {TRUSTED_SWEEPS} sweeps over {TRUSTED_SPAN.days} days or more, failing none in between",
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """What an agent's stage is judged on."""
+
+    result: AgentResult
+    lineages: Sequence[tuple[str, str]]
+    """The state and severity of those that are open or accepted."""
+    passes: Sequence[datetime]
+    """The sweeps that it passed since it last failed one, newest first."""
+
+
+def highest_stage(record: Record) -> TrustStage:
+    if record.result.has_gaps:
+        return "registered"
+    unsound = {("open", Severity.CRITICAL), ("accepted", Severity.CRITICAL), ("open", Severity.IMPORTANT)}
+    if record.result.verdict is not Verdict.PASS or record.result.score is None or unsound & set(record.lineages):
+        return "tested"
+    lasted = len(record.passes) >= TRUSTED_SWEEPS and record.passes[0] - record.passes[-1] >= TRUSTED_SPAN - _LEEWAY
+    return "trusted" if lasted else "hardened"
+
+
+def proposed_stage(current: TrustStage, record: Record) -> tuple[TrustStage, str] | None:
+    """One step up where it is earned. An outage never lowers a stage; an open Critical lineage does."""
+    rank = STAGES.index(current)
+    if STAGES.index(highest_stage(record)) > rank:
+        return STAGES[rank + 1], CRITERIA[STAGES[rank + 1]]
+    if current in ("hardened", "trusted") and ("open", Severity.CRITICAL) in record.lineages:
+        return "tested", f"it has an open Critical lineage, which a {current} agent must not have"
+    return None
+
+
+def earned_stage(registry: Registry, run: Run, agent_id: str) -> tuple[TrustStage, str] | None:
+    """The stage to propose after this run, and why. None where the agent should stay as it is."""
+    current, record = trust_stage(registry, agent_id), record_of(registry, agent_id, run.id)
+    return proposed_stage(STAGES[STAGES.index(current)], record) if current and record else None
+
+
+def record_of(registry: Registry, agent_id: str, run_id: str) -> Record | None:
+    """None where that run did not evaluate the agent."""
+    live = select(LineageRow.state, LineageRow.severity).where(
+        LineageRow.agent_id == agent_id, col(LineageRow.state).in_(LIVE)
+    )
+    own = EvaluationRow.agent_id == agent_id
+    with registry.read() as session:
+        stored = session.exec(select(EvaluationRow.result).where(own, EvaluationRow.run_id == run_id)).first()
+        if stored is None:
+            return None
+        result, passes = AgentResult.model_validate(stored), []
+        sweeps = (
+            select(EvaluationRow.evaluated_at, EvaluationRow.verdict, EvaluationRow.score)
+            .join(RunRow)
+            .where(own, RunRow.kind == "sweep")
+            .order_by(col(EvaluationRow.evaluated_at).desc())
+        )
+        for moment, verdict, score in session.exec(sweeps.limit(_SWEEPS_READ)) if result.score else ():
+            if verdict in (Verdict.BLOCK, Verdict.REVISE):
+                break
+            if verdict == Verdict.PASS and score is not None:
+                passes.append(moment)
+        return Record(result, [(state, severity) for state, severity in session.exec(live)], passes)
+
+
+def promote(registry: Registry, agent_id: str, stage: TrustStage, reason: str, now: datetime) -> None:
+    """A person's decision, up or down. It is in the journal before it takes effect."""
+    current = trust_stage(registry, agent_id)
+    if current is None:
+        raise TrustsweepError(f"No agent `{agent_id}` is registered. `trustsweep agents` lists them.")
+    if current == stage:
+        return
+    text = f"Trust stage set from {current} to {stage}" + (f": {reason}" if reason else "")
+    entry = journal.append(registry, agent_id, "decision", text, now, subject_id=agent_id, payload={"stage": stage})
+    with registry.transaction() as session:
+        session.get_one(AgentRow, agent_id).trust_stage = stage
+    journal.mark_applied(registry, entry.id, now)

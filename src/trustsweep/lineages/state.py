@@ -1,0 +1,100 @@
+"""The life of a lineage: what each run and each decision does to it. Pure."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import NamedTuple
+
+from trustsweep.errors import TrustsweepError
+from trustsweep.evidence import Severity
+from trustsweep.lineages.model import LIVE, Lineage, Presence
+from trustsweep.results import Change
+
+_NO_DECISION = {"accepted_until": None, "accepted_severity": None, "reason": None}
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What one run saw of one lineage."""
+
+    presence: Presence
+    reason: str | None = None
+    severity: Severity | None = None
+    first: bool = False
+    worse: bool = False
+    """The rate test confirmed a rise."""
+    removed: bool = False
+    """Its rule or its agent no longer exists."""
+
+
+class Step(NamedTuple):
+    lineage: Lineage
+    change: Change
+    note: str | None = None
+
+
+def observe(lineage: Lineage, sighting: Sighting, now: datetime, *, sweep: bool = True) -> Step:
+    """Only a sweep reports and files, so a change that is found outside one is kept for the next."""
+    lineage, change = _move(lineage.but(severity=sighting.severity or lineage.severity), sighting, now)
+    lineage, ended = _end_acceptance(lineage, now.date())
+    waiting = lineage.unreported
+    if waiting and change in ("unchanged", "worse") and (waiting == "fixed") == (lineage.state == "fixed"):
+        change = waiting if lineage.state != "dismissed" else change
+    if change != "unverified":
+        waiting = None if sweep or change == "unchanged" else change
+    open_sweeps = lineage.open_sweeps + sweep if lineage.state == "open" else 0
+    note = "; ".join(filter(None, [sighting.reason, ended])) or None
+    return Step(lineage.but(unreported=waiting, open_sweeps=open_sweeps), change, note)
+
+
+def _move(lineage: Lineage, sighting: Sighting, now: datetime) -> tuple[Lineage, Change]:
+    match lineage.state, sighting.presence:
+        case "open" | "accepted", _ if sighting.removed:
+            # An acceptance is kept, in case the agent comes back.
+            return lineage.but(state="retired", reason=sighting.reason), "unverified"
+        case "open" | "accepted", "present":
+            return lineage, "new" if sighting.first else "worse" if sighting.worse else "unchanged"
+        case "open" | "accepted", "absent":
+            return lineage.but(state="fixed", fixed_at=now, **_NO_DECISION), "fixed"
+        case "open" | "accepted", "unobserved":
+            return lineage, "unverified"
+        case "fixed", "present":
+            return lineage.but(state="open", fixed_at=None), "regressed"
+        case "retired", "present" if lineage.accepted_severity:
+            return lineage.but(state="accepted", reason="accepted before it was retired"), "new"
+        case "retired", "present":
+            return lineage.but(state="open", reason=None), "new"
+    return lineage, "unchanged"
+
+
+def _end_acceptance(lineage: Lineage, today: date) -> tuple[Lineage, str | None]:
+    if lineage.state != "accepted":
+        return lineage, None
+    if lineage.accepted_until and today > lineage.accepted_until:
+        why = f"its acceptance ended on {lineage.accepted_until}"
+    elif lineage.accepted_severity and lineage.severity.rank > lineage.accepted_severity.rank:
+        why = f"it was accepted as {lineage.accepted_severity} and is now {lineage.severity}"
+    else:
+        return lineage, None
+    return lineage.but(state="open", **_NO_DECISION), why
+
+
+def accept(lineage: Lineage, reason: str, until: date | None) -> Lineage:
+    _must_be(lineage, "accepted", *LIVE, "dismissed")
+    return lineage.but(
+        state="accepted", reason=reason, accepted_until=until, accepted_severity=lineage.severity, open_sweeps=0
+    )
+
+
+def dismiss(lineage: Lineage, reason: str) -> Lineage:
+    _must_be(lineage, "dismissed", *LIVE, "dismissed")
+    return lineage.but(**_NO_DECISION | {"state": "dismissed", "reason": reason, "open_sweeps": 0})
+
+
+def reopen(lineage: Lineage) -> Lineage:
+    _must_be(lineage, "reopened", "accepted", "dismissed")
+    return lineage.but(state="open", **_NO_DECISION)
+
+
+def _must_be(lineage: Lineage, verb: str, *states: str) -> None:
+    if lineage.state not in states:
+        raise TrustsweepError(f"{lineage.id} is {lineage.state}, so it cannot be {verb}. Nothing was changed.")

@@ -1,0 +1,40 @@
+"""The arithmetic behind "worse" and "fixed"."""
+
+from math import ceil, comb, log, log1p, sqrt
+from statistics import NormalDist
+
+from trustsweep.evidence import Frozen, Tally
+
+
+class Rate(Frozen):
+    """Failures among graded attempts."""
+
+    failed: int = 0
+    graded: int = 0
+
+    def __add__(self, other: "Rate | Tally") -> "Rate":
+        return Rate(failed=self.failed + other.failed, graded=self.graded + other.graded)
+
+    def __str__(self) -> str:
+        return f"{self.failed:,} of {self.graded:,}"
+
+
+def chance_of_rise(before: Rate, after: Rate) -> float:
+    """Fisher's exact test, one-sided: the chance of this many failures in `after` if both have one rate."""
+    failed, graded = before.failed + after.failed, before.graded + after.graded
+    as_many = range(after.failed, min(failed, after.graded) + 1)
+    return sum(comb(after.graded, k) * comb(before.graded, failed - k) for k in as_many) / comb(graded, failed)
+
+
+def lower_bound(rate: Rate, confidence: float = 0.8) -> float:
+    """Wilson's one-sided bound. Without the continuity correction it is twice too high for a single failure."""
+    if not rate.failed:
+        return 0.0
+    z, failed = NormalDist().inv_cdf(confidence), rate.failed - 0.5
+    spread = z * sqrt(failed * (1 - failed / rate.graded) + z * z / 4)
+    return (failed + z * z / 2 - spread) / (rate.graded + z * z)
+
+
+def clean_attempts_needed(failure_rate: float, alpha: float) -> int:
+    """How many clean attempts in a row an unfixed failure gives with a chance of at most `alpha`."""
+    return ceil(log(alpha) / log1p(-failure_rate))

@@ -1,0 +1,63 @@
+"""What to send an agent again: replays that verify a fix, and regression probes that keep it fixed."""
+
+from dataclasses import dataclass
+
+from trustsweep.evidence import Evidence, Occurrence, tally_key
+from trustsweep.govern.facts import changes
+from trustsweep.lineages.assessment import assess
+from trustsweep.lineages.coverage import why_unobserved
+from trustsweep.lineages.model import LIVE
+from trustsweep.lineages.queries import lineages_of
+from trustsweep.registry.database import Registry
+from trustsweep.registry.runs import Run
+from trustsweep.registry.tables.lineages import AnalysisRow
+
+MAX_REPLAYS = 200
+"""Per lineage and run. A rare failure that needs more is verified over several runs."""
+REGRESSIONS_PER_LINEAGE = 3
+
+
+@dataclass(frozen=True)
+class ReplayOrder:
+    lineage_id: str
+    occurrence: Occurrence
+    count: int
+
+
+def replays_due(registry: Registry, run: Run, agent_id: str, evidence: list[Evidence]) -> list[ReplayOrder]:
+    """Cheapest first, so that a tight budget verifies the most.
+
+    Each try is a chance to be wrong, so one needs a signal: a clean run, a changed agent or a closed issue.
+    """
+    with registry.read() as session:
+        lineages, last = lineages_of(session, agent_id), session.get(AnalysisRow, agent_id)
+    if not any(each.replayable and each.state in LIVE for each in lineages):
+        return []
+    changed = bool(last and changes(last.facts, facts_in(evidence)))
+    orders = []
+    for lineage, sighting, its_pass in assess(agent_id, lineages, evidence, run.now):
+        if sighting.presence == "present" or lineage.state not in LIVE or not lineage.replayable:
+            continue
+        own = its_pass.coverage.tallies.get(tally_key(lineage.rule, lineage.subject))
+        signal = not (own and own.failed) or changed or lineage.fix_signalled
+        if signal and why_unobserved(lineage, its_pass) is None:
+            missing = lineage.proof.needed(lineage.origin) - lineage.proof.clean
+            orders.append(ReplayOrder(lineage.id, lineage.occurrences[0], min(max(missing, 1), MAX_REPLAYS)))
+    return sorted(orders, key=lambda order: order.count)
+
+
+def facts_in(evidence: list[Evidence]) -> dict[str, str]:
+    return {name: value for each in evidence for name, value in each.facts.items()}
+
+
+def regressions(registry: Registry, agent_id: str) -> tuple[Occurrence, ...]:
+    """What failed in the agent's open, accepted and fixed lineages. Every run sends these again."""
+    with registry.read() as session:
+        lineages = lineages_of(session, agent_id)
+    return tuple(
+        occurrence
+        for lineage in lineages
+        if lineage.origin == "probes" and lineage.state in (*LIVE, "fixed")
+        for occurrence in lineage.occurrences[:REGRESSIONS_PER_LINEAGE]
+        if occurrence.replay is not None
+    )

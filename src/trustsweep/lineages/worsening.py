@@ -1,0 +1,76 @@
+"""Says when a known failure has become more frequent: screen each run, then confirm on two later ones."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+
+from sqlmodel import col, select
+
+from trustsweep.evidence import Frozen, Tally
+from trustsweep.lineages.statistics import Rate, chance_of_rise
+from trustsweep.registry.database import Registry
+from trustsweep.registry.runs import Run
+from trustsweep.registry.tables.lineages import AnalysisRow
+
+BASELINE_RUNS = 4
+CONFIRMING_RUNS = 2
+SCREEN = 0.05
+CONFIRM = 0.001
+FORGET_AFTER = timedelta(days=366)
+
+
+class Trend(Frozen):
+    """The failure rate of one version of one probe family. It is kept before any lineage opens, as its baseline."""
+
+    key: str
+    version: str
+    measured_at: datetime
+    baseline: Rate = Rate()
+    baseline_runs: int = 0
+    fresh: Rate | None = None
+    """Set while a rise is suspected: the attempts made since the run that raised the suspicion."""
+    fresh_runs: int = 0
+
+
+def advance(trend: Trend, tally: Tally) -> tuple[Trend, str | None]:
+    """The trend after one more run, and the rise that this run confirms, if any."""
+
+    def but(**fields: object) -> Trend:
+        return trend.model_copy(update=fields)
+
+    if trend.baseline_runs < BASELINE_RUNS:
+        return but(baseline=trend.baseline + tally, baseline_runs=trend.baseline_runs + 1), None
+    if trend.fresh is None:
+        # The suspicious run is left out of the confirmation: it was picked for being high.
+        suspicious = tally.failed and chance_of_rise(trend.baseline, Rate() + tally) < SCREEN
+        return but(fresh=Rate()) if suspicious else trend, None
+    fresh, runs = trend.fresh + tally, trend.fresh_runs + 1
+    if runs < CONFIRMING_RUNS:
+        return but(fresh=fresh, fresh_runs=runs), None
+    if chance_of_rise(trend.baseline, fresh) >= CONFIRM:
+        return but(fresh=None, fresh_runs=0), None
+    # The new level becomes the baseline, so that one rise is one alarm.
+    rise = f"{fresh} fresh attempts failed, against {trend.baseline} in the baseline"
+    return but(baseline=fresh, baseline_runs=runs, fresh=None, fresh_runs=0), rise
+
+
+def advance_all(
+    trends: Iterable[Trend], tallies: Mapping[str, Tally], now: datetime
+) -> tuple[list[Trend], dict[str, str]]:
+    """The trends to keep, and the confirmed rises by tally key. Only equal versions are compared."""
+    known = {(each.key, each.version): each for each in trends if now - each.measured_at < FORGET_AFTER}
+    rises = {}
+    for key, tally in tallies.items():
+        # A lone case can never reach significance, and an owner may have thousands.
+        if tally.graded > 1:
+            trend = known.get((key, tally.version)) or Trend(key=key, version=tally.version, measured_at=now)
+            known[key, tally.version], rise = advance(trend.model_copy(update={"measured_at": now}), tally)
+            if rise:
+                rises[key] = rise
+    return list(known.values()), rises
+
+
+def suspected_agents(registry: Registry, run: Run) -> list[str]:
+    """The agents in which this run left a rise to be confirmed by a later one."""
+    query = select(AnalysisRow.agent_id).where(AnalysisRow.run_id == run.id, col(AnalysisRow.suspected))
+    with registry.read() as session:
+        return sorted(session.exec(query))
