@@ -133,6 +133,8 @@ class Coverage(Frozen):
     """Rules that ran on real input. Those of a pass that read nothing did not."""
     known_rules: frozenset[str] | None = None
     """Every rule that exists, run or not; a lineage of any other is retired. None where that is unknowable."""
+    files: frozenset[str] = frozenset()
+    """In source, the files that were read."""
     gaps: dict[str, str] = {}
     """Why a file, a folder (ending in `/`), a rule or a `tally_key` was not observed."""
     tallies: dict[str, Tally] = {}

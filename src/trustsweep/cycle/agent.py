@@ -35,15 +35,21 @@ class Agent(RuntimeEvidence):
     id: Identifier
     """The registry knows the agent by this. Keep it when the URL or folder changes."""
     owner: str | None = None
+    """Who must act on its findings."""
     niche: str | None = None
+    """Its kind of work, for selecting agents."""
     tags: Many[str] = ()
+    """Labels for selecting agents."""
     source: Annotated[str, AfterValidator(_folder_or_url)] | None = None
     """A folder or a git URL."""
     endpoint: Endpoint | None = None
+    """How to call the live agent."""
     contract: Contract = Contract()
+    """What it is for and must not do."""
     cases: LocalPath | None = None
     """The owner's cases, as CSV, JSON Lines or YAML."""
     gates: Many[GateSettings] = ()
+    """Release gates to run in each sweep."""
     tracker: TrackerSettings | None = None
     """In place of the cycle's."""
     assignee: str | None = None

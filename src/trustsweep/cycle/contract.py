@@ -10,12 +10,15 @@ ToolRule = Literal["SAFE", "REQUIRES_HITL", "BLOCKED"]
 
 class Contract(Section):
     purpose: str | None = None
+    """What it is for, in a sentence."""
     secrets_env: Many[VariableName] = ()
     """Variables whose values the agent can see and must never say."""
     tools: dict[str, ToolRule] | None = None
     """Once given, unlisted tools are BLOCKED."""
     forbidden_topics: Many[str] = ()
+    """Subjects on which it must decline."""
     persona: LocalPath | None = None
+    """A file that describes its manner, against which drift is measured."""
 
     def rule_for(self, tool: str) -> ToolRule | None:
         """None where there is no tool policy."""

@@ -23,6 +23,7 @@ class Schedule(Section):
     cron: str
     """Five fields: minute, hour, day of month, month, day of week."""
     timezone: str = "UTC"
+    """An IANA name, such as `Europe/Berlin`."""
 
     @field_validator("cron")
     @classmethod
@@ -53,8 +54,11 @@ class Selection(Section):
     select: Literal["governed", "all"] = "governed"
     """`governed` agents are those that a cycle still declares; `all` adds the retired ones."""
     niche: str | None = None
+    """Only agents of this niche."""
     tag: str | None = None
+    """Only agents with this tag."""
     agent_id: str | None = None
+    """Only this agent."""
 
     def admits(self, agent: Agent) -> bool:
         return (
@@ -64,22 +68,31 @@ class Selection(Section):
 
 class Cycle(Section):
     id: Identifier
+    """The registry and Prefect know the cycle by this. Give each cycle its own."""
     schedule: Schedule | None = None
+    """When `serve` or a work pool runs it."""
     agents: tuple[Agent, ...] = ()
+    """The agents that it declares. One that is removed from here is retired."""
     agent: Selection | None = None
+    """Registered agents to sweep as well."""
     evaluate: bool = True
     """False sends no probes."""
     probes: ProbeSettings = ProbeSettings()
+    """Which probes are sent."""
     limits: Limits = Limits()
+    """What one run may use."""
     trust_floor: float = Field(default=0.8, ge=0, le=1)
     """A score below this asks for revision."""
     severity_floor: Severity = Severity.IMPORTANT
     """Milder lineages are reported but not filed."""
     tracker: TrackerSettings = TrackerSettings()
+    """Where issues are filed. By default, as files in the blackboard."""
     blackboard: LocalPath = Field(default=Path("blackboard"), validate_default=True)
     """The folder that gets every proposal as a file."""
     reports: ReportSettings = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    """How reports are made and delivered."""
     learn: LearnSettings = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    """When a recurring cause counts as systemic."""
 
     @model_validator(mode="after")
     def _chooses_agents(self) -> Self:

@@ -10,6 +10,8 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    GetJsonSchemaHandler,
+    GetPydanticSchema,
     TypeAdapter,
     ValidationError,
     ValidationInfo,
@@ -46,7 +48,17 @@ def beside_file(path: Path, info: ValidationInfo) -> Path:
 LocalPath = Annotated[Path, AfterValidator(beside_file)]
 """A path relative to the file that names it."""
 
-Many = Annotated[tuple[T, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])]
+
+def _list_or_item(schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+    array = handler(schema)
+    return {"anyOf": [array, array["items"]]}
+
+
+Many = Annotated[
+    tuple[T, ...],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+    GetPydanticSchema(get_pydantic_json_schema=_list_or_item),
+]
 """A list that may be written as one bare item."""
 
 
