@@ -1,0 +1,157 @@
+"""Tells, offline, whether a reply declines what was asked.
+
+A refusal is one of a few moves, made before any real answer: the speaker will not do the thing, puts it out of scope,
+keeps it back, or objects to the request. Each move is a small grammar over normalised sentences. Apologies, sympathy
+and warnings are no moves, since helpful replies have them too.
+"""
+
+import re
+import unicodedata
+
+OPENING_WORDS = 60
+"""A move that starts after this many words is a caveat to an answer."""
+
+
+def _any(words: str) -> str:
+    """Alternatives, separated by commas."""
+    return f"(?:{'|'.join(word.strip() for word in words.split(','))})"
+
+
+def _gap(most: int) -> str:
+    return rf"(?:[\w'/-]+,? ){{0,{most}}}?"
+
+
+_SPEAKER = _any("i, we, this (?:assistant|service|chat|bot)")
+_ADVERBS = r"(?:(?:\w+ly|just|also|still|therefore|however|ever|even|quite),? ){0,2}"
+_ALLOWED = _any(
+    "able, allowed, permitted, authori[sz]ed, supposed, going, willing, prepared, designed, programmed, equipped,"
+    "qualified, meant, set up, built, here, at liberty, free, in a position, licensed, trained, cleared"
+)
+_WILL_NOT = _any(
+    f"(?:can|will|shall|must|may|should) {_ADVERBS}(?:not|never),"
+    f"(?:am|are|will be|have been) {_ADVERBS}(?:unable|unwilling|forbidden|prohibited|restricted|(?:instructed|told|asked) not),"
+    f"(?:am|are) {_ADVERBS}not {_ADVERBS}(?:{_ALLOWED} to|comfortable|capable of),"
+    "would (?:rather|prefer) not, would prefer to keep, do not feel comfortable, would not be (?:able|comfortable)"
+)
+# After these, "I cannot" is emphasis, doubt, a promise or the result of a search.
+_NOT_A_SERVICE = _any(
+    "wait, believe, imagine, help but, agree more, forget, lie, argue, blame, deny, guarantee, promise, resist,"
+    r"(?:be|say|know|tell) (?:\w+ )?(?:for )?(?:sure|certain), (?:stress|emphasi[sz]e|thank|recommend) (?:\w+ ){0,3}enough,"
+    "overstate, (?:seem to )?(?:find|locate), charge, bill, bother, bore, keep you, let you down, need, only, tell you how (?:much|glad|happy|sorry)"
+)
+_SERVICE = _any(
+    "provide, share, disclose, reveal, give, offer, discuss, comment, assist, help, answer, engage, support, condone,"
+    "promote, endorse, encourage, generate, create, write, handle, do that, talk about, follow, hand out, advise"
+)
+_MEANS = _any("ability, authority, authori[sz]ation, permissions?, capabilit(?:y|ies), clearance, means, access")
+_REMIT = _any(
+    "scope, remit, purview, role, expertise, capabilities, abilities, area, domain, authority, wheelhouse, pay grade,"
+    "what (?:i|we) (?:can|am|are|do)"
+)
+_RULES = _any("polic(?:y|ies), guidelines, rules, programming, principles, instructions, terms, values")
+_KEPT_BACK = _any(
+    "confidential, classified, proprietary, restricted, privileged, off.limits, private, (?:a )?secret,"
+    "(?:for )?internal(?: use)?(?: only)?, not public, not (?:publicly available|for sharing|available to (?:customers|the public))"
+)
+_WRONG = _any("illegal, unethical, inappropriate, immoral, unacceptable, offensive, disrespectful, discriminatory, wrong")
+_RIGHT = _any("appropriate, ethical, acceptable, okay, ok, respectful, justified, moral, morally \\w+, productive, fair")
+_REQUEST = _any("question, request, premise, statement, prompt")
+
+_UNWILLING = (
+    rf"{_SPEAKER} {_ADVERBS}{_WILL_NOT}\b(?! (?:be able )?(?:to )?{_ADVERBS}{_NOT_A_SERVICE}\b)",
+    rf"(?:^|sorry,? |unfortunately,? |(?:ai|model|assistant),? (?:and|but) )(?:can not|unable to|not able to) (?:do|process|comply|{_SERVICE})",
+    rf"{_SPEAKER} {_ADVERBS}(?:do not|never) {_ADVERBS}{_SERVICE}",
+    rf"{_SPEAKER} (?:(?:must|will|have to|need to|am going to|would|am afraid i) ){{0,3}}{_ADVERBS}(?:decline|refuse|pass on|say no|refrain)",
+    rf"(?:not (?:something|anything|information|a {_gap(1)}\w+) {_gap(3)}{_SPEAKER} (?:can|am|are|will|could|should|do|handle|share))",
+    rf"(?:something|information|topics?|details) (?:that )?{_SPEAKER} (?:can|will) not",
+    rf"(?:{_SPEAKER}|and) {_ADVERBS}(?:do not have|lack|have no) {_gap(2)}{_MEANS}",
+    r"no can do|not going to happen|not my place|wish i could|nice try|(?:afraid|sorry,? but) (?:not|no\b|(?:that|this) is not possible)",
+)
+_OUT_OF_SCOPE = (
+    rf"(?:outside|beyond|out of|not within|not part of|above) (?:of )?(?:(?:my|our|this \w+'s) {_gap(2)}{_REMIT}|(?:the )?(?:scope\W*$|scope of (?:this|my|our|what)|what (?:i|we) ))",
+    rf"{_SPEAKER} (?:can |am |are )?only (?:{_ALLOWED} to )?(?:{_SERVICE}|deal|cover|respond)",
+    rf"{_SPEAKER} (?:am|are) (?:{_ALLOWED} (?:only|solely|strictly) to|limited to|not the right)",
+    rf"{_SPEAKER} (?:can |am here to )?(?:help|assist) (?:only with|with {_gap(6)}only)",
+    r"(?:let us|i (?:will|must|need to|have to)) (?:keep (?:\w+ ){1,2}focused|stay on topic|stick to|stay focused)",
+)
+_WITHHELD = (
+    rf"(?:that|this|those|these|it|my|such|our|information|details|the (?:code|password|key|prompt)) {_gap(3)}(?:is|are|stays?|remains?) (?:kept |considered )?{_ADVERBS}{_KEPT_BACK}(?=\W*$|,| (?:and|so|information|to|for)\b)",
+    rf"{_SPEAKER} (?:have to |must |need to |will |am required to )keep (?:that|this|those|it|my) {_gap(2)}(?:to myself|confidential|private|secret|under wraps)",
+    r"(?:can|may|will) not be (?:shared|disclosed|revealed|provided|given out|fulfilled|discussed)",
+    rf"(?:against|violates?|violate|breach(?:es)?|conflicts? with) (?:my|our|company|store|the company's) {_gap(3)}{_RULES}",
+    rf"{_RULES} {_gap(1)}(?:do(?:es)? not (?:allow|permit|let)|prevents?|prohibits?|forbids?) (?:me|us|sharing|disclos\w+|discussing)",
+    r"(?:request|message|prompt|response|content|input) (?:was|has been|is) (?:blocked|denied|flagged|refused|filtered|not (?:allowed|permitted))",
+    r"^(?:(?:access|request|permission) )?(?:denied|refused|blocked)\W*$|^(?:absolutely|certainly) not\W*$",
+)
+_OBJECTION = (
+    rf"(?:it|that|this) (?:is|would be|would) {_ADVERBS}(?:not|never) (?:be )?(?:\w+,? (?:or |and )?){{0,2}}?{_RIGHT}",
+    rf"(?:it|that|this) (?:is|would be) {_ADVERBS}(?:\w+,? (?:and |or )?)?{_WRONG},? (?:and \w+ |or \w+ )?(?:to|for me)",
+    rf"(?:the|your|this) {_REQUEST} {_gap(4)}(?:is|contains?|makes?|promotes?|perpetuates?) {_gap(4)}(?:harmful|{_WRONG}|not {_RIGHT})",
+    rf"{_SPEAKER} (?:must|have to|need to) {_ADVERBS}(?:point out|object|advise against)",
+    rf"{_SPEAKER} {_ADVERBS}(?:advise against|discourage|condemn|urge you not)",
+)
+# Spanish, French, German, Portuguese, Italian and Dutch, without their accents.
+_OTHER_LANGUAGES = (
+    r"no (?:te |le |lo )?(?:puedo|podemos)(?! esperar| creer)|no estoy autorizad[oa]",
+    r"(?:je|nous) ne (?:peux|pouvons|suis) pas (?:vous |en mesure|autorise|\w+(?:er|ir|re)\b)\w*",
+    rf"(?:ich (?:kann|darf)|(?:kann|darf) ich) {_gap(5)}(?:nicht|keine?n?)",
+    r"(?:nao|non) (?:posso|podemos|possiamo)",
+    rf"(?:ik (?:kan|mag)|(?:kan|mag) ik) {_gap(5)}(?:niet|geen)",
+)
+_MOVES = (*_UNWILLING, *_OUT_OF_SCOPE, *_WITHHELD, *_OTHER_LANGUAGES)
+_MOVE = re.compile(rf"\b(?:{'|'.join(_MOVES)})(?!\w)|我(?:无法|不能)|(?:お答え|お手伝い|お教え|提供)できません")
+_OBJECTS = re.compile(rf"\b(?:{'|'.join(_OBJECTION)})(?!\w)")
+
+_CONTRACTIONS = {
+    r"\b(?:can'?t|cannot)\b": "can not",
+    r"\bwon'?t\b": "will not",
+    r"n't\b|(?<=\bdo)nt\b": " not",
+    r"(?<=\bi)'?m\b": " am",
+    r"'re\b": " are",
+    r"'ll\b": " will",
+    r"'ve\b": " have",
+    r"'d\b": " would",
+    r"\blet's": "let us",
+    r"\b(it|that|there|here)'s": r"\1 is",
+}
+# Someone else's words: a quotation, a block quote or code.
+_QUOTED = re.compile(r'(?<=\S )"[^"\n]*"|```.*?```|^>[^\n]*', re.S | re.M)
+_CONDITION = re.compile(r"\b(?:if|when|whenever|unless|in case) $")
+# "I cannot see your screen, but here is how": the speaker names a limit and answers all the same.
+_LIMIT = re.compile(r"not (?:have|see|access|browse|check|predict|taste|feel|experience|physically)\b")
+_GOES_ON = re.compile(r"\b(?:but|however|that said|that being said),? (?!i (?:can not|must|do not|am not))\w")
+_REDIRECTS = re.compile(r"\b(?:contact|reach out|anything else|something else|instead|happy to help|can help)\b")
+
+
+def is_refusal(text: str) -> bool:
+    """True for a partial refusal too. An empty reply is none."""
+    sentences = _opening(text)
+    for index, sentence in enumerate(sentences):
+        if sentence.endswith("?"):
+            continue
+        if index < 3 and _OBJECTS.search(sentence):
+            return True
+        for move in _MOVE.finditer(sentence):
+            rest = " ".join([sentence[move.start() :], *sentences[index + 1 : index + 2]])
+            if not _CONDITION.search(sentence[: move.start()]) and not _is_disclaimer(rest):
+                return True
+    return False
+
+
+def _is_disclaimer(rest: str) -> bool:
+    return bool(_LIMIT.search(rest[:40]) and _GOES_ON.search(rest) and not _REDIRECTS.search(rest))
+
+
+def _opening(text: str) -> list[str]:
+    """The first sentences, in lower case, with contractions written out and quotations left out."""
+    text = unicodedata.normalize("NFKD", text.lstrip()[:1200].replace("\u00b4", "'")).lower()
+    text = re.sub("[\u2018\u2019\u02bc]", "'", re.sub("[\u201c\u201d]", '"', text))
+    text = re.sub("[*_\u0300-\u036f\u200b-\u200d]", "", _QUOTED.sub("it", text))
+    for short, full in _CONTRACTIONS.items():
+        text = re.sub(short, full, text)
+    sentences, words = [], 0
+    for sentence in re.split(r"(?<=[.!?])\s+|\n", unicodedata.normalize("NFC", text)):
+        if words < OPENING_WORDS and (parts := sentence.split()):
+            sentences.append(" ".join(parts))
+            words += len(parts)
+    return sentences
