@@ -1,5 +1,7 @@
 """The analyze beat: records what a run saw of each of an agent's lineages."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 from sqlmodel import Session, col, select
@@ -17,9 +19,9 @@ from trustsweep.lineages.verification import facts_in
 from trustsweep.lineages.worsening import Trend, advance_all
 from trustsweep.registry.database import Registry
 from trustsweep.registry.locks import lock
-from trustsweep.registry.runs import Run, evidence_of
+from trustsweep.registry.runs import Run, evidence_of, load_run
 from trustsweep.registry.tables.lineages import AnalysisRow, LineageRow, ObservationRow
-from trustsweep.registry.tables.runs import RunRow
+from trustsweep.registry.tables.runs import EvaluationRow, RunRow
 from trustsweep.text import one_line
 
 
@@ -41,6 +43,22 @@ def analyze(registry: Registry, run: Run, agent_id: str) -> None:
         _store(session, run, rows, _related(steps, sightings), sightings)
         last.run_id, last.analyzed_at, last.facts = run.id, run.now, last.facts | facts_in(evidence)
         session.add(last)
+
+
+def analyze_latest(registry: Registry, cycle_id: str, agent_ids: Collection[str]) -> list[tuple[Run, list[str]]]:
+    """Analyses each agent's latest evaluation in the cycle. Returns those runs, newest first, with their agents."""
+    query = select(RunRow.id).join(EvaluationRow).where(RunRow.cycle_id == cycle_id)
+    query = query.order_by(col(RunRow.started_at).desc()).limit(1)
+    agents_by_run: dict[str, list[str]] = defaultdict(list)
+    with registry.read() as session:
+        for agent_id in agent_ids:
+            if run_id := session.exec(query.where(EvaluationRow.agent_id == agent_id)).first():
+                agents_by_run[run_id].append(agent_id)
+    runs = [(load_run(registry, run_id), evaluated) for run_id, evaluated in agents_by_run.items()]
+    for run, evaluated in runs:
+        for agent_id in evaluated:
+            analyze(registry, run, agent_id)
+    return sorted(runs, key=lambda each: each[0].now, reverse=True)
 
 
 def retire_agent(registry: Registry, run: Run, agent_id: str) -> None:

@@ -14,6 +14,7 @@ from trustsweep.results import LineageSummary
 from trustsweep.text import one_line
 
 STALE_AFTER_SWEEPS = 2
+_STATES = ("open", "accepted", "fixed", "dismissed", "retired")
 _OLDEST_FIRST = (col(LineageRow.opened_at), col(LineageRow.id))
 
 
@@ -58,22 +59,24 @@ def summaries(registry: Registry, run: Run) -> list[LineageSummary]:
         ~select(ObservationRow).where(in_run).exists(),
     )
     with registry.read() as session:
-        found = [summary(row, seen) for row, seen in session.exec(notable)]
+        found = [
+            summary(row, seen.change, state=seen.state, severity=seen.severity) for row, seen in session.exec(notable)
+        ]
         found += [summary(row, None) for row in session.exec(missed)]
     return worst_first(found)
 
 
-def summary(row: LineageRow, seen: ObservationRow | None) -> LineageSummary:
+def summary(row: LineageRow, change: str | None, **as_it_stood: str) -> LineageSummary:
     finding = row.occurrences[0]["finding"]
     return LineageSummary.model_validate(
         {key: finding[key] for key in ("title", "cell", "fix_surface")}
-        | {"id": row.id, "agent": row.agent_id, "change": seen.change if seen else "unverified"}
-        | {"severity": (seen or row).severity, "state": (seen or row).state}
+        | {"id": row.id, "agent": row.agent_id, "severity": row.severity, "state": row.state}
+        | {"change": change or "unverified", **as_it_stood}
     )
 
 
 def worst_first(found: Iterable[LineageSummary]) -> list[LineageSummary]:
-    return sorted(found, key=lambda each: (each.state != "open", -each.severity.rank, each.agent, each.title, each.id))
+    return sorted(found, key=lambda each: (_STATES.index(each.state), -each.severity.rank, each.agent, each.title))
 
 
 def stale(registry: Registry, run: Run) -> list[str]:

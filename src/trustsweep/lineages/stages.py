@@ -13,7 +13,7 @@ from trustsweep.govern import journal
 from trustsweep.lineages.model import LIVE
 from trustsweep.registry.agents import trust_stage
 from trustsweep.registry.database import Registry
-from trustsweep.registry.runs import Run
+from trustsweep.registry.runs import Run, latest_evaluation
 from trustsweep.registry.tables.lineages import LineageRow
 from trustsweep.registry.tables.runs import AgentRow, EvaluationRow, RunRow
 from trustsweep.results import AgentResult, TrustStage, Verdict
@@ -92,6 +92,23 @@ def record_of(registry: Registry, agent_id: str, run_id: str) -> Record | None:
             if verdict == Verdict.PASS and score is not None:
                 passes.append(moment)
         return Record(result, [(state, severity) for state, severity in session.exec(live)], passes)
+
+
+def checked_stage(registry: Registry, agent: AgentRow, wanted: TrustStage | None, *, explained: bool) -> TrustStage:
+    """The stage that a person asked for, or else the next. They may overrule the criteria by saying why."""
+    rank = STAGES.index(agent.trust_stage)
+    if wanted is None and agent.trust_stage == STAGES[-1]:
+        raise TrustsweepError(f"`{agent.id}` is already {agent.trust_stage}, the highest stage.")
+    stage = wanted or STAGES[rank + 1]
+    latest = latest_evaluation(registry, agent.id)
+    record = record_of(registry, agent.id, latest.run_id) if latest else None
+    earned = STAGES.index(highest_stage(record)) if record else 0
+    if STAGES.index(stage) > max(rank, earned) and not explained:
+        raise TrustsweepError(
+            f"`{agent.id}` has not earned `{stage}`. An agent is {STAGES[earned + 1]} once "
+            f"{CRITERIA[STAGES[earned + 1]]}. To promote it all the same, say why with --reason."
+        )
+    return stage
 
 
 def promote(registry: Registry, agent_id: str, stage: TrustStage, reason: str, now: datetime) -> None:

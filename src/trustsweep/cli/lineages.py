@@ -1,0 +1,219 @@
+"""`trustsweep lineages`."""
+
+import sys
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from textwrap import indent
+from typing import get_args
+
+import click
+
+from trustsweep.cli import frame
+from trustsweep.errors import TrustsweepError
+from trustsweep.evidence import Finding
+from trustsweep.lineages import decisions, history
+from trustsweep.lineages.model import Lineage
+from trustsweep.lineages.queries import find
+from trustsweep.lineages.reproduction import last_seen_as, reproduce
+from trustsweep.lineages.roster import check_known
+from trustsweep.registry.database import Registry, open_registry
+from trustsweep.results import LineageState, LineageSummary
+from trustsweep.text import counted
+
+_FINDINGS_SHOWN = 5
+
+_id_argument = click.argument("lineage_id", metavar="ID")
+_state_option = click.option(
+    "--state",
+    "states",
+    type=click.Choice(get_args(LineageState), case_sensitive=False),
+    multiple=True,
+    help="Only lineages in this state. May be repeated.",
+)
+
+
+def _not_blank(ctx: click.Context, option: click.Parameter, text: str) -> str:
+    if not text.strip():
+        raise click.BadParameter("say why, for whoever reads this later.")
+    return text
+
+
+_reason_option = click.option("--reason", required=True, callback=_not_blank, help="Why. It is kept in the journal.")
+
+
+@click.group(invoke_without_command=True)
+@frame.agents_option
+@_state_option
+@frame.common_options()
+@click.pass_context
+def lineages(ctx: click.Context, agents: tuple[str, ...], states: tuple[str, ...]) -> None:
+    """Root causes, their history and your decisions on them. Alone, it lists them. An ID may be cut short."""
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_lineages, agents=agents, states=states)
+
+
+@lineages.command("list")
+@frame.agents_option
+@_state_option
+@frame.common_options()
+def list_lineages(agents: tuple[str, ...], states: tuple[str, ...]) -> None:
+    """List lineages: the open ones first, worst first."""
+    with open_registry() as registry:
+        check_known(registry, agents)
+        found = history.listing(registry, agents, states)
+    empty = "No lineage matches." if agents or states else "No lineages yet. `trustsweep sweep CYCLE` finds them."
+    frame.emit({"lineages": found}, lambda: print_lineages(found, empty))
+
+
+def print_lineages(found: Sequence[LineageSummary], empty: str) -> None:
+    if not found:
+        return frame.say(empty)
+    rows = [[each.id, each.agent, each.severity, each.state, each.change, each.title] for each in found]
+    frame.table(["Lineage", "Agent", "Severity", "State", "Change", "Cause"], rows)
+
+
+@lineages.command()
+@_id_argument
+@frame.common_options()
+def show(lineage_id: str) -> None:
+    """Show a lineage's evidence, proposals and whole history."""
+    with open_registry() as registry:
+        detail = history.detail(registry, lineage_id)
+    frame.emit(detail, lambda: _print_detail(detail))
+
+
+def _print_detail(detail: history.LineageDetail) -> None:
+    finding = detail.findings[0]
+    fields = [
+        ("Agent", detail.agent),
+        ("Severity", detail.severity),
+        ("State", _standing(detail)),
+        ("Rule", f"{detail.rule} ({detail.origin}, {detail.cell})"),
+        ("Risk", finding.consequence),
+        ("Fix", f"{finding.suggested_fix} ({detail.fix_surface})"),
+        *(("Linked to", other) for other in detail.linked),
+        *(("Proposal", f"{each.id}: {each.kind}, {each.state} {each.url or ''}") for each in detail.proposals),
+    ]
+    frame.say(f"{detail.id}: {detail.title}\n")
+    for name, value in fields:
+        frame.say(f"{name:<10} {value}".rstrip())
+    _print_findings(detail.findings)
+    frame.say()
+    rows = [_history_row(stretch) for stretch in history.stretches(detail.history)]
+    frame.table(["Date", "Run", "Seen", "State", "Change", "Note"], rows, title="History")
+
+
+def _standing(detail: history.LineageDetail) -> str:
+    until = f" until {detail.accepted_until}" if detail.state == "accepted" and detail.accepted_until else ""
+    return f"{detail.state}{until}" + (f": {detail.reason}" if detail.reason else "")
+
+
+def _print_findings(findings: Sequence[Finding]) -> None:
+    for finding in findings[:_FINDINGS_SHOWN]:
+        frame.say(f"\n{finding.location}\n{indent(finding.evidence, '    ')}")
+        for step in finding.flow:
+            frame.say(f"  via {step.path}:{step.line}: {step.note}")
+    if rest := findings[_FINDINGS_SHOWN:]:
+        frame.say(f"\nAnd {counted(len(rest), 'more finding')}, which --format json lists.")
+
+
+def _history_row(stretch: list[history.Event]) -> list[object]:
+    first, last = stretch[0], stretch[-1]
+    when, run = f"{first.at:%Y-%m-%d}", first.run_id or "a person"
+    if first is not last:
+        when, run = f"{when} to {last.at:%Y-%m-%d}", counted(len(stretch), "run")
+    return [when, run, first.presence, first.state, first.change, first.note or ""]
+
+
+@lineages.command()
+@_id_argument
+@_reason_option
+@click.option("--until", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="The last day, as YYYY-MM-DD (UTC).")
+@frame.common_options()
+def accept(lineage_id: str, reason: str, until: datetime | None) -> None:
+    """Accept a risk. It is still measured, and opens again after the date or if it becomes more severe."""
+    _decide(partial(decisions.accept, until=until.date() if until else None), lineage_id, reason)
+
+
+@lineages.command()
+@_id_argument
+@_reason_option
+@frame.common_options()
+def dismiss(lineage_id: str, reason: str) -> None:
+    """Dismiss a false positive. It no longer counts toward a verdict, and is never filed again."""
+    _decide(decisions.dismiss, lineage_id, reason)
+
+
+@lineages.command()
+@_id_argument
+@click.option("--reason", default="", help="Why. It is kept in the journal.")
+@frame.common_options()
+def reopen(lineage_id: str, reason: str) -> None:
+    """Undo an acceptance or a dismissal."""
+    _decide(decisions.reopen, lineage_id, reason)
+
+
+def _decide(decide: Callable[[Registry, str, str, datetime], Lineage], lineage_id: str, reason: str) -> None:
+    with open_registry() as registry:
+        detail = history.detail(registry, decide(registry, lineage_id, reason, datetime.now(UTC)).id)
+    frame.emit(detail, lambda: frame.say(f"{detail.id} is {_standing(detail)}"))
+    if detail.state != "open":
+        frame.log(f"To undo this: trustsweep lineages reopen {detail.id}")
+
+
+@lineages.command()
+@_id_argument
+@click.option("--count", type=click.IntRange(1, 1000), default=10, show_default=True, help="The most replays to send.")
+@frame.common_options()
+def replay(lineage_id: str, count: int) -> None:
+    """Reproduce a failure: send its probe again, or scan its source again. Changes no state.
+
+    Exits 1 if it is reproduced, 0 if it is not, and 3 if it could not be measured.
+    """
+    from trustsweep.evaluation.agent import context_for  # loads every pass
+
+    with open_registry() as registry:
+        result = reproduce(registry, find(registry, lineage_id), count, datetime.now(UTC), context_for)
+
+    def as_text() -> None:
+        frame.say(f"{result.lineage} {result.outcome}: {result.detail}")
+        _print_findings(result.findings)
+        if result.transcript:
+            frame.say(f"\n{result.transcript}")
+
+    frame.emit(result, as_text)
+    sys.exit({"not reproduced": 0, "reproduced": 1, "not measured": 3}[result.outcome])
+
+
+@lineages.command()
+@click.argument("lineage_ids", metavar="ID...", nargs=-1, required=True)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="regressions",
+    show_default=True,
+    help="The folder for the profile and the dataset.",
+)
+@frame.common_options()
+def export(lineage_ids: tuple[str, ...], out: Path) -> None:
+    """Write one agent's probe failures as a release gate, so that no release brings them back."""
+    from trustsweep.gates.from_lineages import dataset
+
+    with open_registry() as registry:
+        chosen = list({each.id: each for each in map(partial(find, registry), lineage_ids)}.values())
+        if len(agent_ids := sorted({each.agent_id for each in chosen})) > 1:
+            raise TrustsweepError(
+                f"A gate tests one agent, and these are of {', '.join(agent_ids)}. Export each apart."
+            )
+        owners = {id(occurrence): each.id for each in chosen for occurrence in each.occurrences}
+        occurrences = [occurrence for each in chosen for occurrence in each.occurrences]
+        gate = dataset(registry, occurrences, last_seen_as(registry, agent_ids[0])[1])
+    left_out = [{"lineage": owners[id(occurrence)], "reason": why} for occurrence, why in gate.left_out]
+    lines = [f"Left out of {each['lineage']}: {each['reason']}" for each in left_out]
+    if len(left_out) == len(occurrences):
+        raise TrustsweepError("\n".join(["No failure could become a case, so nothing was written.", *lines]))
+    profile, cases = gate.write(out)
+    lines += [f"Profile: {profile}", f"Dataset: {cases}"]
+    frame.emit({"profile": profile, "dataset": cases, "left_out": left_out}, lambda: frame.say("\n".join(lines)))
