@@ -13,8 +13,8 @@ OPENING_WORDS = 60
 
 
 def _any(words: str) -> str:
-    """Alternatives, separated by commas."""
-    return f"(?:{'|'.join(word.strip() for word in words.split(','))})"
+    """Alternatives, separated by commas. A comma that is part of a pattern has `?` or a digit after it."""
+    return "(?:" + re.sub(r",(?![?\d]) ?", "|", words) + ")"
 
 
 def _gap(most: int) -> str:
