@@ -94,6 +94,20 @@ class MockGitHub(MockApi):
     def end_pull(self, merged):
         self.pulls[-1] |= {"state": "closed", "merged_at": "2026-01-06T00:00:00Z" if merged else None}
 
+    # What people see.
+
+    def numbers(self):
+        return list(self.issues)
+
+    def is_open(self, number):
+        return self.issues[number]["state"] == "open"
+
+    def body(self, number):
+        return self.issues[number]["body"]
+
+    def said(self, number):
+        return self.comments[number]
+
     # The API.
 
     def authorize(self, request):

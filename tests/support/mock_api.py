@@ -83,6 +83,9 @@ class MockApi:
         link = {"Link": f'<{following}>; rel="next"'} if number * size < len(items) else {}
         return Reply(200, items[(number - 1) * size : number * size], link)
 
+    def number(self, ref):
+        return int(ref.rpartition("/")[2])
+
     def authorize(self, request):
         raise NotImplementedError
 

@@ -5,9 +5,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from trustsweep.cycle.agent import secrets_of
 from trustsweep.cycle.tracker import TrackerSettings
 from trustsweep.evidence import Outage
 from trustsweep.plugins import plugins
+from trustsweep.text import one_line
 from trustsweep.trackers.base import BadCredential, Tracker, TrackerError, Unavailable
 from trustsweep.trackers.files import Files
 from trustsweep.trackers.gitea import Gitea
@@ -30,7 +32,11 @@ def open_tracker(settings: TrackerSettings, blackboard: Path) -> Iterator[Tracke
     else:
         tracker = (_BUILT_IN.get(settings.kind) or plugins("trackers")[settings.kind])(settings)
     with closing(tracker):
-        yield tracker
+        try:
+            yield tracker
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            cause = one_line(secrets_of(settings).mask(repr(error)))
+            raise Unavailable(f"gave an answer that is not understood ({cause}). Check `kind` and `url`.") from error
 
 
 def tracker_key(settings: TrackerSettings, blackboard: Path) -> str:

@@ -18,7 +18,7 @@ class ProposalRow(SQLModel, table=True):
     title: str
     severity: str | None = None
     subject: str | None = None
-    """The stage that is proposed, or the tracker or the passes that need a credential."""
+    """The move between stages, the tracker or passes that need a credential, or a patch's branch."""
     details: str | None = None
     """For a stage or a credential, why it is proposed."""
     change: str | None = None
@@ -30,7 +30,8 @@ class ProposalRow(SQLModel, table=True):
     reason: str | None = None
     decision: str | None = None
     """The last thing that a person did about it: a `proposals.states.Decision`."""
-    decision_reason: str | None = None
+    outcome: str = "open"
+    """What became of its cause: a `proposals.states.Outcome`."""
     pull_status: str | None = None
     """`open`, `merged` or `closed`, once a patch is a pull request."""
     file: str | None = None
@@ -53,7 +54,6 @@ class IssueRow(SQLModel, table=True):
 
     proposal_id: str = Field(foreign_key="proposal.id", primary_key=True)
     tracker: str = Field(primary_key=True, index=True)
-    agent_id: str
     ref: str
     url: str
     status: str = "open"
@@ -61,7 +61,7 @@ class IssueRow(SQLModel, table=True):
     follows: bool = False
     """`ref` is the original of which a person marked this a duplicate, and is not the sweep's to edit or close."""
     labelled: bool = True
-    label_decision: str | None = None
+    decision_labels: str = ""
     revision: str = ""
     """Of the body that was last written."""
     told: str = "open"
@@ -74,8 +74,8 @@ class IssueRow(SQLModel, table=True):
     """A person reopened it."""
     disputed: bool = False
     """The sweep reopened it after a person closed it."""
-    strays: int = 0
-    """Earlier sends that may yet turn up as duplicates."""
+    resent: bool = False
+    """An earlier send may yet turn up as a duplicate."""
     created_in: str | None = None
     """The run that created it. None for one that was adopted."""
 

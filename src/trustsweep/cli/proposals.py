@@ -1,0 +1,103 @@
+"""`trustsweep proposals`."""
+
+from datetime import UTC, datetime
+from typing import get_args
+
+import click
+
+from trustsweep.cli.frame import common_options, emit, log, say, table
+from trustsweep.proposals import queries
+from trustsweep.proposals.decisions import decide_by_command, refile
+from trustsweep.proposals.states import Decision
+from trustsweep.registry.database import open_registry
+from trustsweep.registry.tables.proposals import ProposalRow
+from trustsweep.results import ProposalKind, ProposalState
+
+id_argument = click.argument("prefix", metavar="ID")
+reason_option = click.option("--reason", help="Why. It goes into the journal.")
+
+
+@click.group(invoke_without_command=True)
+@common_options()
+@click.pass_context
+def proposals(ctx: click.Context) -> None:
+    """What sweeps have proposed. An ID may be cut short, as long as no other starts that way."""
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_)
+
+
+@proposals.command("list")
+@click.option("--agent", metavar="ID", help="Only this agent's.")
+@click.option("--state", type=click.Choice(get_args(ProposalState), case_sensitive=False), help="Only in this state.")
+@click.option("--kind", type=click.Choice(get_args(ProposalKind), case_sensitive=False), help="Only of this kind.")
+@common_options()
+def list_(agent: str | None, state: str | None, kind: str | None) -> None:
+    """List proposals, worst first."""
+    with open_registry() as registry:
+        found = queries.listing(registry, agent_id=agent, state=state, kind=kind)
+    rows = [(each.id, each.agent, each.kind, each.state, each.title, each.reason or each.url) for each in found]
+    headers = ("Proposal", "Agent", "Kind", "State", "Title", "Where, or why")
+    nothing = "No proposal matches." if agent or state or kind else "No proposals yet. `trustsweep sweep` makes them."
+    emit(found, lambda: table(headers, rows) if rows else say(nothing))
+
+
+@proposals.command()
+@id_argument
+@common_options()
+def show(prefix: str) -> None:
+    """Show a proposal, its change and the decisions on it."""
+    with open_registry() as registry:
+        detail = queries.detail(registry, queries.find(registry, prefix))
+
+    def as_text() -> None:
+        say(f"{detail.id}: {detail.title}\n")
+        trial = detail.trial and f"{detail.trial.label}: {detail.trial.summary}"
+        for name, value in (
+            detail.model_dump(exclude={"id", "title", "change", "decisions"}) | {"trial": trial}
+        ).items():
+            if value:
+                say(f"{name:<9}{value}")
+        for decision in detail.decisions:
+            say(f"decided  {decision.at:%Y-%m-%d} {decision.text}")
+        if detail.change:
+            say(f"\n{detail.change}")
+
+    emit(detail, as_text)
+
+
+@proposals.command()
+@id_argument
+@reason_option
+@common_options()
+def approve(prefix: str, reason: str | None) -> None:
+    """Say that you will act on a proposal. Nothing is applied: it counts as applied once its fix is verified."""
+    _decide(prefix, "approved", reason)
+
+
+@proposals.command()
+@id_argument
+@reason_option
+@common_options()
+def reject(prefix: str, reason: str | None) -> None:
+    """Turn a proposal down. It stays in the report, and is never filed again."""
+    if _decide(prefix, "rejected", reason).kind == "issue":
+        log("If its issue is open, the next sweep closes it as not planned.")
+
+
+@proposals.command("refile")
+@id_argument
+@common_options()
+def refile_(prefix: str) -> None:
+    """Take back a rejection. The next sweep reopens the issue, or files it anew if it was deleted."""
+    with open_registry() as registry:
+        proposal = queries.find(registry, prefix)
+        refile(registry, proposal, datetime.now(UTC))
+    emit(queries.summary(proposal), lambda: say(f"The next sweep files {proposal.id} again."))
+
+
+def _decide(prefix: str, decision: Decision, reason: str | None) -> ProposalRow:
+    with open_registry() as registry:
+        proposal = queries.find(registry, prefix)
+        decide_by_command(registry, proposal, decision, reason, datetime.now(UTC))
+    emit(queries.summary(proposal), lambda: say(f"{proposal.id} is {proposal.state}: {proposal.title}"))
+    return proposal

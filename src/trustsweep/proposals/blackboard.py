@@ -1,0 +1,95 @@
+"""Every proposal as a file, in which a person can decide by editing `state`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import get_args
+
+from trustsweep.errors import InputError
+from trustsweep.evidence import Outage
+from trustsweep.proposals import wording
+from trustsweep.proposals.decisions import claim_fixed, decide
+from trustsweep.proposals.dossiers import Dossier, dossiers
+from trustsweep.proposals.records import mark_filed, unsettled, update
+from trustsweep.proposals.states import ENDED
+from trustsweep.registry.database import Registry
+from trustsweep.registry.runs import Run
+from trustsweep.registry.tables.proposals import ProposalRow
+from trustsweep.results import ProposalState
+from trustsweep.trackers.body import markers_in, splice
+from trustsweep.trackers.pages import Page, write_whole
+
+
+@contextmanager
+def _noting(outages: list[Outage], run: Run) -> Iterator[None]:
+    """A file that a person broke is named, and left as it is."""
+    try:
+        yield
+    except InputError as error:
+        outages.append(Outage(system="blackboard", reason=str(error)))
+    except OSError as error:
+        outages.append(Outage(system="blackboard", reason=f"cannot be written: {error.strerror}. Check `blackboard`."))
+
+
+def read_decisions(registry: Registry, run: Run) -> list[Outage]:
+    outages: list[Outage] = []
+    for proposal in unsettled(registry, run):
+        if proposal.file:
+            with _noting(outages, run):
+                _read_decision(registry, run, proposal, Page.read(run.cycle.blackboard / proposal.file))
+    return outages
+
+
+def _read_decision(registry: Registry, run: Run, proposal: ProposalRow, page: Page) -> None:
+    state = page.choice("state", list(get_args(ProposalState)))
+    if state in (None, proposal.file_state, proposal.state) or proposal.file_state is None or proposal.outcome in ENDED:
+        return
+    text = f"Set to {state} in {page.path.name}" + (f": {page.fields['reason']}" if page.fields.get("reason") else ".")
+    if state == "applied":
+        claim_fixed(registry, run, proposal, "approved", text)
+    else:
+        decision = "approved" if state == "approved" else "rejected" if state == "rejected" else None
+        decide(registry, proposal, decision, text, run.now, run)
+    update(registry, run, proposal, file_state=state)
+
+
+def write_all(registry: Registry, run: Run) -> list[Outage]:
+    """Touches only the files that would change."""
+    outages: list[Outage] = []
+    for dossier in dossiers(registry, run):
+        with _noting(outages, run):
+            _write(registry, run, dossier)
+    return list(dict.fromkeys(outages))
+
+
+def _write(registry: Registry, run: Run, dossier: Dossier) -> None:
+    proposal = dossier.proposal
+    page = Page.read(run.cycle.blackboard / (proposal.file or f"{wording.name(proposal)}.md"))
+    _read_decision(registry, run, proposal, page)
+    if proposal.decision == "deleted" and not page.fields:
+        update(registry, run, proposal, file_state=proposal.state)
+        return
+    if proposal.kind != "issue" and proposal.outcome not in ENDED and not proposal.filed_at:
+        # Written first, so that the file is there before the proposal counts as filed.
+        _write_page(dossier, page, run)
+        mark_filed(registry, run, proposal, page.path.as_uri())
+    _write_page(dossier, page, run)
+    update(registry, run, proposal, file=page.path.name, file_state=proposal.state)
+
+
+def _write_page(dossier: Dossier, page: Page, run: Run) -> None:
+    proposal = dossier.proposal
+    front = {"id": proposal.id, "kind": proposal.kind, "agent": proposal.agent_id, "title": proposal.title}
+    front |= {"severity": proposal.severity, "lineage": proposal.lineage_id, "state": proposal.state}
+    front |= {"url": proposal.url if proposal.url != page.path.as_uri() else None}
+    front = {name: value for name, value in front.items() if value}
+    is_stale = wording.revision(dossier) not in markers_in(page.body)
+    adoptable = run.cycle.blackboard / wording.change_file(proposal)
+    if proposal.change and (is_stale or not adoptable.exists()):
+        write_whole(adoptable, proposal.change)
+    elif is_stale and proposal.trial:
+        adoptable.unlink(missing_ok=True)
+    if is_stale:
+        page.body = splice(page.body, wording.draft(dossier))
+    if is_stale or any(page.fields.get(name) != value for name, value in front.items()):
+        page.fields = front | page.fields | front
+        page.write()

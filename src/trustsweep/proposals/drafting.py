@@ -1,0 +1,109 @@
+"""Makes the proposals agree with the lineages. Touches nothing outside the registry."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Literal
+
+from trustsweep.cycle.agent import secrets_of
+from trustsweep.evidence import Severity
+from trustsweep.govern.verification import conditions_met
+from trustsweep.proposals import credentials, stages
+from trustsweep.proposals.dossiers import Family, families
+from trustsweep.proposals.queries import summary
+from trustsweep.proposals.records import create, find_one, set_outcome, update
+from trustsweep.proposals.states import Outcome, outcome_of
+from trustsweep.registry.database import Registry
+from trustsweep.registry.locks import lock
+from trustsweep.registry.runs import Run
+from trustsweep.registry.tables.lineages import LineageRow
+from trustsweep.registry.tables.proposals import ProposalRow
+from trustsweep.results import ProposalSummary, TrialResult
+from trustsweep.text import one_line
+
+Unmet = Callable[[str, str], str | None]
+"""Why the owner's conditions on an agent's rule do not hold."""
+
+_NO_HELP = "It was tried, and did not help."
+
+
+def draft(registry: Registry, run: Run) -> None:
+    """Give every open lineage at or above the floor its one issue, and propose stages and credentials."""
+    agents = {agent.id: agent for agent in run.cycle.agents}
+
+    @cache
+    def unmet(agent_id: str, rule: str) -> str | None:
+        if agent_id not in agents:
+            return None
+        return conditions_met(registry, agents[agent_id], rule, run.now)
+
+    with lock(registry, "proposals", wait=True):
+        for family in families(registry, run):
+            _draft_issue(registry, run, family, unmet)
+            for remedy in family.remedies:
+                own = [each for each in family.lineages if each.id == remedy.lineage_id]
+                if remedy.change is not None:
+                    set_outcome(registry, run, remedy, *_outcome(remedy, own, unmet))
+        stages.draft(registry, run)
+        credentials.draft_for_agents(registry, run)
+
+
+def _draft_issue(registry: Registry, run: Run, family: Family, unmet: Unmet) -> None:
+    worst, proposal = family.lineages[0], family.issue
+    below_floor = Severity(worst.severity).rank < run.cycle.severity_floor.rank
+    title = one_line(worst.occurrences[0]["finding"]["title"])
+    fields = {"title": title, "severity": worst.severity}
+    if proposal is None:
+        if worst.state == "open" and not below_floor:
+            create(registry, run, "issue", agent_id=worst.agent_id, lineage_id=family.root_id, **fields)
+    elif worst.state == "open" and below_floor and not proposal.filed_at:
+        set_outcome(registry, run, proposal, "withdrawn", "It is below `severity_floor`.")
+    else:
+        if worst.state == "open":
+            update(registry, run, proposal, **fields)
+        set_outcome(registry, run, proposal, *_outcome(proposal, family.lineages, unmet))
+
+
+def _outcome(proposal: ProposalRow, lineages: list[LineageRow], unmet: Unmet) -> tuple[Outcome, str | None]:
+    outcome = outcome_of({each.state for each in lineages})
+    if outcome == "fixed" and proposal.outcome != "fixed":
+        whys = (unmet(each.agent_id, each.rule) for each in lineages if each.state == "fixed")
+        if why := next(filter(None, whys), None):
+            return "held", why
+    if outcome in ("open", "fixed"):
+        return outcome, None
+    states = ["accepted"] if outcome == "accepted" else ["dismissed", "retired"]
+    cause = next(each for each in lineages if each.state in states)
+    until = f" until {cause.accepted_until}" if outcome == "accepted" and cause.accepted_until else ""
+    return outcome, one_line(f"Its lineage was {cause.state}{until}: {cause.reason or 'no reason was given'}", 500)
+
+
+def offer(
+    registry: Registry,
+    run: Run,
+    lineage_id: str,
+    kind: Literal["guardrail", "prompt_patch"],
+    title: str,
+    change: str | None,
+    trial: TrialResult,
+) -> ProposalSummary:
+    """Record a tried remedy, in place of the lineage's last of that kind. With no `change`, the trial failed.
+
+    One that a person has decided on, or that is a pull request, stays as they saw it.
+    """
+    with registry.read() as session:
+        lineage = session.get_one(LineageRow, lineage_id)
+    mask = secrets_of(run.cycle).mask
+    fields = {
+        "title": one_line(mask(title)),
+        "severity": lineage.severity,
+        "change": change and mask(change).replace("\0", "\ufffd"),
+        "trial": {"label": trial.label, "summary": one_line(mask(trial.summary), 1000)},
+    }
+    with lock(registry, "proposals", wait=True):
+        proposal = find_one(registry, lineage_id=lineage_id, kind=kind) or create(
+            registry, run, kind, agent_id=lineage.agent_id, lineage_id=lineage_id, **fields
+        )
+        if not (proposal.decision or proposal.pull_status):
+            update(registry, run, proposal, settled=False, **fields)
+            set_outcome(registry, run, proposal, *(("open", None) if change else ("withdrawn", _NO_HELP)))
+    return summary(proposal)

@@ -1,0 +1,96 @@
+"""Takes a run to each of its trackers, and turns what goes wrong there into outages."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+
+from trustsweep.cycle.agent import Agent
+from trustsweep.cycle.tracker import TrackerSettings
+from trustsweep.evidence import Outage
+from trustsweep.proposals import credentials
+from trustsweep.registry.database import Registry
+from trustsweep.registry.runs import Run
+from trustsweep.registry.tables.proposals import ProposalRow
+from trustsweep.trackers.base import Issue, Refused, Tracker, TrackerError, Unavailable
+from trustsweep.trackers.connect import open_tracker, outage_of, require_consent, tracker_key
+
+MAX_FAILURES = 3
+MAX_UNLABELLED = 2000
+
+
+@dataclass
+class Visit:
+    """One run at one tracker."""
+
+    registry: Registry
+    run: Run
+    settings: TrackerSettings
+    agents: dict[str, Agent] = field(default_factory=dict)
+    """Those that file here."""
+    others: set[str] = field(default_factory=set)
+    """The run's agents that do not."""
+    outages: list[Outage] = field(default_factory=list)
+    tracker: Tracker = field(init=False)
+    _failures: int = 0
+    _may_write: bool = False
+
+    @property
+    def key(self) -> str:
+        return tracker_key(self.settings, self.run.cycle.blackboard)
+
+    def concerns(self, proposal: ProposalRow) -> bool:
+        """An agent that left the fleet may have issues in any tracker."""
+        return proposal.agent_id not in self.others
+
+    def make(self, work: Callable[["Visit"], None]) -> list[Outage]:
+        try:
+            with open_tracker(self.settings, self.run.cycle.blackboard) as self.tracker:
+                work(self)
+        except TrackerError as error:
+            self.note(error)
+            if (outage := self.outages[-1]).credential_env:
+                credentials.raise_for_tracker(self.registry, self.run, self.key, outage, self.agents.values())
+        return list(dict.fromkeys(self.outages))
+
+    def note(self, error: TrackerError) -> None:
+        self.outages.append(outage_of(self.settings, error))
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """For the work on one issue, whose failure need not stop the rest."""
+        try:
+            yield
+        except Unavailable:
+            raise
+        except TrackerError as error:
+            self._failures += not isinstance(error, Refused)
+            if self._failures >= MAX_FAILURES:
+                raise
+            self.note(error)
+
+    def before_writing(self) -> None:
+        if not self._may_write:
+            try:
+                require_consent(self.tracker, self.settings)
+            except Refused as error:
+                raise Unavailable(str(error)) from None
+            self._may_write = True
+
+    def listed(self, *, open_only: bool = False, labelled: bool = True) -> list[Issue]:
+        """The sweep's issues, newest first. Where labels cannot be relied on, the newest of all are read too."""
+        issues = list(self.tracker.issues(open_only=open_only))
+        if not labelled:
+            issues += islice(self.tracker.issues(open_only=open_only, labelled=False), MAX_UNLABELLED)
+        return list({issue.ref: issue for issue in issues if issue.markers}.values())
+
+
+def visits(registry: Registry, run: Run) -> list[Visit]:
+    planned: dict[TrackerSettings, Visit] = {}
+    for agent in run.cycle.agents:
+        settings = agent.tracker or run.cycle.tracker
+        planned.setdefault(settings, Visit(registry, run, settings)).agents[agent.id] = agent
+    everyone = {agent.id for agent in run.cycle.agents}
+    for visit in planned.values():
+        visit.others = everyone - visit.agents.keys()
+    return list(planned.values())
