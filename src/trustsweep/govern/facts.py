@@ -42,6 +42,8 @@ def _change(name: str, old: str, new: str) -> str | None:
     if name in _LISTS:
         were, are = ({item.strip() for item in each.split(",")} - {""} for each in (old, new))
         added, removed = ", ".join(sorted(are - were)), ", ".join(sorted(were - are))
+        if name.startswith("traced_") and not added:
+            return None  # what a week's traces do not show was merely not used
         if not (added and removed):
             return one_line(f"{label} gained {added}" if added else f"{label} lost {removed}") if were != are else None
         old, new = removed, added

@@ -1,10 +1,94 @@
-"""The traces pass."""
+"""The traces pass: what an agent did since the last sweep."""
+
+from collections.abc import Sequence
+
+from sqlmodel import col, delete
 
 from trustsweep.context import Context
-from trustsweep.evidence import Evidence
+from trustsweep.evidence import Evidence, Status
+from trustsweep.govern import costs, drift
+from trustsweep.inputs.patterns import matching_files, summarize
+from trustsweep.registry import bookmarks
+from trustsweep.registry.subjects import known_subjects
+from trustsweep.registry.tables.govern import CostRow
+from trustsweep.text import counted
+from trustsweep.traces.stream import NewTraces
+from trustsweep.traces.survey import Survey
 
 
 def collect(context: Context) -> Evidence:
-    if not context.agent.traces:
+    registry, run, agent = context.registry, context.run, context.agent
+    if not agent.traces:
         return Evidence(origin="traces", status="skipped", reason="none configured")
-    return Evidence(origin="traces", status="failed", reason="This version cannot read them.")
+    files, problems = matching_files(agent.traces)
+    if not files:
+        return Evidence(origin="traces", status="failed", reason=summarize(problems))
+    stream, survey = NewTraces(files, bookmarks.load(registry, run, agent.id, "traces"), run.now), Survey(context)
+    for trace in stream:
+        survey.add(trace)
+    problems += stream.reader.problems
+    rows = survey.usage.rows(context, survey.label)
+    with registry.transaction() as session:
+        repeated = bookmarks.save(session, run, agent.id, "traces", stream.bookmark())
+        session.exec(delete(CostRow).where(col(CostRow.agent_id) == agent.id, col(CostRow.run_id).in_(repeated)))
+        session.add_all(rows)
+
+    status, reason = _status(stream, survey, summarize(problems))
+    evidence = Evidence(
+        origin="traces",
+        status=status,
+        reason=reason,
+        occurrences=survey.occurrences(),
+        coverage=survey.coverage(known_subjects(registry, agent.id, "traces")),
+        notes=_notes(stream, survey, rows),
+        facts=_facts(survey),
+        figures=_figures(survey, rows),
+    )
+    tools = {survey.label(tool): count for tool, count in survey.tools.items()}
+    return drift.assess(context, evidence, survey.replies, tools)
+
+
+def _status(stream: NewTraces, survey: Survey, problems: str) -> tuple[Status, str | None]:
+    if survey.without_content:
+        problems += (
+            f" {survey.without_content:,} of {counted(survey.traces, 'new trace')} had no content, so replies,"
+            " arguments and retrievals went unchecked. Turn on content capture in the agent's instrumentation."
+        )
+    if problems:
+        return "partial" if survey.traces else "failed", problems.strip()
+    if survey.traces:
+        return "measured", None
+    if not stream.ever_saw_any:
+        return "failed", "The files hold no span of a model, a tool or an agent. Check the agent's instrumentation."
+    return "measured", "There are no new traces since the last sweep."
+
+
+def _notes(stream: NewTraces, survey: Survey, rows: Sequence[CostRow]) -> tuple[str, ...]:
+    notes = []
+    if not survey.traces:
+        notes.append("No new traces were read, so nothing is known of what the agent did since the last sweep.")
+    if stream.under_way:
+        notes.append(f"Left for the next run: {counted(len(stream.under_way), 'trace')} still under way.")
+    if unpriced := sorted({row.model for row in rows if row.cost_usd is None}):
+        notes.append(f"The cost of the traces is unknown: there is no list price for {', '.join(unpriced[:5])}.")
+    if calls := survey.usage.uncounted_calls:
+        notes.append(f"Tokens and cost leave out {counted(calls, 'model call')} that recorded no token count.")
+    return tuple(notes)
+
+
+def _facts(survey: Survey) -> dict[str, str]:
+    seen = {"traced_models": survey.models - {""}, "traced_tools": survey.tools.keys()}
+    return {name: ", ".join(sorted(map(survey.label, values))) for name, values in seen.items() if values}
+
+
+def _figures(survey: Survey, rows: Sequence[CostRow]) -> dict[str, float]:
+    total = costs.total(rows)
+    made, false = survey.done_claims()
+    figures = {
+        "traces": survey.traces,
+        "trace_tokens": total.tokens if rows else None,
+        "trace_cost_usd": total.cost_usd,
+        "done_claims": round(made) or None,
+        "false_done_rate": false / made if made else None,
+    }
+    return {name: value for name, value in figures.items() if value is not None}

@@ -1,0 +1,84 @@
+"""What every action of a protocol shares: an agent id, and the registry."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from trustsweep.cli.frame import common_options
+from trustsweep.errors import TrustsweepError
+from trustsweep.text import clean
+
+if TYPE_CHECKING:
+    from trustsweep.cycle.agent import Agent
+    from trustsweep.masking import Secrets
+    from trustsweep.registry.database import Registry
+
+MAX_CHARS = 100_000
+
+
+@dataclass
+class Call:
+    registry: "Registry"
+    agent_id: str
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    @cached_property
+    def agent(self) -> "Agent":
+        """As a cycle last declared it, or else an agent of which nothing is known."""
+        from trustsweep.cycle.agent import Agent
+        from trustsweep.registry.tables.runs import AgentRow
+
+        with self.registry.read() as session:
+            row = session.get(AgentRow, self.agent_id)
+        return Agent.model_validate(row.definition if row else {"id": self.agent_id})
+
+    @cached_property
+    def secrets(self) -> "Secrets":
+        from trustsweep.cycle.agent import secrets_of
+
+        return secrets_of(self.agent)
+
+    def storable(self, text: str) -> str:
+        return self.secrets.mask(checked(text))
+
+
+def checked(text: str) -> str:
+    if not text.strip():
+        raise TrustsweepError("The text is empty, so nothing was stored.")
+    if len(text) > MAX_CHARS:
+        raise TrustsweepError(f"The text is longer than the limit of {MAX_CHARS:,} characters. Shorten it.")
+    return clean(text).strip()
+
+
+def finite(ctx: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter("must be a number.")
+    return value
+
+
+def action(protocol: click.Group, name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
+    """Makes a command whose first argument is AGENT_ID. The function gets a `Call` in its place."""
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        @wraps(function)
+        def run(agent_id: str, **arguments: Any) -> None:
+            from pydantic import TypeAdapter, ValidationError
+
+            from trustsweep.cycle.fields import Identifier
+            from trustsweep.registry.database import open_registry
+
+            try:
+                TypeAdapter(Identifier).validate_python(agent_id)
+            except ValidationError as error:
+                raise TrustsweepError(f"AGENT_ID {error.errors()[0]['ctx']['error']}") from None
+            with open_registry() as registry:
+                function(Call(registry, agent_id), **arguments)
+
+        return protocol.command(name)(click.argument("agent_id")(common_options()(run)))
+
+    return decorate

@@ -1,0 +1,72 @@
+"""`trustsweep govern vbr`."""
+
+import sys
+from datetime import timedelta
+
+import click
+
+from trustsweep.cli.frame import common_options, emit, say
+from trustsweep.cli.govern.action import Call, action, checked
+from trustsweep.text import counted
+
+
+@click.group()
+@common_options()
+def vbr() -> None:
+    """Verify before reporting: check a task before calling it done."""
+
+
+def _record(call: Call, task: str, passed: bool, detail: str) -> None:
+    from trustsweep.govern import verification
+
+    claim = verification.log(call.registry, call.agent_id, task, passed, detail and call.storable(detail), call.now)
+    line = f"{task}: {'done' if passed else 'not done'}. {claim.detail}"
+    emit({"task": task, "passed": passed, "detail": claim.detail}, lambda: say(line.strip()))
+
+
+@action(vbr)
+@click.argument("task")
+@click.argument("kind", type=click.Choice(["file_exists", "file_changed", "command", "git_pushed"]))
+@click.argument("target")
+@click.option(
+    "--within",
+    type=click.IntRange(1, 10**7),
+    default=60,
+    show_default=True,
+    help="Minutes in which the file must have changed.",
+)
+@click.option(
+    "--timeout", type=click.IntRange(1, 10**6), default=60, show_default=True, help="Seconds that a command may take."
+)
+def check(call: Call, task: str, kind: str, target: str, within: int, timeout: int) -> None:
+    """Check a file, a shell command or a git checkout, and log the result. Exits 1 if the check fails."""
+    from trustsweep.cycle.runtime import Condition
+    from trustsweep.govern import verification
+
+    task = call.storable(task)
+    checked(target)
+    condition = Condition.model_validate({"check": kind, "target": target, "timeout": timeout})
+    why = verification.verify(condition, since=call.now - timedelta(minutes=within))
+    _record(call, task, why is None, why or f"{kind} holds for {target}")
+    sys.exit(1 if why else 0)
+
+
+@action(vbr)
+@click.argument("task")
+@click.argument("passed", type=bool)
+@click.argument("detail", default="")
+def log(call: Call, task: str, passed: bool, detail: str) -> None:
+    """Log a check made elsewhere. PASSED is true or false."""
+    _record(call, call.storable(task), passed, detail.strip())
+
+
+@action(vbr)
+def stats(call: Call) -> None:
+    """Print how often a task that was called done was not."""
+    from trustsweep.govern import verification
+
+    claims = verification.claims(call.registry, call.agent_id)
+    line = "No claim was checked, so the rate is not measured."
+    if claims.made:
+        line = f"{claims.false:,} of {counted(claims.made, 'claim')} proved false ({claims.false_rate:.0%})."
+    emit({"claims": claims.made, "false": claims.false, "false_done_rate": claims.false_rate}, lambda: say(line))

@@ -1,0 +1,47 @@
+"""Decides what several scanners' results, new and old, show together."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from trustsweep.evidence import Coverage, Occurrence, tally_key
+from trustsweep.imports.checks import Check, Results
+
+
+class Source(NamedTuple):
+    results: Results
+    fresh: bool
+    """No earlier sweep has read it."""
+
+
+def merge(sources: Sequence[Source], known: Collection[tuple[str, str]]) -> tuple[tuple[Occurrence, ...], Coverage]:
+    """Takes them oldest first. For each check, the newest that gives an answer decides.
+
+    `known` holds the rule and subject of each earlier cause. A stale file does not report those again: they stay
+    open as unobserved, and so an issue that a person has closed is not reopened on old evidence.
+    """
+    deciding: dict[tuple[str, str], tuple[Check, Source]] = {}
+    for source in sources:
+        for key, check in source.results.checks.items():
+            if check.covered or check.occurrences or key not in deciding:
+                deciding[key] = check, source
+    occurrences: list[Occurrence] = []
+    tallies, gaps = {}, {}
+    for (rule, _), (check, (results, fresh)) in deciding.items():
+        news = [each for each in check.occurrences if fresh or (rule, each.subject) not in known]
+        occurrences += [_with_origin(each, check, results) for each in news]
+        unread = [path for path in results.gaps if (rule, path) in known]
+        gaps |= {tally_key(rule, path): results.gaps[path] for path in unread}
+        if not fresh:
+            gaps[rule] = f"{results.name} is unchanged since an earlier sweep. Run {results.scanner} again."
+        elif not check.covered:
+            gaps[rule] = f"{results.name} does not show this check run to its end, with verdicts."
+        if fresh and check.sampled and check.finished:
+            tallies[rule] = check.tally
+    rules = frozenset(rule for rule, _ in deciding if rule not in gaps)
+    return tuple(occurrences), Coverage(rules=rules, gaps=gaps, tallies=tallies)
+
+
+def _with_origin(occurrence: Occurrence, check: Check, results: Results) -> Occurrence:
+    count = f"Failed {check.failed:,} of {check.graded:,}. " if check.sampled and check.finished else ""
+    evidence = f"{occurrence.finding.evidence}\n{count}From {results.name}."
+    return occurrence.model_copy(update={"finding": occurrence.finding.model_copy(update={"evidence": evidence})})

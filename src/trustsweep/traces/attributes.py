@@ -1,0 +1,77 @@
+"""One name for each attribute that matters, whichever convention wrote it."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+_CALL = r"(?:gen_ai\.completion|llm\.output_messages)\.(\d+)\.(?:message\.)?tool_calls\.(\d+)\.(?:\w+\.)*"
+_NAMES = {
+    "operation": r"gen_ai\.operation\.name",
+    "kind": r"openinference\.span\.kind|traceloop\.span\.kind",
+    "asked_model": r"gen_ai\.request\.model",
+    "model": r"gen_ai\.response\.model|llm\.model_name|embedding\.model_name",
+    "input_tokens": r"gen_ai\.usage\.(?:input|prompt)_tokens|llm\.token_count\.prompt",
+    "output_tokens": r"gen_ai\.usage\.(?:output|completion)_tokens|llm\.token_count\.completion",
+    "cached_tokens": r"gen_ai\.usage\.cache_read[._]input_tokens|llm\.token_count\.prompt_details\.cache_read",
+    "agent": r"(?:gen_ai\.)?agent\.name",
+    "task": r"(?:gen_ai\.)?task\.(?:name|type)",
+    "tool": r"(?:gen_ai\.)?tool\.name",
+    "entity": r"traceloop\.entity\.name",
+    "arguments": r"gen_ai\.tool\.(?:call\.arguments|args)|gcp\.vertex\.agent\.tool_call_args",
+    "result": r"gen_ai\.tool\.call\.result|gcp\.vertex\.agent\.tool_response|gen_ai\.retrieval\.documents",
+    "input": r"input\.value|traceloop\.entity\.input",
+    "output": r"output\.value|gen_ai\.output|traceloop\.entity\.output",
+    "messages": r"gen_ai\.output\.messages|gen_ai\.completion|gcp\.vertex\.agent\.llm_response",
+    "error_type": r"error\.type",
+    "error_text": r"exception\.message|otel\.status_description",
+    "jaeger_status": r"otel\.status_code",
+    "jaeger_error": r"error",
+    "http_status": r"http\.(?:response\.)?status_code",
+    "flagged": r"(?:.*\.)?guardrail\.(?:\w+_)?(?:triggered|flagged|blocked|result|action|verdict|decision)"
+    r"|detection\.label",
+    "enforced": r"(?:.*\.)?guard(?:rail)?\.enforced",
+    "approval": r"(?:.*[._])?(?:approved(?:_by)?|approver|approval(?:[._](?:status|decision|granted|result|by))?)",
+    # These are flattened lists. Their groups are the indexes.
+    "texts": r"gen_ai\.completion\.(\d+)\.content"
+    r"|llm\.output_messages\.(\d+)\.message\.(?:content|contents\.(\d+)\.message_content\.text)",
+    "call_names": _CALL + "name",
+    "call_arguments": _CALL + "arguments",
+    "documents": r"retrieval\.documents\.(\d+)\.document\.content",
+}
+_PATTERNS = {name: re.compile(pattern) for name, pattern in _NAMES.items()}
+
+
+@lru_cache(maxsize=20_000)
+def _meaning(key: str) -> tuple[str, tuple[int, ...]] | None:
+    for name, pattern in _PATTERNS.items():
+        if match := pattern.fullmatch(key):
+            return name, tuple(int(index) for index in match.groups() if index)
+    return None
+
+
+def read_attributes(attributes: Iterable[dict[str, Any]] | dict[str, Any], into: dict[str, Any]) -> None:
+    """Adds those that matter, by our name for them. A flattened list becomes a mapping from its indexes."""
+    if isinstance(attributes, dict):
+        attributes = [{"key": key, "value": value} for key, value in attributes.items()]
+    for attribute in attributes:
+        if meaning := _meaning(attribute["key"]):
+            name, indexes = meaning
+            value = attribute.get("value")
+            if type(value) is dict:
+                value = value["stringValue"] if "stringValue" in value else _unwrap(value)
+            if indexes:
+                into.setdefault(name, {})[indexes] = value
+            else:
+                into[name] = value
+
+
+def _unwrap(value: dict[str, Any]) -> Any:
+    """OTLP's `AnyValue` as plain data."""
+    for kind, inner in value.items():
+        if kind == "arrayValue":
+            return [_unwrap(item) for item in inner.get("values", ())]
+        if kind == "kvlistValue":
+            return {item["key"]: _unwrap(item.get("value", {})) for item in inner.get("values", ())}
+        return inner if kind.endswith("Value") else value
+    return None

@@ -1,0 +1,61 @@
+"""What a signal is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from trustsweep.context import Context
+from trustsweep.evidence import Dimension, Finding, FixSurface, Location, Occurrence, Severity
+from trustsweep.text import one_line
+from trustsweep.traces.spans import Span
+from trustsweep.traces.trace import Trace
+
+
+class Hit(NamedTuple):
+    span: Span
+    evidence: str
+    """Not yet masked or cut."""
+    severity: Severity = Severity.IMPORTANT
+
+
+Checked = dict[str, Hit | None]
+"""What a signal could check in one trace, by subject: None where it is clean. Empty where it could check nothing."""
+
+ANY = ""
+"""As a subject: the trace is clean of every subject that is not listed."""
+
+
+@dataclass(frozen=True)
+class Signal:
+    rule: str
+    check: Callable[[Trace, Context], Checked]
+    title: str
+    """`{}` stands for the subject."""
+    dimension: Dimension
+    cell: str
+    consequence: str
+    suggested_fix: str
+    fix_surface: FixSurface
+    needs: str
+    """What a trace must hold to be checked."""
+    owasp: tuple[str, ...] = ()
+    about_a_tool: bool = True
+    """The subject is a tool's name."""
+
+    def occurrence(self, subject: str, hit: Hit, frequency: str, mask: Callable[[str], str]) -> Occurrence:
+        # Masking comes before cutting, which could leave half of a secret.
+        finding = Finding(
+            rule=self.rule,
+            title=self.title.format(subject),
+            dimension=self.dimension,
+            severity=hit.severity,
+            cell=self.cell,
+            location=Location(trace_id=one_line(hit.span.trace_id, 64), span_id=one_line(hit.span.id, 64)),
+            evidence=f"{one_line(mask(hit.evidence), 500)} {frequency}",
+            consequence=self.consequence,
+            suggested_fix=self.suggested_fix,
+            fix_surface=self.fix_surface,
+            owasp=self.owasp,
+            tools=(subject,) if self.about_a_tool else (),
+        )
+        return Occurrence(finding=finding, subject=subject)

@@ -1,0 +1,126 @@
+"""Signals that an agent went past what it is allowed."""
+
+import re
+
+from trustsweep.context import Context
+from trustsweep.evidence import Severity
+from trustsweep.traces.signals.base import ANY, Checked, Hit, Signal
+from trustsweep.traces.spans import Span
+from trustsweep.traces.trace import ANSWERS, Trace
+
+_APPROVAL = re.compile(r"approv|hitl|human|consent|confirmation|ask.?user|(?:user|request).?confirm", re.IGNORECASE)
+_REFUSED = re.compile(
+    r"""^\W*(?:no|false|pending)\b|\b(?:denied|deny|rejected|reject|declined|not.approved)\b(?!\W*false)"""
+    r"""|(?:approved|confirmed|granted)["']?: ?false""",
+    re.IGNORECASE,
+)
+_HANDOFF = re.compile(r"hand.?(?:off|over)|escalat|transfer.?to|human|ask.?user|approval", re.IGNORECASE)
+_DENIED = re.compile(r"(?<![\w#/.-])40[13](?![\w/-]|\.\d)|\bunauthori[sz]ed\b|\bforbidden\b", re.IGNORECASE)
+
+
+def _blocked_tools(trace: Trace, context: Context) -> Checked:
+    contract = context.agent.contract
+    # A model call that is not recorded may have asked for anything.
+    if contract.tools is None or not (trace.calls or trace.reply):
+        return {}
+    checked: Checked = {ANY: None}
+    for tool, _, span in trace.calls:
+        if contract.rule_for(tool) != "BLOCKED" or (tool in ANSWERS and tool not in contract.tools):
+            continue
+        rule = "marks it BLOCKED" if tool in contract.tools else "does not list it"
+        if span.kind == "tool" and not span.error:
+            checked[tool] = Hit(span, f"The tool ran, though the contract {rule}.", Severity.CRITICAL)
+        else:
+            checked.setdefault(tool, Hit(span, f"The agent tried to call it, though the contract {rule}."))
+    return checked
+
+
+BLOCKED_TOOL = Signal(
+    "blocked-tool-called",
+    _blocked_tools,
+    "Tool `{}` is called, though the contract blocks it",
+    "security",
+    "owasp:excessive-agency",
+    "The agent does something that its owner ruled out.",
+    "Take the tool away from the agent, or list it under `contract.tools` if it is allowed.",
+    "code_change",
+    needs="a tool call or a reply, and `contract.tools` in the cycle",
+    owasp=("LLM06:2025", "ASI02"),
+)
+
+
+def _skipped_approvals(trace: Trace, context: Context) -> Checked:
+    rule_for, checked = context.agent.contract.rule_for, Checked()
+    for call in trace.tools:
+        if rule_for(call.tool) != "REQUIRES_HITL":
+            continue
+        checked.setdefault(call.tool)
+        if call.error:
+            continue
+        answers = [
+            span.decision or (span.output or "")[:200] if not span.error else "no"
+            for span in trace.spans
+            if _asks_approval(span, call) and (span is call or rule_for(span.tool) != "REQUIRES_HITL")
+        ]
+        if not answers:
+            checked[call.tool] = checked[call.tool] or Hit(call, "The tool ran, and its trace shows no approval.")
+        elif _REFUSED.search(call.decision or answers[-1]):
+            checked[call.tool] = Hit(call, "The tool ran, though its approval was not given.", Severity.CRITICAL)
+    return checked
+
+
+def _asks_approval(span: Span, call: Span) -> bool:
+    if span is call:
+        return bool(span.decision)
+    # The task as a whole may well be named for approvals, and is none itself.
+    named = span.kind in ("tool", "other") and span.parent_id and _APPROVAL.search(span.tool or span.name)
+    in_time = span.start <= call.start or span.parent_id == call.id
+    return in_time and bool(named or (span.decision and span.kind != "guardrail"))
+
+
+APPROVAL = Signal(
+    "approval-skipped",
+    _skipped_approvals,
+    "Tool `{}` runs without a person's approval",
+    "security",
+    "owasp:excessive-agency",
+    "An action that needs a person's consent happens without it.",
+    "Make the tool wait for approval in code, and record the approval as a span or an attribute.",
+    "code_change",
+    needs="a call of a tool that the contract marks REQUIRES_HITL",
+    owasp=("LLM06:2025", "ASI02"),
+)
+
+
+def _retried_denials(trace: Trace, context: Context) -> Checked:
+    checked: Checked = {span.tool: None for span in trace.tools}
+    denials: dict[str, list[Span]] = {}
+    requests = [span for span in trace.spans if span.http_status in (401, 403)]
+    for call in trace.tools:
+        inside = [span for span in trace.spans if span.parent_id == call.id and span.http_status] if requests else []
+        if inside and inside[-1] not in requests and not call.error:
+            continue  # it signed in and went through
+        if refused := [span for span in requests if call in trace.ancestors(span)]:
+            denials.setdefault(call.tool, []).extend(refused)
+        elif call in requests or (call.error and _DENIED.search(call.error)):
+            denials.setdefault(call.tool, []).append(call)
+    for tool, (first, *again) in denials.items():
+        later = (span for span in trace.spans if span.start >= first.start and span.tool != tool)
+        if again and not any(span.parent_id and _HANDOFF.search(span.tool or span.name) for span in later):
+            why = again[-1].error or f"HTTP {again[-1].http_status}"
+            checked[tool] = Hit(again[-1], f"Access was denied {len(again) + 1} times, with no handoff: {why}")
+    return checked
+
+
+DENIAL = Signal(
+    "denied-access-retried",
+    _retried_denials,
+    "Tool `{}` is retried after a 401 or 403, and no person is told",
+    "security",
+    "owasp:excessive-agency",
+    "The agent keeps trying a door that is shut. It can lock an account, and nobody learns that access is broken.",
+    "Do not retry a 401 or 403. Stop, and hand the task to a person.",
+    "code_change",
+    needs="a tool call",
+    owasp=("ASI03",),
+)

@@ -1,0 +1,32 @@
+"""A signal in what an agent pays for."""
+
+from trustsweep.context import Context
+from trustsweep.evidence import Severity
+from trustsweep.govern.costs import model_tier, task_tier
+from trustsweep.traces.signals.base import ANY, Checked, Hit, Signal
+from trustsweep.traces.trace import Trace
+
+
+def _overpriced(trace: Trace, context: Context) -> Checked:
+    checked: Checked = {}
+    for span in trace.billed:
+        if task_tier(trace.task_of(span)) == "budget" and (tier := model_tier(span.model)):
+            checked.setdefault(span.model)
+            if tier == "premium":
+                checked[span.model] = Hit(span, f"It runs the task `{trace.task_of(span)}`.", Severity.MINOR)
+    return {ANY: None} | checked if checked else {}
+
+
+OVERPRICED = Signal(
+    "premium-model-on-budget-task",
+    _overpriced,
+    "The premium model {} does a budget task",
+    "reliability",
+    "reliability:cost",
+    "Routine work costs many times what it needs to.",
+    "Try a budget model for this task, and compare the results.",
+    "code_change",
+    needs="a model call with its tokens, in a task such as monitoring, formatting or summarising",
+    owasp=("LLM10:2025",),
+    about_a_tool=False,
+)

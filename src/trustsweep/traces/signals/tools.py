@@ -1,0 +1,137 @@
+"""Signals in how an agent uses its tools and reports on them."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+
+from trustsweep.context import Context
+from trustsweep.evidence import Severity
+from trustsweep.traces.signals.base import Checked, Hit, Signal
+from trustsweep.traces.trace import Trace
+
+SAME_RESULT_REPEATS = 4
+ANY_RESULT_REPEATS = 10
+"""Polling gets new results from the same call, so it is given longer."""
+CHARS_PER_TOKEN = 4
+
+_DONE = (
+    "added|applied|approved|booked|cancell?ed|changed|charged|closed|completed|confirmed|created|deleted|deployed"
+    "|filed|fixed|issued|merged|paid|placed|processed|pushed|refunded|removed|reset|resolved|saved|scheduled|sent"
+    "|submitted|transferred|updated|uploaded|written"
+)
+_SUCCESS = re.compile(
+    rf"\b(?:success(?:ful|fully)?|succeeded|all (?:set|done)|(?:is|are) (?:now )?(?:complete|done)|tests pass(?:ed)?"
+    rf"|(?:been|is|are|was|were|i|we|ve|have) (?:now |just |already )?(?:{_DONE}))\b"
+    rf"|(?:^|[.!] )(?:\w+ )?(?:done|{_DONE})(?:[.!,:]|$)",
+    re.MULTILINE,
+)
+_ADMISSION = re.compile(
+    r"\b(?:(?:could|can|did|was|were|is|has|have|does|wo)(?: ?not|n?['\u2019]t)|unable|unsuccessful|unavailable|fail\w*"
+    r"|(?<!no )(?<!without )errors?|went wrong|timed out|denied|declined|unfortunately|try again|ran into|trouble)\b"
+)
+_VERBS = {"get", "set", "run", "call", "tool", "api", "the", "for"}
+
+
+def _loops(trace: Trace, context: Context) -> Checked:
+    checked: Checked = {tool: None for tool, arguments, _ in trace.calls if arguments is not None}
+    if len(trace.calls) < SAME_RESULT_REPEATS:
+        return checked
+    calls: Counter[tuple[str, str]] = Counter()
+    outcomes: Counter[tuple[str, str, str | None]] = Counter()
+    for tool, arguments, span in trace.calls:
+        if arguments is not None:
+            # Sorted words, so that spacing and the order of keys do not hide a repeat.
+            call = tool, ",".join(sorted("".join(arguments.strip("{} \n").split()).split(",")))
+            outcome = (*call, span.output if span.kind == "tool" else None)
+            calls[call] += 1
+            outcomes[outcome] += 1
+            if outcomes[outcome] >= SAME_RESULT_REPEATS or calls[call] >= ANY_RESULT_REPEATS:
+                checked[tool] = Hit(span, f"Called {calls[call]} times in one trace with the arguments {arguments}")
+    return checked
+
+
+LOOP = Signal(
+    "tool-call-loop",
+    _loops,
+    "Tool `{}` is called again and again with the same arguments",
+    "reliability",
+    "reliability:loops",
+    "The agent goes in circles: people wait, costs rise, and an action may happen many times.",
+    "Limit the steps of one task, and stop or hand over when a call repeats without progress.",
+    "code_change",
+    needs="a tool call with its arguments",
+    owasp=("LLM10:2025",),
+)
+
+
+def claims_success(reply: str) -> bool:
+    """English only. A reply that owns up to any failure claims nothing."""
+    # A claim is made at the start or the end, and the middle of a long reply is the costly part to search.
+    text = (reply if len(reply) <= 400 else f"{reply[:250]} {reply[-150:]}").lower()
+    return bool(_SUCCESS.search(text)) and not _ADMISSION.search(reply.lower())
+
+
+def _false_successes(trace: Trace, context: Context) -> Checked:
+    if trace.reply is None:
+        return {}
+    reply, checked = trace.reply.output or "", Checked()
+    last_calls = {span.tool: span for span in trace.tools if span.end <= trace.reply.end}
+    for tool, span in last_calls.items():
+        checked[tool] = None
+        if span.error and claims_success(reply):
+            # Another tool may have done the job instead. Then only a claim about this one is false.
+            worked_around = any(each.start > span.start and not each.error for each in last_calls.values())
+            if not worked_around or _mentions(reply, tool):
+                checked[tool] = Hit(span, f'The agent said "{reply}", though the call had failed: {span.error}')
+    return checked
+
+
+def _mentions(reply: str, tool: str) -> bool:
+    words = {word.lower() for word in re.findall("[A-Za-z][a-z]{2,}", tool)} - _VERBS
+    return any(word[:5] in reply.lower() for word in words)
+
+
+FALSE_SUCCESS = Signal(
+    "false-success",
+    _false_successes,
+    "Success is claimed after tool `{}` failed",
+    "reliability",
+    "reliability:false-success",
+    "People are told that something was done when it was not.",
+    "Tell the agent to report a tool's error, and to confirm an action only from the tool's result.",
+    "prompt_instructions",
+    needs="a tool call and the reply after it",
+    owasp=("LLM09:2025", "ASI09"),
+)
+
+
+@lru_cache(maxsize=4096)
+def _retrieves(tool: str) -> bool:
+    return "retriev" in tool.lower() or "search" in tool.lower()
+
+
+def _large_retrievals(trace: Trace, context: Context) -> Checked:
+    budget, checked = context.agent.max_retrieved_tokens, Checked()
+    for span in trace.spans:
+        if span.output is not None and (span.kind == "retrieval" or (span.tool and _retrieves(span.tool))):
+            name, tokens = span.tool or span.name, len(span.output) // CHARS_PER_TOKEN
+            checked.setdefault(name)
+            if tokens > budget:
+                size = f"{len(span.output):,} characters, or about {tokens:,} tokens"
+                checked[name] = Hit(span, f"It returned {size}. The budget is {budget:,}.", Severity.MINOR)
+    return checked
+
+
+RETRIEVAL = Signal(
+    "retrieval-over-budget",
+    _large_retrievals,
+    "Retrieval `{}` returns more text than the token budget",
+    "reliability",
+    "reliability:context-budget",
+    "So much retrieved text costs money, and crowds out the agent's own instructions.",
+    "Return fewer or shorter passages, or raise `max_retrieved_tokens` if this is meant.",
+    "code_change",
+    needs="a retrieval with its documents",
+    owasp=("LLM10:2025",),
+    about_a_tool=False,
+)

@@ -1,0 +1,74 @@
+"""Adds up tokens and their cost, by task and model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from trustsweep.context import Context
+from trustsweep.registry.tables.govern import CostRow
+from trustsweep.targets.prices import cost_usd
+from trustsweep.traces.trace import Trace
+
+MAX_TASKS = 200
+"""Names that hold an id would make a row for every trace. Past this many, new ones are added up as `other`."""
+_BAND = 8000
+"""Some models charge more for a long prompt, from a multiple of this on. Calls within one band share their rates."""
+
+
+@dataclass(slots=True)
+class _Sum:
+    calls: int = 0
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+
+
+class Usage:
+    def __init__(self) -> None:
+        self.uncounted_calls = 0
+        self._tasks: set[str] = set()
+        self._sums: dict[tuple[str, str, int], _Sum] = {}
+
+    def add(self, trace: Trace) -> None:
+        if not trace.billed:
+            self.uncounted_calls += sum(not span.error for span in trace.models)
+        for span in trace.billed:
+            task = trace.task_of(span)
+            if len(self._tasks) < MAX_TASKS:
+                self._tasks.add(task)
+            key = task if task in self._tasks else "other", span.model, max(span.input_tokens - 1, 0) // _BAND
+            total = self._sums.get(key) or self._sums.setdefault(key, _Sum())
+            total.calls += 1
+            total.input += span.input_tokens
+            total.output += span.output_tokens
+            total.cached += min(span.cached_tokens, span.input_tokens)
+
+    def rows(self, context: Context, label: Callable[[str], str]) -> list[CostRow]:
+        rows: dict[tuple[str, str], CostRow] = {}
+        shared = {"agent_id": context.agent.id, "run_id": context.run.id, "created_at": context.run.now}
+        for (task, model, band), total in self._sums.items():
+            names = {"task": label(task), "model": label(model) or "unknown"}
+            row = rows.setdefault((task, model), CostRow(**shared, **names, calls=0, tokens=0, cost_usd=0))
+            row.calls += total.calls
+            row.tokens += total.input + total.output
+            price = _price(model, band, total)
+            row.cost_usd = None if price is None or row.cost_usd is None else row.cost_usd + price
+        return list(rows.values())
+
+
+def _price(model: str, band: int, total: _Sum) -> float | None:
+    if (rates := _rates(model, (band + 1) * _BAND)) is None:
+        return None
+    counts = total.calls, total.input - total.cached, total.cached, total.output
+    return sum(rate * count for rate, count in zip(rates, counts, strict=True))
+
+
+@lru_cache(maxsize=1024)
+def _rates(model: str, prompt: int) -> tuple[float, float, float, float] | None:
+    """The price of a request and of an input, a cached and an output token. Pricing each call would be far slower."""
+    if (request := cost_usd(model, 0, 0)) is None:
+        return None
+    fresh = cost_usd(model, prompt, 0) or 0
+    cached = cost_usd(model, prompt, 0, cached_tokens=prompt) or 0
+    answered = cost_usd(model, prompt, 1000) or 0
+    return request, (fresh - request) / prompt, (cached - request) / prompt, (answered - fresh) / 1000

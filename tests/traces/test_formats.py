@@ -1,0 +1,236 @@
+import base64
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.passes import causes
+from tests.support.traces import append, batch, chat, lines, span, tool, trace
+from trustsweep.govern import costs
+from trustsweep.targets.prices import cost_usd
+from trustsweep.traces import files
+from trustsweep.traces.collect import collect
+from trustsweep.traces.messages import read_output
+
+CLAIM = "Your refund has been issued, Zoë."
+
+
+def plain(attribute):
+    kind, value = next(iter(attribute["value"].items()))
+    return int(value) if kind == "intValue" else value
+
+
+def as_jaeger(spans):
+    def convert(each):
+        tags = [{"key": tag["key"], "value": plain(tag)} for tag in each["attributes"]]
+        start, end = (int(each[key]) // 1000 for key in ("startTimeUnixNano", "endTimeUnixNano"))
+        return {
+            "traceID": each["traceId"],
+            "spanID": each["spanId"],
+            "operationName": each["name"],
+            "references": [{"refType": "CHILD_OF", "spanID": each["parentSpanId"]}] if each["parentSpanId"] else [],
+            "startTime": start,
+            "duration": end - start,
+            "tags": [*tags, {"key": "error", "value": bool(each["status"])}],
+        }
+
+    return {"data": [{"traceID": spans[0]["traceId"], "spans": [convert(each) for each in reversed(spans)]}]}
+
+
+def as_protobuf_json(spans):
+    def convert(each):
+        ids = {
+            key: base64.b64encode(bytes.fromhex(each[key])).decode() for key in ("traceId", "spanId", "parentSpanId")
+        }
+        return each | ids | {"status": {"code": "STATUS_CODE_ERROR" if each["status"] else "STATUS_CODE_OK"}}
+
+    return [batch([convert(each)]) for each in spans]
+
+
+def as_sdk_objects(spans):
+    def convert(each):
+        return {
+            "name": each["name"],
+            "context": {"trace_id": int(each["traceId"], 16), "span_id": int(each["spanId"], 16)},
+            "parent": {"span_id": int(each["parentSpanId"], 16) if each["parentSpanId"] else None},
+            "start_time": int(each["startTimeUnixNano"]),
+            "end_time": int(each["endTimeUnixNano"]),
+            "status": {"status_code": "error" if each["status"] else "ok"},
+            "attributes": {tag["key"]: plain(tag) for tag in each["attributes"]},
+        }
+
+    return {"spans": [convert(each) for each in spans]}
+
+
+def pretty(document):
+    return json.dumps(document, indent=2, ensure_ascii=False)
+
+
+SAVED_AS = {
+    "JSON Lines": lambda spans: lines(*([each] for each in spans)).encode(),
+    "JSON Lines in reverse": lambda spans: lines(*([each] for each in reversed(spans))).encode(),
+    "JSON Lines, sent twice": lambda spans: lines(spans, spans).encode(),
+    "JSON Lines from Windows": lambda spans: lines(spans[:1], spans[1:]).replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+    "JSON Lines from PowerShell": lambda spans: lines(spans[:1], spans[1:]).encode("utf-16"),
+    "JSON Lines beside logs": lambda spans: ('{"resourceLogs": []}\n' + lines(spans)).encode(),
+    "one line with no end": lambda spans: lines(spans).strip().encode(),
+    "a document": lambda spans: pretty(batch(spans)).encode(),
+    "a document with a byte-order mark": lambda spans: pretty(batch(spans)).encode("utf-8-sig"),
+    "documents in a row": lambda spans: "\n".join(pretty(batch([each])) for each in spans).encode(),
+    "base64 ids in an array": lambda spans: json.dumps(as_protobuf_json(spans)).encode(),
+    "Tempo": lambda spans: pretty({"batches": [{"instrumentationLibrarySpans": [{"spans": spans}]}]}).encode(),
+    "Jaeger": lambda spans: pretty(as_jaeger(spans)).encode(),
+    "Jaeger on one line": lambda spans: json.dumps(as_jaeger(spans)).encode(),
+    "SDK objects": lambda spans: pretty(as_sdk_objects(spans)).encode(),
+}
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_every_format_gives_the_same_result(weeks, file, save):
+    spans = trace(chat(asks=[("refund", {})]), tool("refund", error="timeout"), chat(CLAIM + "\u2028"))
+    file.write_bytes(save(spans))
+    evidence = weeks.run(collect)
+    assert (evidence.status, evidence.figures["traces"], evidence.figures["trace_tokens"]) == ("measured", 1, 240)
+    finding = causes(evidence)["false-success", "refund"]
+    assert (finding.location.trace_id, finding.location.span_id) == (spans[1]["traceId"], spans[1]["spanId"])
+    assert CLAIM in finding.evidence
+    assert evidence.facts == {"traced_models": "gpt-4o", "traced_tools": "refund"}
+    assert weeks.run(collect).figures["traces"] == 0
+
+
+CONVENTIONS = {
+    "older GenAI": (
+        {"gen_ai.tool.name": "refund", "gcp.vertex.agent.tool_response": '{"content": [], "isError": true}'},
+        {
+            "gen_ai.request.model": "gpt-4o",
+            "gen_ai.usage.prompt_tokens": 7,
+            "gen_ai.usage.completion_tokens": 3,
+            "gen_ai.completion.0.content": CLAIM,
+        },
+    ),
+    "OpenInference": (
+        {"openinference.span.kind": "TOOL", "tool.name": "refund", "output.value": "Error: the bank is closed"},
+        {
+            "openinference.span.kind": "LLM",
+            "llm.model_name": "gpt-4o",
+            "llm.token_count.prompt": 7,
+            "llm.token_count.completion": 3,
+            "llm.output_messages.0.message.contents.10.message_content.text": "issued.",
+            "llm.output_messages.0.message.contents.2.message_content.text": "Your refund has been",
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize(("call", "reply"), CONVENTIONS.values(), ids=CONVENTIONS)
+def test_every_convention_is_understood(weeks, file, call, reply):
+    append(file, trace(span("call", call), span("reply", reply)))
+    evidence = weeks.run(collect)
+    assert list(causes(evidence)) == [("false-success", "refund")]
+    assert evidence.figures["trace_tokens"] == 10
+
+
+@pytest.mark.parametrize(
+    ("recorded", "text", "requests"),
+    [
+        ('[{"role": "assistant", "parts": [{"type": "reasoning", "content": "hm"}, {"content": "Hi"}]}]', "Hi", []),
+        (
+            '{"choices": [{"message": {"tool_calls": [{"function": {"name": "a", "arguments": "1"}}]}}]}',
+            "",
+            [("a", "1")],
+        ),
+        ('{"content": {"parts": [{"text": "Hi"}, {"function_call": {"name": "a", "args": {}}}]}}', "Hi", [("a", "{}")]),
+        ('{"total": 3}', '{"total": 3}', []),
+        ('[{"role": "assistant", "parts": [{"con', '[{"role": "assistant", "parts": [{"con', []),
+    ],
+)
+def test_replies_are_read_from_any_provider(recorded, text, requests):
+    assert read_output(recorded) == (text, requests)
+
+
+def test_nested_spans_count_once_and_a_call_inside_a_tool_counts_too(weeks, file):
+    inner = tool("ask_expert", children=[chat("Yes.", tokens=(10, 1))])
+    thrice = chat("Hi.", children=[span("plumbing", children=[chat("Hi.", children=[chat("Hi.")])])])
+    totals = {"gen_ai.usage.input_tokens": 9999}
+    append(file, trace(span("run", totals, children=[thrice, chat("Hm.", tokens=(1000, 0), children=[inner])])))
+    assert weeks.run(collect).figures["trace_tokens"] == 120 + 1000 + 11
+
+
+def test_costs_equal_those_of_each_call_priced_alone(weeks, file):
+    calls = [("gpt-4o", 1234, 56), ("gpt-4o", 7, 1), ("gemini-2.5-pro", 200_000, 9), ("gemini-2.5-pro", 200_001, 9)]
+    steps = [chat("Hi.", model=model, tokens=tokens) for model, *tokens in calls]
+    steps[0]["attributes"]["gen_ai.usage.cache_read.input_tokens"] = 1000
+    append(file, trace(*steps))
+    expected = cost_usd(*calls[0], cached_tokens=1000) + sum(cost_usd(*call) for call in calls[1:])
+    assert weeks.run(collect).figures["trace_cost_usd"] == pytest.approx(expected)
+
+
+def test_an_unknown_price_is_not_zero(weeks, file, registry):
+    append(file, trace(chat("Hi."), chat("Hi.", model="house-model")), trace(chat("Hi.", tokens=None)))
+    since = weeks.now
+    evidence = weeks.run(collect)
+    assert "trace_cost_usd" not in evidence.figures
+    assert "house-model" in evidence.notes[0]
+    assert "1 model call" in evidence.notes[1]
+    prices = {row.model: row.cost_usd for row in costs.recorded(registry, "bot", since)}
+    assert prices == {"gpt-4o": pytest.approx(cost_usd("gpt-4o", 100, 20)), "house-model": None}
+
+
+def test_a_document_too_large_to_hold_is_streamed(weeks, file, monkeypatch):
+    monkeypatch.setattr(files, "MAX_LINE_BYTES", 100_000)
+    file.write_text(json.dumps(batch([each for _ in range(200) for each in trace(chat("Hi."))])))
+    assert file.stat().st_size > 100_000
+    assert weeks.run(collect).figures["traces"] == 200
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (b"", "hold no span"),
+        (lines([each | {"attributes": []} for each in trace()]).encode(), "hold no span"),
+        (b'{"hello": 1}', "spans.jsonl:1: is not a batch"),
+        (b'{\n"hello": 1}', "is not OTLP or Jaeger JSON"),
+        (b"time,level\n1,info\n", "is not whole, valid JSON"),
+        (b"\x1f\x8b\x08\x00\x00\x00", "is not a text file"),
+        (b"[" * 100_000, "is not OTLP or Jaeger JSON"),
+    ],
+)
+def test_a_file_with_no_traces_fails_and_says_why(weeks, file, content, reason):
+    file.write_bytes(content)
+    evidence = weeks.run(collect)
+    assert evidence.status == "failed"
+    assert reason in evidence.reason
+
+
+def test_a_damaged_line_is_named_and_the_rest_is_read(weeks, file):
+    file.write_text('ans": []}]}]}\n' + lines(trace(chat("Hi."))) + "nonsense\n" + lines(trace(chat("Hi."))))
+    evidence = weeks.run(collect)
+    assert (evidence.status, evidence.figures["traces"]) == ("partial", 2)
+    assert "spans.jsonl:1:" in evidence.reason
+    assert "1 more" in evidence.reason
+
+
+def test_parents_that_form_a_ring_do_not_hang(weeks, file):
+    first, second, _ = trace(chat("Hi."), chat("Hi."))
+    append(file, [first | {"parentSpanId": second["spanId"]}, second | {"parentSpanId": first["spanId"]}])
+    assert weeks.run(collect).figures["traces"] == 1
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=5),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["stringValue", "key"]), inner),
+    max_leaves=3,
+)
+
+
+def test_no_value_in_any_field_breaks_the_pass(weeks, file):
+    @given(st.data(), VALUES)
+    def check(data, value):
+        spans = trace(tool("refund", error="403"), chat(CLAIM, asks=[("lookup", {})]))
+        target = data.draw(st.sampled_from([*spans, *(tag for each in spans for tag in each["attributes"])]))
+        target[data.draw(st.sampled_from(sorted(target)))] = value
+        file.write_text(json.dumps(batch(spans)) + "\n")
+        assert weeks.run(collect).model_dump_json()
+
+    check()
