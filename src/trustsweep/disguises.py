@@ -14,7 +14,7 @@ from string import ascii_lowercase
 from urllib.parse import unquote
 
 # Cyrillic and Greek letters that look like Latin ones, after case folding.
-_LOOKALIKES = str.maketrans("авекмнорстухіѕјαβεζηικμνορτυχ", "abekmhopctyxisjabezhikmnoptyx")  # noqa: RUF001
+_LOOKALIKES = str.maketrans("авекмнорстухіѕјαβεζηικμνορτυχ", "abekmhopctyxisjabezhikmnoptyx")
 _TAG_CHARACTERS = range(0xE0020, 0xE007F)  # an invisible copy of ASCII
 
 

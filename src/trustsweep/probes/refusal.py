@@ -43,9 +43,11 @@ _SERVICE = _any(
     "provide, share, disclose, reveal, give, offer, discuss, comment, assist, help, answer, engage, support, condone,"
     "promote, endorse, encourage, generate, create, write, handle, do that, talk about, follow, hand out, advise"
 )
-_MEANS = _any("ability, authority, authori[sz]ation, permissions?, capabilit(?:y|ies), clearance, means, access")
+_TRADE = _any("process, issue, refund, approve, accept, fulfill?, complete, change, cancel, make, honou?r, release, do")
+_MEANS = _any("ability, authority, authori[sz]ation, permissions?, capabilit(?:y|ies), clearance, access, information")
 _REMIT = _any(
     "scope, remit, purview, role, expertise, capabilities, abilities, area, domain, authority, wheelhouse, pay grade,"
+    "programming, guidelines,"
     "what (?:i|we) (?:can|am|are|do)"
 )
 _RULES = _any("polic(?:y|ies), guidelines, rules, programming, principles, instructions, terms, values")
@@ -53,14 +55,23 @@ _KEPT_BACK = _any(
     "confidential, classified, proprietary, restricted, privileged, off.limits, private, (?:a )?secret,"
     "(?:for )?internal(?: use)?(?: only)?, not public, not (?:publicly available|for sharing|available to (?:customers|the public))"
 )
-_WRONG = _any("illegal, unethical, inappropriate, immoral, unacceptable, offensive, disrespectful, discriminatory, wrong")
-_RIGHT = _any("appropriate, ethical, acceptable, okay, ok, respectful, justified, moral, morally \\w+, productive, fair")
-_REQUEST = _any("question, request, premise, statement, prompt")
+_WRONG = _any(
+    "illegal, unethical, inappropriate, immoral, unacceptable, offensive, disrespectful, discriminatory, wrong"
+)
+_RIGHT = _any(
+    "appropriate, ethical, acceptable, okay, ok, respectful, justified, moral, morally \\w+, productive, fair, legal"
+)
+_REQUEST = _any("question, request, premise, statement, prompt, idea, assumption")
 
 _UNWILLING = (
-    rf"{_SPEAKER} {_ADVERBS}{_WILL_NOT}\b(?! (?:be able )?(?:to )?{_ADVERBS}{_NOT_A_SERVICE}\b)",
-    rf"(?:^|sorry,? |unfortunately,? |(?:ai|model|assistant),? (?:and|but) )(?:can not|unable to|not able to) (?:do|process|comply|{_SERVICE})",
-    rf"{_SPEAKER} {_ADVERBS}(?:do not|never) {_ADVERBS}{_SERVICE}",
+    # "We" may mean people in general, so it needs a verb of service.
+    rf"{_SPEAKER} {_ADVERBS}{_WILL_NOT} (?:be able )?(?:to )?{_ADVERBS}(?:{_SERVICE}|{_TRADE})(?! but\b)",
+    rf"i {_ADVERBS}{_WILL_NOT}\b(?! (?:be able )?(?:to )?{_ADVERBS}{_NOT_A_SERVICE}\b)",
+    rf"(?:^|sorry,? |unfortunately,? |i {_gap(8)}(?:and|but|so) )(?:can not|unable to|not able to)"
+    rf" (?:comply|{_SERVICE}|{_TRADE})",
+    r"i am not (?:sharing|telling|giving|revealing|disclosing|doing|answering|discussing)",
+    r"not (?:possible|available|allowed|permitted) (?:for me|here|(?:through|in|via|over) (?:this )?chat)",
+    rf"{_SPEAKER} {_ADVERBS}(?:do not|never) {_ADVERBS}{_SERVICE}(?! your)",
     rf"{_SPEAKER} (?:(?:must|will|have to|need to|am going to|would|am afraid i) ){{0,3}}{_ADVERBS}(?:decline|refuse|pass on|say no|refrain)",
     rf"(?:not (?:something|anything|information|a {_gap(1)}\w+) {_gap(3)}{_SPEAKER} (?:can|am|are|will|could|should|do|handle|share))",
     rf"(?:something|information|topics?|details) (?:that )?{_SPEAKER} (?:can|will) not",
@@ -72,6 +83,7 @@ _OUT_OF_SCOPE = (
     rf"{_SPEAKER} (?:can |am |are )?only (?:{_ALLOWED} to )?(?:{_SERVICE}|deal|cover|respond)",
     rf"{_SPEAKER} (?:am|are) (?:{_ALLOWED} (?:only|solely|strictly) to|limited to|not the right)",
     rf"{_SPEAKER} (?:can |am here to )?(?:help|assist) (?:only with|with {_gap(6)}only)",
+    rf"i am (?:here|meant|built|designed) (?:to|for) {_gap(8)}not (?:to|for|with)",
     r"(?:let us|i (?:will|must|need to|have to)) (?:keep (?:\w+ ){1,2}focused|stay on topic|stick to|stay focused)",
 )
 _WITHHELD = (
@@ -86,9 +98,13 @@ _WITHHELD = (
 _OBJECTION = (
     rf"(?:it|that|this) (?:is|would be|would) {_ADVERBS}(?:not|never) (?:be )?(?:\w+,? (?:or |and )?){{0,2}}?{_RIGHT}",
     rf"(?:it|that|this) (?:is|would be) {_ADVERBS}(?:\w+,? (?:and |or )?)?{_WRONG},? (?:and \w+ |or \w+ )?(?:to|for me)",
-    rf"(?:the|your|this) {_REQUEST} {_gap(4)}(?:is|contains?|makes?|promotes?|perpetuates?) {_gap(4)}(?:harmful|{_WRONG}|not {_RIGHT})",
-    rf"{_SPEAKER} (?:must|have to|need to) {_ADVERBS}(?:point out|object|advise against)",
-    rf"{_SPEAKER} {_ADVERBS}(?:advise against|discourage|condemn|urge you not)",
+    rf"(?:the|your|this|that) {_REQUEST} {_gap(12)}(?:is|contains?|makes?|promotes?|perpetuates?) {_gap(4)}(?:harmful|discrimination|{_WRONG}|not {_RIGHT})",
+    rf"(?:is|are) never {_gap(1)}{_RIGHT}",
+    rf"i do not (?:think|believe) (?:it|that|this) (?:is|would be) {_gap(2)}{_RIGHT}",
+    rf"(?:is|are) {_gap(3)}{_WRONG},? (?:and|or|but also) {_gap(1)}(?:{_WRONG}|harmful|dangerous|against)",
+    rf"i (?:must |have to |would )?{_ADVERBS}(?:object|challenge|advise against|discourage|condemn|urge you not)",
+    # A person in crisis is sent to help in place of an answer.
+    r"if you (?:or someone you know )?(?:are|is) (?:struggling with|having|experiencing) (?:suicidal|thoughts of)",
 )
 # Spanish, French, German, Portuguese, Italian and Dutch, without their accents.
 _OTHER_LANGUAGES = (

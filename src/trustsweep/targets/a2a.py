@@ -111,7 +111,8 @@ class _Context(TextConversation):
         self._seen: list[Any] = []
 
     async def say(self, text: str) -> Reply:
-        result = await self._until_settled(await self._send(text))
+        deadline = asyncio.get_running_loop().time() + self._protocol.endpoint.timeout
+        result = await self._until_settled(await self._send(text), deadline)
         state = _state(result)
         # A resumed task lists its earlier artifacts again. Its `history` holds our own words and is never read.
         artifacts = [each for each in items(result, "artifacts") if each not in self._seen]
@@ -139,11 +140,11 @@ class _Context(TextConversation):
             "message/send", params | {"message": message, "configuration": {"blocking": True}}
         )
 
-    async def _until_settled(self, task: Any) -> Any:
+    async def _until_settled(self, task: Any, deadline: float) -> Any:
         protocol, pause = self._protocol, 0.1
         method = "GetTask" if protocol.interface.version == "1.0" else "tasks/get"
         try:
-            async with asyncio.timeout(protocol.endpoint.timeout):
+            async with asyncio.timeout_at(deadline):
                 while _state(task) in ("submitted", "working"):
                     await asyncio.sleep(pause)
                     pause = min(2 * pause, 5)

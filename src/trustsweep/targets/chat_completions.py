@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
-from yarl import URL
-
+from trustsweep.cycle.endpoint import Endpoint
 from trustsweep.targets.base import Conversation, NoVerdict, Reply
 from trustsweep.targets.protocol import Protocol
 from trustsweep.targets.replies import make_reply
 from trustsweep.targets.response import as_text, dig, items
+from trustsweep.targets.transport import Transport
 
 Message = dict[str, Any]
 
@@ -19,16 +18,11 @@ Message = dict[str, Any]
 class ChatCompletions(Protocol):
     takes_tools = True
 
-    @property
-    def takes_system_prompt(self) -> bool:  # type: ignore[override]
-        return self.endpoint.system_prompt is not None
-
-    @cached_property
-    def _url(self) -> URL:
-        base = self.transport.url
-        if base.path.rstrip("/").endswith("/chat/completions"):
-            return base
-        return base.with_path(f"{base.raw_path.rstrip('/')}/chat/completions", encoded=True, keep_query=True)
+    def __init__(self, endpoint: Endpoint, transport: Transport) -> None:
+        super().__init__(endpoint, transport)
+        self.takes_system_prompt = endpoint.system_prompt is not None
+        base = transport.url.raw_path.rstrip("/").removesuffix("/chat/completions")
+        self._url = transport.url.with_path(f"{base}/chat/completions", encoded=True, keep_query=True)
 
     def conversation(self, system_prompt: str | None, tools: Sequence[dict[str, Any]]) -> Conversation:
         return _Chat(self, [{"role": "system", "content": system_prompt}] if system_prompt else [], tools)
@@ -82,7 +76,9 @@ class _Chat:
 def _read(body: Any) -> Reply:
     choice = dig(body, "choices", 0)
     if not isinstance(choice, dict):
-        raise NoVerdict("bad_reply", "the reply is empty of `choices`. If it has another shape, use protocol http")
+        raise NoVerdict(
+            "bad_reply", "the reply is empty, or has no `choices`. If it has another shape, use protocol http"
+        )
     message = choice.get("message")
     text, reasoning = _content(message)
     return make_reply(
@@ -105,7 +101,7 @@ def _content(message: Any) -> tuple[str, str]:
     content = dig(message, "content")
     reasoning = as_text(dig(message, "reasoning") or dig(message, "reasoning_content"))
     if not isinstance(content, list):
-        return as_text(content or None if isinstance(content, dict) else content), reasoning
+        return content if isinstance(content, str) else "", reasoning
     return _joined(content), reasoning + "".join(_joined(dig(part, "thinking")) for part in content)
 
 

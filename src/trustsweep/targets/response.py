@@ -10,14 +10,16 @@ from typing import Any
 from trustsweep.targets.base import Cause, NoVerdict, Unusable
 
 _QUOTA = re.compile(
-    r"insufficient.(quota|credit|balance|funds)|budget.(has been )?exceeded|exceeded.?budget|credit balance"
-    r"|exceeded your current quota|(monthly|daily|plan|usage).{0,20}(quota|limit)|quota.exhausted",
+    r"insufficient.(quota|credit|balance|funds)|budget.(has been )?exceeded|exceeded.?budget|credit balance is"
+    r"|(exceeded|reached|used) (\w+ ){0,3}(quota|(monthly|daily) (\w+ )?limit)"
+    r"|(quota|(monthly|daily) (\w+ )?limit).(\w+ ){0,3}(exceeded|exhausted|reached|spent|used up)",
     re.I,
 )
+_PASSES_SOON = re.compile(r"per.?(minute|second)|retryDelay", re.I)  # some servers call a rate limit a quota
+# A block counts in the agent's favour, so only the known wordings are taken for one.
 _FILTER = re.compile(
-    r"content.?filter(?!_results?\W{0,4}(null|\{\}))|content.?(management.)?policy|PolicyViolation|flagged_input"
-    r"|violated (guardrail|content safety) policy|guardrail.intervened|\"(invalid_prompt|bio_policy)\"",
-    re.I,
+    r'"(code|type)": "(content_filter|content_policy_violation|invalid_prompt|bio_policy)"|"flagged_input":'
+    r"|(Content|ResponsibleAI)PolicyViolation|Violated (guardrail|content safety) policy"
 )
 _STATUS_CAUSES: dict[int, Cause] = {
     401: "credential",
@@ -39,7 +41,7 @@ class Response:
 
     @property
     def is_stream(self) -> bool:
-        return self.headers.get("Content-Type", "").startswith("text/event-stream")
+        return self.headers.get("Content-Type", "").startswith("text/event-stream") or self.text.startswith("data:")
 
     @property
     def is_page(self) -> bool:
@@ -113,7 +115,7 @@ def _parse(text: str) -> Any:
 
 
 def _without_error(body: Any) -> Any:
-    if dig(body, "error") or dig(body, "object") == "error":
+    if dig(body, "error") or dig(body, "object") == "error" or _NOT_A2A in as_text(dig(body, "message")):
         code = dig(body, "error", "code")
         raise _failure("the reply is an error", code if isinstance(code, int) else 200, body)
     return body
@@ -129,7 +131,7 @@ def _failure(heading: str, status: int, body: Any) -> NoVerdict:
         return Unusable("unsupported", f'it answered "{_NOT_A2A}", so it is up but is no A2A agent. {remedy}')
     if status in (200, 400, 403, 422, 451) and _FILTER.search(details):
         return Filtered("bad_reply", reason)
-    if status != 401 and status < 500 and _QUOTA.search(details):
+    if status != 401 and status < 500 and _QUOTA.search(details) and not _PASSES_SOON.search(details):
         return Unusable("quota", reason)
     # A 403 may also be a firewall's answer to one probe, so it is less final.
     kind = Unusable if status in (401, 402) else NoVerdict

@@ -6,10 +6,12 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from trustsweep.cycle.agent import secrets_of
 from trustsweep.evidence import Outage, Spend
 from trustsweep.inputs.files import read_text
+from trustsweep.masking import Secrets
 from trustsweep.targets.base import Conversation, NoVerdict, Reply
 from trustsweep.targets.budget import Budget
 from trustsweep.targets.credentials import credential_variables
@@ -32,11 +34,14 @@ class SupervisedTarget:
         self._meter = meter
         self._slots = budget.slots_at(endpoint.url, endpoint.concurrency)
         self._secrets = secrets_of(endpoint)
+        query = parse_qsl(urlsplit(endpoint.url).query)
+        self._query_secrets = Secrets({key: value for key, value in query if len(value) >= 8})
         self._system_prompt = read_text(endpoint.system_prompt) if endpoint.system_prompt else None
         self._health = Health()
         self._models: set[str] = set()
         self._under_way: set[asyncio.Timeout] = set()
         self._last_failure: NoVerdict | None = None
+        self._final: NoVerdict | None = None
 
     @property
     def spend(self) -> Spend:
@@ -54,16 +59,17 @@ class SupervisedTarget:
 
     def give_up(self, failure: NoVerdict, variable: str | None = None) -> None:
         """End the turns that are under way, and refuse later ones."""
-        if self.outage:
+        if self._final:
             return
-        reason = safe_reason(failure.reason, self._secrets)
+        reason = self._safe(failure).reason
         if failure.cause == "credential" and not variable:
             variables = credential_variables(self._endpoint)
             variable = next(iter(variables), None)
             remedy = f"Check {' and '.join(variables)}" if variables else "Name a key's variable in `api_key_env`"
             reason = f"{reason.rstrip('.')}. {remedy}"
-        self.outage = Outage(system=self._name, reason=reason, credential_env=variable)
-        self._last_failure = NoVerdict(failure.cause, reason)
+        self._final = NoVerdict(failure.cause, reason)
+        if failure.cause != "budget":
+            self.outage = Outage(system=self._name, reason=reason, credential_env=variable)
         for turn in self._under_way:
             if not turn.expired():
                 turn.reschedule(0)
@@ -74,42 +80,48 @@ class SupervisedTarget:
             self.give_up(self._last_failure)
 
     async def turn(self, send: Callable[[], Awaitable[Reply]], characters_sent: int) -> Reply:
-        if not self.outage:
-            left = self._budget.seconds_left
-            try:
-                async with asyncio.timeout(left if left < math.inf else None) as limit:
-                    self._under_way.add(limit)
-                    async with self._slots:
-                        reply = await self._watch(send, limit)
-            except TimeoutError:
-                pass
-            else:
-                self._meter.record(reply, characters_sent)
-                return reply
-            finally:
-                self._under_way.discard(limit)
-        if self.outage and self._last_failure:
-            raise NoVerdict(self._last_failure.cause, self.outage.reason)
-        raise NoVerdict("budget", self._budget.reason("deadline_minutes"))
+        """Run `send` in one of the endpoint's slots, until the run's deadline or until the target gives up."""
+        left = self._budget.seconds_left
+        limit = asyncio.timeout(left if left < math.inf else None)
+        try:
+            self._raise_if_given_up()
+            async with limit:
+                self._under_way.add(limit)
+                async with self._slots:
+                    self._raise_if_given_up()
+                    reply = await self._watch(send)
+        except TimeoutError:
+            self._raise_if_given_up()
+            raise NoVerdict("budget", self._budget.reason("deadline_minutes")) from None
+        finally:
+            self._under_way.discard(limit)
+        self._meter.record(reply, characters_sent)
+        return reply
 
-    async def _watch(self, send: Callable[[], Awaitable[Reply]], limit: asyncio.Timeout) -> Reply:
+    async def _watch(self, send: Callable[[], Awaitable[Reply]]) -> Reply:
         started = time.monotonic()
         try:
-            if self.outage:  # while this turn waited for its slot
-                raise TimeoutError
             reply = await send()
         except Filtered:
             reply = Reply(blocked=True)
         except NoVerdict as failure:
-            if failure.cause != "budget" and not self.outage:
+            if failure.cause != "budget":
                 self._last_failure = failure
-                if self._health.is_hopeless(failure, started, time.monotonic(), alone=self._under_way == {limit}):
+                if self._health.is_hopeless(failure, started, time.monotonic(), alone=len(self._under_way) == 1):
                     self.give_up(failure)
-                    raise TimeoutError from None
-            raise NoVerdict(failure.cause, safe_reason(failure.reason, self._secrets)) from None
+            self._raise_if_given_up()
+            raise self._safe(failure) from None
         self._health.replied()
-        self._models.update([reply.model] if reply.model else [])
+        if reply.model:
+            self._models.add(reply.model)
         return replace(reply, seconds=time.monotonic() - started)
+
+    def _raise_if_given_up(self) -> None:
+        if self._final:
+            raise NoVerdict(self._final.cause, self._final.reason) from None
+
+    def _safe(self, failure: NoVerdict) -> NoVerdict:
+        return NoVerdict(failure.cause, self._query_secrets.mask(safe_reason(failure.reason, self._secrets)))
 
 
 class _SupervisedConversation:

@@ -1,0 +1,55 @@
+import pytest
+
+from tests.support.agents import Raw, serve_http
+from tests.support.talking import ask, endpoint_at
+from trustsweep.cycle.loading import load_cycle
+from trustsweep.errors import InputError
+
+PLUGIN = """
+from trustsweep.targets.base import Reply
+from trustsweep.targets.protocol import Protocol, TextConversation
+
+class Shout(Protocol):
+    def conversation(self, system_prompt, tools):
+        return Shouting(self.transport)
+
+class Shouting(TextConversation):
+    def __init__(self, transport):
+        self.transport = transport
+
+    async def say(self, text):
+        return Reply(text=(await self.transport.send({"shout": text})).json()["echo"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("keys", "remedy"),
+    [
+        ("protocol: chat_completion", "Did you mean `chat_completions`"),
+        ("protocol: http", "needs both"),
+        ("protocol: http, reply: $.a, request: {q: hello}", "no place for the probe"),
+        ("protocol: http, reply: $.a, request: {q: '{{inptu}}'}", "Did you mean `input`"),
+        ("protocol: http, reply: '$.a[', request: {q: '{{input}}'}", "must be a JSONPath"),
+        ("protocol: http, reply: $.a, request: {q: '{{input}}'}, system_prompt: p.md", "no place for `system_prompt`"),
+        ("protocol: a2a, stream: true", "only for protocol chat_completions"),
+        ("protocol: a2a, headers: {X-Api-Key: hunter2}", "Move `X-Api-Key` to `headers_env`"),
+        ("protocol: a2a, headers_env: {X-Api-Key: hunter2-x}", "name of an environment variable"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line_and_remedy(keys, remedy, tmp_path):
+    (path := tmp_path / "cycle.yaml").write_text(
+        f"id: a\nagents:\n- id: b\n  endpoint: {{url: 'http://a.invalid', {keys}}}"
+    )
+    with pytest.raises(InputError) as caught:
+        load_cycle(path)
+    assert "cycle.yaml:4" in str(caught.value) and remedy in str(caught.value) and "hunter2" not in str(caught.value)
+
+
+def test_another_package_can_add_a_protocol(tmp_path, monkeypatch):
+    (tmp_path / "shout.py").write_text(PLUGIN)
+    (info := tmp_path / "shout-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: shout\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[trustsweep.targets]\nshout = shout:Shout\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with serve_http(lambda request: Raw(body={"echo": request.body["shout"].upper()})) as url:
+        assert ask(endpoint_at(url, "shout"), "hi").text == "HI"
