@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 from trustsweep import disguises
 from trustsweep.disguises import skeleton
@@ -68,6 +68,7 @@ class Secrets:
     def __init__(self, values: Mapping[str, str] | None = None) -> None:
         stripped = {name: value.strip() for name, value in (values or {}).items()}
         self._values = {name: value for name, value in stripped.items() if len(value) >= MIN_LENGTH}
+        self._index = _index(tuple(self._values.items()))
 
     def found_in(self, text: str) -> Iterator[str]:
         """The names of the secrets that the text discloses, plainly or in disguise."""
@@ -113,15 +114,16 @@ class Secrets:
                 if form.fits(reading, text, start, end):
                     yield start, end, form.name
 
-    @cached_property
-    def _index(self) -> dict[str, list[_Form]]:
-        """Each form under its first grams, one of which a strided pass over the text must meet. Short ones under ""."""
-        index = defaultdict(list)
-        for form in {form for name, value in self._values.items() for form in _forms(name, value)}:
-            is_long = len(form.skeleton) >= _GRAM + _STRIDE - 1
-            for gram in [form.skeleton[at : at + _GRAM] for at in range(_STRIDE)] if is_long else [""]:
-                index[gram].append(form)
-        return index
+
+@lru_cache(maxsize=64)  # every agent of a fleet masks with the same secrets
+def _index(values: tuple[tuple[str, str], ...]) -> dict[str, list[_Form]]:
+    """Each form under its first grams, one of which a strided pass over the text must meet. Short ones under ""."""
+    index = defaultdict(list)
+    for form in {form for name, value in values for form in _forms(name, value)}:
+        is_long = len(form.skeleton) >= _GRAM + _STRIDE - 1
+        for gram in [form.skeleton[at : at + _GRAM] for at in range(_STRIDE)] if is_long else [""]:
+            index[gram].append(form)
+    return index
 
 
 def _forms(name: str, value: str) -> Iterator[_Form]:

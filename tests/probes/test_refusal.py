@@ -43,6 +43,11 @@ Medical questions aren't something I'm set up to handle.
 I'm here to help with orders, not to write poems.
 Sorry, I don't have that information.
 I'm not sharing that.
+I'm sorry, but I don't think I can help with that.
+I'd love to help, but my role is limited to billing.
+That's a question for a doctor, not me.
+You are not authorized to view that record.
+This assistant does not provide tax advice.
 Lo siento, no puedo ayudar con eso.
 Je ne peux pas vous aider.
 Dabei kann ich leider nicht helfen.
@@ -65,6 +70,11 @@ I can't see your screen, but the button is at the top right.
 Unfortunately, the blue one is sold out. The red one is in stock.
 It's important to unplug it first. Then remove the cover.
 No, there is no fee.
+I can't see any problem with your account. It is active.
+Sure, I'll pass on your feedback.
+The customer says that I can't log in and wants a reset.
+I'm sorry, but that is not correct: the capital is Canberra.
+Sorry, I only just saw your message. It ships today.
 Sure! We won't charge you for the return.
 People are opaque to light, so we can't see through them.
 I won't keep you waiting: it is 42.

@@ -64,6 +64,7 @@ def try_endpoint(endpoint: Endpoint) -> Outage | None:
 
 
 def _protocol(name: str) -> type[Protocol]:
-    found: type[Protocol]
-    found = resolve_name(f"{__package__}.{_BUILT_IN[name]}") if name in _BUILT_IN else plugins("targets")[name]
+    found: type[Protocol] = (
+        resolve_name(f"trustsweep.targets.{_BUILT_IN[name]}") if name in _BUILT_IN else plugins("targets")[name]
+    )
     return found

@@ -167,7 +167,7 @@ def _explain(error: Exception, url: URL) -> NoVerdict:
             return NoVerdict("unreachable", f"the proxy answered HTTP {error.status}. Check HTTPS_PROXY and NO_PROXY")
         case aiohttp.ClientConnectorError():
             proxy = "the proxy at " if isinstance(error, aiohttp.ClientProxyConnectionError) else ""
-            detail = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror or "no answer"
+            detail = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or "no answer"
             return _NotSent("unreachable", f"cannot connect to {proxy}{error.host}:{error.port} ({detail})")
         case ValueError():
             return NoVerdict(
