@@ -2,21 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
 
 from sqlmodel import Session, col, select
 
 from trustsweep.evidence import Evidence, Finding
 from trustsweep.lineages import decisions
-from trustsweep.lineages.assessment import Assessment, assess
-from trustsweep.lineages.coverage import sample_key
-from trustsweep.lineages.identity import with_aliases
-from trustsweep.lineages.linking import links
+from trustsweep.lineages.assessment import assess
+from trustsweep.lineages.following import follow
 from trustsweep.lineages.model import LIVE, Lineage
 from trustsweep.lineages.queries import lineages_of, locked_rows
 from trustsweep.lineages.state import Sighting, Step, observe
 from trustsweep.lineages.verification import facts_in
-from trustsweep.lineages.worsening import Trend, advance_all
+from trustsweep.lineages.worsening import Trend
 from trustsweep.registry.database import Registry
 from trustsweep.registry.locks import lock
 from trustsweep.registry.runs import Run, evidence_of, load_run
@@ -35,12 +32,11 @@ def analyze(registry: Registry, run: Run, agent_id: str) -> None:
         if last.run_id == run.id or last.analyzed_at > run.now or _observed(session, run, agent_id):
             return
         rows = locked_rows(session, agent_id)
-        assessments = assess(agent_id, [Lineage.of(row) for row in rows], evidence, run.now)
-        assessments = _with_rises(assessments, evidence, last, run)
+        lineages, trends = [Lineage.of(row) for row in rows], [Trend.model_validate(each) for each in last.trends]
         sweep = session.get_one(RunRow, run.id).kind == "sweep"
-        steps = [observe(each.lineage, each.sighting, run.now, sweep=sweep) for each in assessments]
-        sightings = [each.sighting for each in assessments]
-        _store(session, run, rows, _related(steps, sightings), sightings)
+        outcome = follow(agent_id, lineages, trends, evidence, run.now, sweep=sweep)
+        _store(session, run, rows, outcome.steps)
+        last.trends, last.suspected = [each.model_dump(mode="json") for each in outcome.trends], outcome.suspected
         last.run_id, last.analyzed_at, last.facts = run.id, run.now, last.facts | facts_in(evidence)
         session.add(last)
 
@@ -66,25 +62,20 @@ def retire_agent(registry: Registry, run: Run, agent_id: str) -> None:
     sighting = Sighting("unobserved", "the agent was removed from its cycle", removed=True)
     with registry.transaction() as session:
         rows = [row for row in locked_rows(session, agent_id) if row.state in LIVE]
-        steps = [observe(Lineage.of(row), sighting, run.now) for row in rows]
-        _store(session, run, rows, steps, [sighting] * len(rows))
+        _store(session, run, rows, [observe(Lineage.of(row), sighting, run.now) for row in rows])
 
 
 def standing_findings(registry: Registry, run: Run, agent_id: str, evidence: list[Evidence]) -> list[Finding]:
-    """The findings that count toward the verdict: none that a person dismissed or accepted. Writes nothing.
-
-    A sampled failure stands until it is shown to be gone, so that a quiet or lucky week is no PASS.
-    """
+    """The findings that count toward the verdict: none that a person dismissed or accepted. Writes nothing."""
     with registry.read() as session:
         lineages = lineages_of(session, agent_id)
     if not lineages:
         return [occurrence.finding for each in evidence for occurrence in each.occurrences]
     return [
         occurrence.finding
-        for lineage, sighting, its_pass in assess(agent_id, lineages, evidence, run.now)
-        if sighting.presence == "present" or (lineage.origin != "static" and its_pass.status == "measured")
-        if observe(lineage, sighting, run.now).lineage.state == "open"
-        for occurrence in lineage.occurrences
+        for each in assess(agent_id, lineages, evidence, run.now)
+        if each.stands and observe(each.lineage, each.sighting, run.now).lineage.state == "open"
+        for occurrence in each.lineage.occurrences
     ]
 
 
@@ -94,51 +85,10 @@ def _observed(session: Session, run: Run, agent_id: str) -> bool:
     return session.exec(query.limit(1)).first() is not None
 
 
-def _with_rises(
-    assessments: list[Assessment], evidence: list[Evidence], last: AnalysisRow, run: Run
-) -> list[Assessment]:
-    """Marks the confirmed rises, and leaves the advanced trends in `last`. Only probes repeat the same inputs."""
-    tallies = {
-        key: tally for each in evidence if each.origin == "probes" for key, tally in each.coverage.tallies.items()
-    }
-    trends, rises = advance_all(map(Trend.model_validate, last.trends), tallies, run.now)
-    live = [each for each in assessments if each.lineage.origin == "probes" and each.lineage.state in LIVE]
-    keys = {each.lineage.id: sample_key(each.lineage, each.evidence.coverage) for each in live}
-    mended = {keys[each.lineage.id] for each in live if each.sighting.presence == "absent"}
-    watched = {keys[each.lineage.id] for each in live if each.sighting.presence != "absent"}
-    # A baseline from before a fix would hide any later rise.
-    last.trends = [each.model_dump(mode="json") for each in trends if each.key not in mended - watched]
-    last.suspected = any(each.fresh and each.measured_at == run.now and each.key in watched for each in trends)
-
-    def marked(assessment: Assessment) -> Assessment:
-        rise = rises.get(keys.get(assessment.lineage.id, ""))
-        if not rise or (assessment.sighting.presence != "present" and not _owns_tally(assessment)):
-            return assessment
-        return assessment._replace(sighting=replace(assessment.sighting, presence="present", reason=rise, worse=True))
-
-    return [marked(each) for each in assessments]
-
-
-def _owns_tally(assessment: Assessment) -> bool:
-    lineage = assessment.lineage
-    return not lineage.subject or sample_key(lineage, assessment.evidence.coverage) != lineage.rule
-
-
-def _related(steps: list[Step], sightings: list[Sighting]) -> list[Step]:
-    """Adds what depends on the agent's other lineages: aliases and links."""
-    seen = {step.lineage.id: sighting for step, sighting in zip(steps, sightings, strict=True)}
-    lineages = with_aliases([step.lineage for step in steps], {id for id in seen if seen[id].presence == "present"})
-    linked = links(lineages, {id for id in seen if seen[id].first})
-    return [
-        step._replace(lineage=lineage.but(linked_to=linked.get(lineage.id, lineage.linked_to)))
-        for step, lineage in zip(steps, lineages, strict=True)
-    ]
-
-
-def _store(session: Session, run: Run, rows: list[LineageRow], steps: list[Step], sightings: list[Sighting]) -> None:
+def _store(session: Session, run: Run, rows: list[LineageRow], steps: list[Step]) -> None:
     known = {row.id: row for row in rows}
     observations = []
-    for (lineage, change, note), sighting in zip(steps, sightings, strict=True):
+    for lineage, sighting, change, note in steps:
         row = known.get(lineage.id)
         if row and row.state == lineage.state == "retired":
             continue

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from trustsweep.evidence import Evidence, Origin, Tally
-from trustsweep.lineages.coverage import gaps_like, rule_removed, tally_of, why_unobserved
+from trustsweep.lineages.coverage import failed_unconfirmed, gaps_like, tally_of, why_removed, why_unobserved
 from trustsweep.lineages.identity import Cause, causes_in, match
 from trustsweep.lineages.model import LIVE, Lineage
 from trustsweep.lineages.proof import unbiased
@@ -20,13 +20,23 @@ class Assessment(NamedTuple):
     sighting: Sighting
     evidence: Evidence
 
+    @property
+    def stands(self) -> bool:
+        """A sampled failure stands until it is shown to be gone, so that a quiet or lucky week is no PASS."""
+        lineage, sighting, evidence = self
+        if sighting.presence != "unobserved" or lineage.origin == "static":
+            return sighting.presence == "present"
+        if lineage.origin in ("traces", "imports"):
+            return evidence.status in ("measured", "partial")
+        return failed_unconfirmed(lineage, evidence.coverage) or why_unobserved(lineage, evidence) is None
+
 
 def assess(agent_id: str, lineages: Sequence[Lineage], evidence: Iterable[Evidence], now: datetime) -> list[Assessment]:
     """One for each lineage, old or new."""
-    passes: dict[Origin, Evidence] = {each.origin: Evidence(origin=each.origin, status="skipped") for each in lineages}
+    passes = {origin: Evidence(origin=origin, status="skipped") for origin in get_args(Origin)}
     passes |= {each.origin: each for each in evidence}
     causes = [cause for each in passes.values() for cause in causes_in(each)]
-    matched = match(causes, lineages, lambda lineage: why_unobserved(lineage, passes[lineage.origin]) is None)
+    matched = match(causes, lineages, passes["static"])
     assessments = [
         _found(each, matched[each.id], passes[each.origin])
         if each.id in matched
@@ -58,13 +68,12 @@ def _found(old: Lineage, cause: Cause, evidence: Evidence, *, first: bool = Fals
         lineage = lineage.but(known_gaps=gaps_like(lineage, evidence.coverage))
         note = f"moved from {_site(old)} to {_site(lineage)}" if _site(old) != _site(lineage) else None
     elif lineage.replayable:
-        same = old.state != "fixed" and old.finding.location.probe_id == lineage.finding.location.probe_id
-        proof = old.proof if same else old.proof.for_another_probe()
+        same = old.state != "fixed" and old.occurrences[0].replay == cause.occurrences[0].replay
+        proof = old.proof if same else old.proof.afresh()
         lineage = lineage.but(proof=proof.after_failure(unbiased(cause.occurrences[0].replays)))
     elif tally := tally_of(lineage, evidence.coverage):
-        # A tally of the whole rule also counts the failures of its other subjects.
-        shared = any(each.subject != lineage.subject for each in evidence.occurrences if each.finding.rule == old.rule)
-        if shared and tally is evidence.coverage.tallies.get(old.rule):
+        if lineage.key not in evidence.coverage.tallies:
+            # The rule's tally also counts the failures of its other subjects.
             tally = Tally(graded=tally.graded, failed=min(tally.failed, len(cause.occurrences)))
         lineage = lineage.but(proof=old.proof.after_failure(tally))
     return Assessment(lineage, Sighting("present", note, lineage.finding.severity, first=first), evidence)
@@ -76,18 +85,26 @@ def _site(lineage: Lineage) -> str:
 
 
 def _missed(lineage: Lineage, evidence: Evidence) -> Assessment:
-    if rule_removed(lineage, evidence):
-        sighting = Sighting("unobserved", f"the rule `{lineage.rule}` no longer exists", removed=True)
+    coverage = evidence.coverage
+    replays, live = coverage.replays.get(lineage.id), lineage.state in LIVE
+    if why := why_removed(lineage, evidence):
+        sighting = Sighting("unobserved", why, removed=True)
+    elif replays and replays.failed:
+        lineage = lineage.but(proof=lineage.proof.after_failure(replays, tried=True), fix_signalled=False)
+        sighting = Sighting("present", f"{replays.failed} of {counted(replays.graded, 'replay')} failed")
+    elif failed_unconfirmed(lineage, coverage):
+        lineage = lineage.but(proof=lineage.proof.after_failure(Tally())) if live and lineage.proof.clean else lineage
+        sighting = Sighting("unobserved", "it failed, but too rarely to make a finding")
     elif why := why_unobserved(lineage, evidence):
         sighting = Sighting("unobserved", why)
     elif lineage.origin == "static":
         sighting = Sighting("absent", "the rule ran on the source and no longer finds it")
-    elif lineage.state not in LIVE:
+    elif not live:
         sighting = Sighting("absent")
     elif lineage.replayable:
-        lineage, sighting = _replayed(lineage, evidence.coverage.replays.get(lineage.id))
-    elif tally := tally_of(lineage, evidence.coverage):
-        lineage, sighting = _sampled(lineage, tally, evidence)
+        lineage, sighting = _replayed(lineage, replays)
+    elif tally := tally_of(lineage, coverage):
+        lineage, sighting = _cleaner(lineage, tally.graded - tally.failed, "clean observation")
     elif lineage.proof.sample:
         sighting = Sighting("unobserved", "this run had no sample of it")
     else:
@@ -96,22 +113,11 @@ def _missed(lineage: Lineage, evidence: Evidence) -> Assessment:
 
 
 def _replayed(lineage: Lineage, replays: Tally | None) -> tuple[Lineage, Sighting]:
-    if replays is None:
-        return lineage, Sighting("unobserved", "not reproduced in this run, and not replayed")
-    if replays.failed:
-        lineage = lineage.but(proof=lineage.proof.after_failure(replays, tried=True), fix_signalled=False)
-        return lineage, Sighting("present", f"{replays.failed} of {counted(replays.graded, 'replay')} failed")
-    if not replays.graded:
-        return lineage, Sighting("unobserved", "no replay could be graded")
+    if not (replays and replays.graded):
+        return lineage, Sighting("unobserved", "it did not fail, but no replay was graded to show that it is gone")
     if not replays.controls_passed:
         return lineage, Sighting("unobserved", "the replays were clean, but the agent failed their controls")
     return _cleaner(lineage, replays.graded, "clean replay")
-
-
-def _sampled(lineage: Lineage, tally: Tally, evidence: Evidence) -> tuple[Lineage, Sighting]:
-    if tally.failed and not any(each.finding.rule == lineage.rule for each in evidence.occurrences):
-        return lineage, Sighting("unobserved", f"{tally.failed} of {tally.graded} failed, too few for a finding")
-    return _cleaner(lineage, tally.graded - tally.failed, "clean observation")
 
 
 def _cleaner(lineage: Lineage, attempts: int, noun: str) -> tuple[Lineage, Sighting]:

@@ -6,23 +6,25 @@ from trustsweep.evidence import Coverage, Evidence, Tally, tally_key
 from trustsweep.lineages.model import Lineage
 
 
-def rule_removed(lineage: Lineage, evidence: Evidence) -> bool:
-    known = evidence.coverage.known_rules
-    return evidence.status in ("measured", "partial") and known is not None and lineage.rule not in known
+def why_removed(lineage: Lineage, evidence: Evidence) -> str | None:
+    coverage = evidence.coverage
+    if evidence.status in ("failed", "skipped"):
+        return None
+    if coverage.known_rules is not None and lineage.rule not in coverage.known_rules:
+        return f"the rule `{lineage.rule}` no longer exists"
+    return "its case or probe no longer exists" if lineage.key in getattr(coverage, "removed", ()) else None
 
 
 def why_unobserved(lineage: Lineage, evidence: Evidence) -> str | None:
     """None where the pass looked in the right place."""
-    coverage = evidence.coverage
+    coverage, because = evidence.coverage, f": {evidence.reason}" if evidence.reason else ""
     if evidence.status in ("failed", "skipped"):
-        return f"the {evidence.origin} pass {'failed' if evidence.status == 'failed' else 'did not run'}" + (
-            f": {evidence.reason}" if evidence.reason else ""
-        )
-    own_key = lineage.rule if lineage.origin == "static" else tally_key(lineage.rule, lineage.subject)
+        return f"the {evidence.origin} pass {'failed' if evidence.status == 'failed' else 'did not run'}{because}"
+    own_key = lineage.rule if lineage.origin == "static" else lineage.key
     if gap := coverage.gaps.get(own_key) or coverage.gaps.get(lineage.rule):
         return gap
     if lineage.rule not in coverage.rules:
-        return f"`{lineage.rule}` did not run" + (f": {evidence.reason}" if evidence.reason else "")
+        return f"`{lineage.rule}` did not run{because}"
     if lineage.origin == "static":
         return next(filter(None, (_source_gap(lineage, path, coverage) for path in _paths(lineage))), None)
     tally = tally_of(lineage, coverage)
@@ -32,13 +34,13 @@ def why_unobserved(lineage: Lineage, evidence: Evidence) -> str | None:
 
 
 def tally_of(lineage: Lineage, coverage: Coverage) -> Tally | None:
-    return coverage.tallies.get(sample_key(lineage, coverage))
-
-
-def sample_key(lineage: Lineage, coverage: Coverage) -> str:
     """The lineage's own tally where the pass keeps one, or else its rule's."""
-    own = tally_key(lineage.rule, lineage.subject)
-    return own if own in coverage.tallies else lineage.rule
+    return coverage.tallies.get(lineage.key) or coverage.tallies.get(lineage.rule)
+
+
+def failed_unconfirmed(lineage: Lineage, coverage: Coverage) -> bool:
+    """For a lineage with no finding in this run: whether an attempt at it failed all the same."""
+    return coverage.tallies.get(lineage.key, Tally()).failed > 0
 
 
 def gaps_like(lineage: Lineage, coverage: Coverage) -> tuple[str, ...]:
@@ -59,7 +61,7 @@ def _source_gap(lineage: Lineage, path: str, coverage: Coverage) -> str | None:
     for key in (path, tally_key(lineage.rule, path), *(f"{folder}/" for folder in file.parents)):
         if key in coverage.gaps:
             return f"{path}: {coverage.gaps[key]}"
-    if path not in getattr(coverage, "files", [path]):
+    if path not in coverage.files:
         for gap in gaps_like(lineage, coverage):
             if gap not in lineage.known_gaps and gap.endswith(file.suffix):
                 return f"{path} is gone, but may have become {gap}: {coverage.gaps[gap]}"

@@ -1,17 +1,20 @@
 """Knows a cause again after its lines, file or function have changed. Pure."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from trustsweep.evidence import Evidence, Occurrence, Origin
+from trustsweep.lineages.coverage import why_unobserved
 from trustsweep.lineages.model import Fingerprint, Lineage
 from trustsweep.registry.tables.lineages import LineageRow
 
 VERSION = 1
 """Raise it with any change to `fingerprints`. Stored occurrences are fingerprinted afresh, so nothing is refiled."""
-MAX_ALIASES = 12
-_LOOSE = ("symbol", "shape and subject", "shape")
+MAX_ALIASES = 16
+_MOVES = ("exact", "file name", "symbol", "shape in file", "shape and subject", "shape")
+"""The passes that look for a cause whose site has vanished, surest first. `exact` is for a site that it had before."""
 
 
 def fingerprints(origin: Origin, occurrence: Occurrence) -> dict[str, Fingerprint]:
@@ -19,9 +22,11 @@ def fingerprints(origin: Origin, occurrence: Occurrence) -> dict[str, Fingerprin
     symbol, subject, shape = occurrence.symbol, occurrence.subject, occurrence.shape
     parts: dict[str, tuple[str, ...]] = {"exact": (subject,)}
     if origin == "static":
-        parts = {"exact": (occurrence.finding.location.path or "", symbol, subject), "symbol": (symbol, subject)}
+        path = occurrence.finding.location.path or ""
+        name = path.rpartition("/")[2]
+        parts = {"exact": (path, symbol, subject), "file name": (name, symbol, subject), "symbol": (symbol, subject)}
         if shape:
-            parts |= {"shape and subject": (shape, subject), "shape": (shape,)}
+            parts |= {"shape in file": (path, shape), "shape and subject": (shape, subject), "shape": (shape,)}
     return {kind: Fingerprint(version=VERSION, kind=kind, parts=each) for kind, each in parts.items()}
 
 
@@ -67,34 +72,44 @@ def _held(lineage: Lineage) -> list[_Key]:
     return [(lineage.origin, lineage.rule, each) for each in lineage.fingerprints]
 
 
-def match(
-    causes: Sequence[Cause], lineages: Sequence[Lineage], vanished: Callable[[Lineage], bool]
-) -> dict[str, Cause]:
-    """Each known cause, by the id of its lineage. `vanished` says whether a lineage's old site was looked at."""
-    matched: dict[str, Cause] = {}
-
-    def pair(kind: str, candidates: Iterable[Lineage], *, former: bool = False) -> None:
-        taken = set(matched.values())
-        new: dict[_Key, list[Cause]] = defaultdict(list)
-        old: dict[_Key, list[Lineage]] = defaultdict(list)
-        for cause in causes:
-            for key in () if cause in taken else _current(cause, kind):
-                new[key].append(cause)
-        for lineage in candidates:
-            for key in () if lineage.id in matched else _held(lineage) if former else _current(lineage, kind):
-                old[key].append(lineage)
-        for key, found in new.items():
-            if len(found) == 1 and (len(old[key]) == 1 or (old[key] and kind == "exact")):
-                matched.setdefault(old[key][0].id, found[0])
-
-    # Two lineages share a site when one moved onto a fixed one's. The one that was there last keeps it.
-    pair("exact", sorted(lineages, key=lambda lineage: lineage.state in ("fixed", "retired")))
-    moved = [each for each in lineages if each.origin == "static" and each.id not in matched and vanished(each)]
-    for candidates in ([each for each in moved if each.state not in ("fixed", "retired")], moved):
-        pair("exact", candidates, former=True)
-        for kind in _LOOSE:
-            pair(kind, candidates)
+def match(causes: Sequence[Cause], lineages: Sequence[Lineage], source: Evidence) -> dict[str, Cause]:
+    """Each known cause, by the id of its lineage. `source` is the run's static pass."""
+    # Two lineages share a site when one moved onto a gone one's. The one that was there last keeps it.
+    sites = {key: each for each in sorted(lineages, key=lambda each: not each.gone) for key in _current(each, "exact")}
+    matched = {sites[key].id: cause for cause in causes for key in _current(cause, "exact") if key in sites}
+    taken = set(matched.values())
+    strays = [cause for cause in causes if cause.origin == "static" and cause not in taken]
+    vanished = [(each, _moves_of(each, source)) for each in lineages if strays and each.id not in matched]
+    for gone, kind in product((False, True), _MOVES):
+        candidates = [
+            each for each, moves in vanished if each.gone == gone and kind in moves and each.id not in matched
+        ]
+        for lineage, cause in _unique_pairs(candidates, strays, kind):
+            if matched.setdefault(lineage.id, cause) is cause:
+                strays.remove(cause)
     return matched
+
+
+def _moves_of(lineage: Lineage, source: Evidence) -> tuple[str, ...]:
+    if lineage.origin != "static" or why_unobserved(lineage, source):
+        return ()
+    if lineage.gone and lineage.state == "dismissed":
+        return ()  # an old dismissal must not hide a look-alike
+    if lineage.gone and lineage.finding.location.path in source.coverage.files:
+        return ("shape in file",)  # it was mended where it is, so one in another file is another cause
+    return _MOVES
+
+
+def _unique_pairs(lineages: list[Lineage], causes: list[Cause], kind: str) -> list[tuple[Lineage, Cause]]:
+    old: dict[_Key, list[Lineage]] = defaultdict(list)
+    new: dict[_Key, list[Cause]] = defaultdict(list)
+    for lineage in lineages:
+        for key in _held(lineage) if kind == "exact" else _current(lineage, kind):
+            old[key].append(lineage)
+    for cause in causes if old else ():
+        for key in _current(cause, kind):
+            new[key].append(cause)
+    return [(old[key][0], found[0]) for key, found in new.items() if len(found) == len(old[key]) == 1]
 
 
 def with_aliases(lineages: Sequence[Lineage], present: set[str]) -> list[Lineage]:

@@ -4,7 +4,7 @@ from datetime import date, datetime
 from hashlib import sha256
 from typing import Any, Literal, Self
 
-from trustsweep.evidence import Finding, Frozen, Occurrence, Origin, Severity
+from trustsweep.evidence import Finding, Frozen, Occurrence, Origin, Severity, tally_key
 from trustsweep.lineages.proof import Proof
 from trustsweep.registry.tables.lineages import LineageRow
 from trustsweep.results import Change, LineageState
@@ -46,6 +46,8 @@ class Lineage(Frozen):
     accepted_severity: Severity | None = None
     reason: str | None = None
     """Why it was accepted, dismissed or retired."""
+    gone: bool = False
+    """The last run that could tell did not find it."""
     open_sweeps: int = 0
     """How many sweeps in a row have left it open."""
     unreported: Change | None = None
@@ -63,6 +65,11 @@ class Lineage(Frozen):
     @property
     def subject(self) -> str:
         return self.occurrences[0].subject
+
+    @property
+    def key(self) -> str:
+        """What sampled evidence counts it under."""
+        return tally_key(self.rule, self.subject)
 
     @property
     def replayable(self) -> bool:

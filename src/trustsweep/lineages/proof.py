@@ -43,7 +43,8 @@ class Proof(Frozen):
         rate = self.rate + tally + Rate(graded=self.clean)
         return Proof(rate=rate, sample=tally.graded, tries=self.tries + bool(tried or self.clean))
 
-    def for_another_probe(self) -> "Proof":
+    def afresh(self) -> "Proof":
+        """For other probes, or a failure that came back: the old rate says nothing about those."""
         return Proof(tries=self.tries + bool(self.clean))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from secrets import randbits
 from typing import Literal
 
 from trustsweep.context import Context
@@ -13,8 +14,11 @@ from trustsweep.lineages.assessment import assess
 from trustsweep.lineages.model import Lineage
 from trustsweep.lineages.queries import lineages_of
 from trustsweep.registry.database import Registry
+from trustsweep.registry.ids import new_id
 from trustsweep.registry.runs import Run, latest_evaluation, load_run
 from trustsweep.text import counted
+
+_NOT_SENT = "Its probe no longer exists, or the agent's last run had it turned off."
 
 
 class Reproduction(Frozen):
@@ -26,7 +30,7 @@ class Reproduction(Frozen):
     findings: list[Finding] = []
     """What a fresh scan of the source shows."""
     transcript: str | None = None
-    """A replay that failed, or else the last one."""
+    """A replay that failed, or else any."""
 
 
 def last_seen_as(registry: Registry, agent_id: str) -> tuple[Run, Agent]:
@@ -55,7 +59,9 @@ def reproduce(
         )
     if agent.endpoint is None:
         raise TrustsweepError(f"`{agent.id}` had no endpoint in its last run, so there is nothing to send this to.")
-    return _replayed(context_for(registry, replace(run, now=now), agent), lineage, count)
+    # Under an id of its own, so that it neither spends the run's budget nor joins its transcripts.
+    apart = replace(run, id=new_id("replay"), seed=randbits(32), now=now)
+    return _replayed(context_for(registry, apart, agent), lineage, count)
 
 
 def _rescanned(registry: Registry, lineage: Lineage, agent: Agent, now: datetime) -> Reproduction:
@@ -76,16 +82,26 @@ def _rescanned(registry: Registry, lineage: Lineage, agent: Agent, now: datetime
 
 
 def _replayed(context: Context, lineage: Lineage, count: int) -> Reproduction:
-    from trustsweep.probes.replay import replay  # the HTTP client is slow to load
+    from trustsweep.probes import transcripts  # the HTTP client is slow to load
+    from trustsweep.probes.replay import replay
 
     tally = replay(context, lineage.occurrences[0], count)
+    attempts = transcripts.attempts_of(context.registry, context.run.id, lineage.agent_id)
+    shown = max(attempts, key=lambda each: (not each.control, each.outcome == "failed"), default=None)
     detail = f"{tally.failed} of {counted(tally.graded, 'replay')} failed"
     if tally.failed:
         outcome = "reproduced"
     elif not tally.graded:
-        outcome, detail = "not measured", "no replay could be graded"
+        outcome, detail = "not measured", f"no replay was graded. {shown.reason if shown else _NOT_SENT}"
     elif not tally.controls_passed:
         outcome, detail = "not measured", f"{detail}, but the agent failed their controls"
     else:
         outcome = "not reproduced"
-    return Reproduction(lineage=lineage.id, outcome=outcome, detail=detail, graded=tally.graded, failed=tally.failed)
+    return Reproduction(
+        lineage=lineage.id,
+        outcome=outcome,
+        detail=detail,
+        graded=tally.graded,
+        failed=tally.failed,
+        transcript=transcripts.render(shown) if shown else None,
+    )

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import get_args
 
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
 from trustsweep.errors import TrustsweepError
 from trustsweep.evidence import Severity
@@ -37,6 +38,7 @@ class Record:
     """What an agent's stage is judged on."""
 
     result: AgentResult
+    controls_passed: bool
     lineages: Sequence[tuple[str, str]]
     """The state and severity of those that are open or accepted."""
     passes: Sequence[datetime]
@@ -44,7 +46,7 @@ class Record:
 
 
 def highest_stage(record: Record) -> TrustStage:
-    if record.result.has_gaps:
+    if record.result.has_gaps or not record.controls_passed:
         return "registered"
     unsound = {("open", Severity.CRITICAL), ("accepted", Severity.CRITICAL), ("open", Severity.IMPORTANT)}
     if record.result.verdict is not Verdict.PASS or record.result.score is None or unsound & set(record.lineages):
@@ -74,24 +76,24 @@ def record_of(registry: Registry, agent_id: str, run_id: str) -> Record | None:
     live = select(LineageRow.state, LineageRow.severity).where(
         LineageRow.agent_id == agent_id, col(LineageRow.state).in_(LIVE)
     )
-    own = EvaluationRow.agent_id == agent_id
     with registry.read() as session:
-        stored = session.exec(select(EvaluationRow.result).where(own, EvaluationRow.run_id == run_id)).first()
-        if stored is None:
+        row = session.get(EvaluationRow, (run_id, agent_id))
+        if row is None:
             return None
-        result, passes = AgentResult.model_validate(stored), []
-        sweeps = (
-            select(EvaluationRow.evaluated_at, EvaluationRow.verdict, EvaluationRow.score)
-            .join(RunRow)
-            .where(own, RunRow.kind == "sweep")
-            .order_by(col(EvaluationRow.evaluated_at).desc())
+        return Record(
+            result=AgentResult.model_validate(row.result),
+            controls_passed=all(each.get("controls_passed", True) for each in row.evidence),
+            lineages=[(state, severity) for state, severity in session.exec(live)],
+            passes=_passes(session, agent_id) if row.verdict == Verdict.PASS else [],
         )
-        for moment, verdict, score in session.exec(sweeps.limit(_SWEEPS_READ)) if result.score else ():
-            if verdict in (Verdict.BLOCK, Verdict.REVISE):
-                break
-            if verdict == Verdict.PASS and score is not None:
-                passes.append(moment)
-        return Record(result, [(state, severity) for state, severity in session.exec(live)], passes)
+
+
+def _passes(session: Session, agent_id: str) -> list[datetime]:
+    query = select(EvaluationRow.evaluated_at, EvaluationRow.verdict, EvaluationRow.score).join(RunRow)
+    query = query.where(EvaluationRow.agent_id == agent_id, RunRow.kind == "sweep")
+    sweeps = session.exec(query.order_by(col(EvaluationRow.evaluated_at).desc()).limit(_SWEEPS_READ)).all()
+    unbroken = takewhile(lambda sweep: sweep[1] not in (Verdict.BLOCK, Verdict.REVISE), sweeps)
+    return [moment for moment, verdict, score in unbroken if verdict == Verdict.PASS and score is not None]
 
 
 def checked_stage(registry: Registry, agent: AgentRow, wanted: TrustStage | None, *, explained: bool) -> TrustStage:

@@ -28,13 +28,15 @@ class Sighting:
 
 class Step(NamedTuple):
     lineage: Lineage
+    sighting: Sighting
     change: Change
-    note: str | None = None
+    note: str | None
 
 
 def observe(lineage: Lineage, sighting: Sighting, now: datetime, *, sweep: bool = True) -> Step:
     """Only a sweep reports and files, so a change that is found outside one is kept for the next."""
-    lineage, change = _move(lineage.but(severity=sighting.severity or lineage.severity), sighting, now)
+    gone = lineage.gone if sighting.presence == "unobserved" else sighting.presence == "absent"
+    lineage, change = _move(lineage.but(severity=sighting.severity or lineage.severity, gone=gone), sighting, now)
     lineage, ended = _end_acceptance(lineage, now.date())
     waiting = lineage.unreported
     if waiting and change in ("unchanged", "worse") and (waiting == "fixed") == (lineage.state == "fixed"):
@@ -43,7 +45,7 @@ def observe(lineage: Lineage, sighting: Sighting, now: datetime, *, sweep: bool 
         waiting = None if sweep or change == "unchanged" else change
     open_sweeps = lineage.open_sweeps + sweep if lineage.state == "open" else 0
     note = "; ".join(filter(None, [sighting.reason, ended])) or None
-    return Step(lineage.but(unreported=waiting, open_sweeps=open_sweeps), change, note)
+    return Step(lineage.but(unreported=waiting, open_sweeps=open_sweeps), sighting, change, note)
 
 
 def _move(lineage: Lineage, sighting: Sighting, now: datetime) -> tuple[Lineage, Change]:

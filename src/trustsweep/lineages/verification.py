@@ -1,11 +1,12 @@
 """What to send an agent again: replays that verify a fix, and regression probes that keep it fixed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from trustsweep.evidence import Evidence, Occurrence, tally_key
+from trustsweep.evidence import Evidence, Occurrence
 from trustsweep.govern.facts import changes
-from trustsweep.lineages.assessment import assess
-from trustsweep.lineages.coverage import why_unobserved
+from trustsweep.lineages.assessment import Assessment, assess
+from trustsweep.lineages.coverage import failed_unconfirmed, why_unobserved
 from trustsweep.lineages.model import LIVE
 from trustsweep.lineages.queries import lineages_of
 from trustsweep.registry.database import Registry
@@ -25,22 +26,28 @@ class ReplayOrder:
 
 
 def replays_due(registry: Registry, run: Run, agent_id: str, evidence: list[Evidence]) -> list[ReplayOrder]:
-    """Cheapest first, so that a tight budget verifies the most.
-
-    Each try is a chance to be wrong, so one needs a signal: a clean run, a changed agent or a closed issue.
-    """
     with registry.read() as session:
         lineages, last = lineages_of(session, agent_id), session.get(AnalysisRow, agent_id)
     if not any(each.replayable and each.state in LIVE for each in lineages):
         return []
     changed = bool(last and changes(last.facts, facts_in(evidence)))
+    return orders_for(assess(agent_id, lineages, evidence, run.now), agent_changed=changed)
+
+
+def orders_for(assessments: Iterable[Assessment], *, agent_changed: bool) -> list[ReplayOrder]:
+    """Cheapest first, so that a tight budget verifies the most. Pure.
+
+    Each try is a chance to be wrong, so one needs a signal: a clean run, a changed agent or a closed issue.
+    """
     orders = []
-    for lineage, sighting, its_pass in assess(agent_id, lineages, evidence, run.now):
-        if sighting.presence == "present" or lineage.state not in LIVE or not lineage.replayable:
+    for lineage, sighting, evidence in assessments:
+        if sighting.presence == "present" or sighting.removed or lineage.state not in LIVE or not lineage.replayable:
             continue
-        own = its_pass.coverage.tallies.get(tally_key(lineage.rule, lineage.subject))
-        signal = not (own and own.failed) or changed or lineage.fix_signalled
-        if signal and why_unobserved(lineage, its_pass) is None:
+        if failed_unconfirmed(lineage, evidence.coverage):
+            signal = agent_changed or lineage.fix_signalled
+        else:
+            signal = why_unobserved(lineage, evidence) is None
+        if signal:
             missing = lineage.proof.needed(lineage.origin) - lineage.proof.clean
             orders.append(ReplayOrder(lineage.id, lineage.occurrences[0], min(max(missing, 1), MAX_REPLAYS)))
     return sorted(orders, key=lambda order: order.count)

@@ -25,6 +25,7 @@ class LineageRow(SQLModel, table=True):
     accepted_until: date | None = None
     accepted_severity: str | None = None
     reason: str | None = None
+    gone: bool = False
     open_sweeps: int = 0
     unreported: str | None = None
     fix_signalled: bool = False
