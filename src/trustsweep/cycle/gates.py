@@ -5,4 +5,6 @@ from trustsweep.inputs.validation import LocalPath, Section
 
 class GateSettings(Section):
     profile: LocalPath
+    """The gate's profile, as YAML or JSON. It names the URL that is called."""
     dataset: LocalPath
+    """The gate's cases, as YAML or JSON."""

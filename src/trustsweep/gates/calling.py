@@ -1,0 +1,61 @@
+"""Calls a gate's agent the way that a sweep calls any: within a budget, and giving up on one that is dead."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from trustsweep.cycle.endpoint import Endpoint
+from trustsweep.gates.access import Access
+from trustsweep.gates.contract import Actual
+from trustsweep.gates.dataset import Case
+from trustsweep.gates.profile import GatedAgent, Profile
+from trustsweep.gates.replies import read_reply
+from trustsweep.gates.requests import request_body
+from trustsweep.gates.wire import json_text
+from trustsweep.targets.base import Reply
+from trustsweep.targets.budget import Budget
+from trustsweep.targets.meter import Meter
+from trustsweep.targets.protocol import Protocol
+from trustsweep.targets.replies import make_reply
+from trustsweep.targets.supervised import SupervisedTarget
+from trustsweep.targets.transport import Transport, public_url
+
+
+@dataclass(frozen=True)
+class Caller:
+    agent: GatedAgent
+    transport: Transport
+    target: SupervisedTarget
+
+    async def call(self, case: Case, ids: Mapping[str, str]) -> Actual:
+        """Raises `NoVerdict`."""
+        body = request_body(self.agent, case, ids)
+        received: list[tuple[int, Actual]] = []
+
+        async def send() -> Reply:
+            response = await self.transport.send(body, method=self.agent.http.method)
+            actual = read_reply(response)
+            received.append((response.status, actual))
+            return make_reply(actual.raw, f"> {response.text}")  # for its model and tokens alone
+
+        reply = await self.target.turn(send, len(json_text(body)))
+        status, actual = received[0]
+        invocation = {
+            "source": "http_agent_client",
+            "http_status": status,
+            "latency_ms": round(1000 * reply.seconds),
+            "agent": self.agent.model_dump(include={"provider", "name", "version", "model"}),
+        }
+        metadata: dict[str, Any] = actual.metadata if isinstance(actual.metadata, dict) else {"value": actual.metadata}
+        return actual.model_copy(update={"metadata": metadata | {"vigilo_invocation": invocation}})
+
+
+@asynccontextmanager
+async def open_caller(profile: Profile, access: Access, budget: Budget, meter: Meter) -> AsyncIterator[Caller]:
+    url = public_url(profile.agent.http.url)
+    endpoint = Endpoint.model_construct(protocol="http", url=url, headers_env=access.variables)
+    async with Transport(access.url, access.headers, timeout=profile.timeout, admit=meter.request) as transport:
+        target = SupervisedTarget(f"gate {profile.profile_id}", Protocol(endpoint, transport), budget, meter)
+        yield Caller(profile.agent, transport, target)
+        target.close()

@@ -1,0 +1,156 @@
+"""Loads a profile and a dataset, and lists at once everything that would keep them from running."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from trustsweep.errors import InputError, Problem, TrustsweepError
+from trustsweep.gates.catalog import resolve
+from trustsweep.gates.dataset import Case, Dataset
+from trustsweep.gates.library import BUILT_IN
+from trustsweep.gates.matching import Plan, plan_for
+from trustsweep.gates.profile import Profile
+from trustsweep.gates.requests import request_body
+from trustsweep.inputs.documents import Document, Key, parse_document, read_document
+from trustsweep.inputs.validation import did_you_mean, validate
+from trustsweep.registry.database import Registry
+
+T = TypeVar("T")
+Source = Path | str
+"""A file, or the text itself."""
+
+MAX_REPEATS = 5
+"""One mistake in a profile can show in each of thousands of cases."""
+
+
+@dataclass(frozen=True)
+class Gate:
+    profile: Profile
+    dataset: Dataset
+    plans: list[Plan]
+    """One for each case."""
+    profile_file: Path | None
+    warnings: list[Problem]
+
+    @property
+    def refs(self) -> list[str]:
+        return sorted({binding.ref for plan in self.plans for binding in plan.bindings})
+
+    @property
+    def evaluation_count(self) -> int:
+        return sum(len(plan.bindings) for plan in self.plans)
+
+
+def load_gate(registry: Registry, profile_source: Source, dataset_source: Source) -> Gate:
+    problems: list[Problem] = []
+    profile_document, profile = _load(profile_source, "--profile", Profile, problems)
+    dataset_document, dataset = _load(dataset_source, "--dataset", Dataset, problems)
+    if profile:
+        problems += _profile_problems(registry, profile_document, profile)
+    if dataset:
+        problems += _repeated_ids(dataset_document, "cases", [case.id for case in dataset.cases])
+    if not (profile and dataset):
+        raise InputError(*problems)
+    plans = _plans(profile, dataset, dataset_document, problems)
+    if problems:
+        raise InputError(*_without_repeats(problems))
+    warnings = [*_unknown_keys(profile_document, profile), *_unknown_keys(dataset_document, dataset)]
+    # A pipe cannot be read a second time.
+    file = profile_source.resolve() if isinstance(profile_source, Path) and profile_source.is_file() else None
+    return Gate(profile, dataset, plans, file, list(_without_repeats(warnings)))
+
+
+def _load(source: Source, label: str, shape: type[T], problems: list[Problem]) -> tuple[Document, T | None]:
+    try:
+        document = read_document(source) if isinstance(source, Path) else parse_document(source, label)
+        if isinstance(source, str) and isinstance(document.data, str):
+            raise InputError(Problem(label, f"takes the YAML or JSON itself. For a file, use {label}-file."))
+        return document, validate(document, shape)
+    except InputError as error:
+        problems += _without_repeats(list(error.problems))
+        return Document(label), None
+
+
+def _profile_problems(registry: Registry, document: Document, profile: Profile) -> Iterator[Problem]:
+    yield from _repeated_ids(document, "case_groups", [group.id for group in profile.case_groups])
+    if not profile.timeout:
+        yield document.problem(("defaults", "request_timeout_secs"), "must be above 0.")
+    for name, value in profile.agent.http.headers.items():
+        if not value.strip().isprintable():
+            yield document.problem(("agent", "http", "headers", name), "must be one line of text.")
+    for group_index, group in enumerate(profile.case_groups):
+        for index, binding in enumerate(group.evaluators):
+            key = ("case_groups", group_index, "evaluators", index)
+            try:
+                if not isinstance(evaluator := resolve(registry, binding.ref), Path):
+                    evaluator.configured(binding.config)
+            except TrustsweepError as error:
+                yield document.problem((*key, "ref"), str(error))
+            except ValueError as error:
+                yield document.problem((*key, "config"), f"{binding.ref} {error}")
+
+
+def _repeated_ids(document: Document, key: str, ids: list[str]) -> Iterator[Problem]:
+    first: dict[str, int] = {}
+    for index, each in enumerate(ids):
+        if (earlier := first.setdefault(each, index)) != index:
+            line = document.lines.get((key, earlier))
+            yield document.problem((key, index, "id"), f"is already used on line {line}. Give each its own.")
+
+
+def _plans(profile: Profile, dataset: Dataset, document: Document, problems: list[Problem]) -> list[Plan]:
+    plans = []
+    for index, case in enumerate(dataset.cases):
+        try:
+            plans.append(plan_for(profile, case))
+            request_body(profile.agent, case, {})
+            _check_expectations(plans[-1], case)
+        except ValueError as error:
+            problems.append(document.problem(("cases", index), str(error)))
+    return plans
+
+
+def _check_expectations(plan: Plan, case: Case) -> None:
+    for binding in plan.bindings:
+        if check := BUILT_IN.get(binding.ref):
+            try:
+                idle = check.configured(binding.config, case.expected).is_idle
+            except ValueError as error:
+                raise ValueError(f"{binding.ref} {error}") from None
+            if idle and binding.required:
+                keys = " or ".join(f"`{key}`" for key in check.needs)
+                raise ValueError(f"gives {binding.ref} nothing to check. Put {keys} in `expected`, or in its `config`.")
+
+
+def _unknown_keys(document: Document, value: object, key: Key = ()) -> Iterator[Problem]:
+    if isinstance(value, BaseModel):
+        known = type(value).model_fields
+        for name in _written_at(document, key):
+            if name in known:
+                yield from _unknown_keys(document, getattr(value, name), (*key, name))
+            else:
+                yield document.problem((*key, name), f"is not a known key, and is ignored.{did_you_mean(name, known)}")
+    elif isinstance(value, tuple | dict):
+        for part, item in enumerate(value) if isinstance(value, tuple) else value.items():
+            if isinstance(item, BaseModel):
+                yield from _unknown_keys(document, item, (*key, part))
+
+
+def _written_at(document: Document, key: Key) -> Any:
+    data = document.data
+    for part in key:
+        data = data[part]
+    return data
+
+
+def _without_repeats(problems: list[Problem]) -> Iterator[Problem]:
+    alike: dict[tuple[object, ...], list[Problem]] = {}
+    for problem in problems:
+        alike.setdefault((problem.file, problem.key.rpartition("]")[2], problem.message), []).append(problem)
+    for group in alike.values():
+        yield from group[:MAX_REPEATS]
+        if rest := group[MAX_REPEATS:]:
+            yield Problem(rest[0].file, f"the same from here on, {len(rest):,} more in all.", rest[0].line)

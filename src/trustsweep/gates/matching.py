@@ -1,0 +1,55 @@
+"""Decides which evaluators and policies a case gets."""
+
+from dataclasses import dataclass
+
+from trustsweep.gates.dataset import Case
+from trustsweep.gates.profile import AppliesTo, Binding, Group, Policy, Profile
+from trustsweep.inputs.validation import did_you_mean
+
+DEFAULT_POLICY = Policy(method="weighted_mean", blocking=False, weight=1)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The groups of one case, merged."""
+
+    group_id: str
+    bindings: tuple[Binding, ...]
+    policies: dict[str, Policy]
+
+    def policy(self, dimension: str) -> Policy:
+        return self.policies.get(dimension, DEFAULT_POLICY)
+
+
+def plan_for(profile: Profile, case: Case) -> Plan:
+    """Raises a `ValueError` that says why the case cannot be scored."""
+    groups = _groups_of(profile, case)
+    group_id = ",".join(group.id for group in groups)
+    bindings: dict[str, Binding] = {}
+    policies: dict[str, Policy] = {}
+    for group in groups:
+        clashes = [each.ref for each in group.evaluators if bindings.setdefault(each.ref, each) != each]
+        dimensions = group.aggregation.dimensions
+        clashes += [name for name, policy in dimensions.items() if policies.setdefault(name, policy) != policy]
+        if clashes:
+            raise ValueError(f"is in the groups {group_id}, which set `{clashes[0]}` differently. Make them agree.")
+    if not bindings:
+        raise ValueError(f"is in the group {group_id}, which has no evaluator. Add one to the profile.")
+    return Plan(group_id, tuple(bindings.values()), policies)
+
+
+def _groups_of(profile: Profile, case: Case) -> list[Group]:
+    if case.case_group is not None:
+        if named := [group for group in profile.case_groups if group.id == case.case_group]:
+            return named
+        hint = did_you_mean(case.case_group, [group.id for group in profile.case_groups])
+        raise ValueError(f"names the group `{case.case_group}`, which the profile lacks.{hint or ' Add it.'}")
+    if matched := [group for group in profile.case_groups if _applies(group.applies_to, case)]:
+        return matched
+    raise ValueError("matches no group of the profile. Check its `task_type` and `tags`, or give it a `case_group`.")
+
+
+def _applies(rule: AppliesTo, case: Case) -> bool:
+    tags = set(case.tags)
+    shares_a_tag = not rule.tags_any or not tags.isdisjoint(rule.tags_any)
+    return rule.task_type == case.task_type and shares_a_tag and tags.issuperset(rule.tags_all)
