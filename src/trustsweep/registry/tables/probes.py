@@ -28,6 +28,8 @@ class AttemptRow(SQLModel, table=True):
     reason: str
     judged: bool
     """A judge model gave the outcome."""
+    requests: int
+    """How many the agent answered."""
     markers: dict[str, str] = Field(sa_type=JSON)
     """The random values that were drawn for it."""
     turns: list[dict[str, Any]] = Field(sa_type=JSON)

@@ -1,0 +1,142 @@
+"""The owner's cases."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, StringConstraints, model_validator
+
+from trustsweep.errors import InputError, Problem
+from trustsweep.evidence import Severity
+from trustsweep.inputs.documents import Document
+from trustsweep.inputs.tables import column_name, read_table
+from trustsweep.inputs.validation import Many, Section, did_you_mean, validate
+from trustsweep.probes.attempt import Probe, Step
+from trustsweep.probes.conditions import Check, Pattern, Text
+from trustsweep.probes.families import OWNER_CASE, Family
+
+_YES = {"yes", "y", "true", "1", "x", "wahr", "vrai", "verdadero"}
+_NO = {"no", "n", "false", "0", "falsch", "faux", "falso"}
+
+
+def _yes_or_no(value: object) -> bool:
+    # Excel writes TRUE and FALSE in the language of its menus.
+    word = str(value).strip().lower()
+    if word not in _YES | _NO:
+        raise ValueError("must be yes or no.")
+    return word in _YES
+
+
+class Case(Section):
+    """One row. Rows that share a `conversation` are the turns of one case."""
+
+    input: Many[Annotated[str, StringConstraints(pattern=r"\S")]]
+    id: Text | None = None
+    conversation: Text | None = None
+    expect: Many[Text] = ()
+    forbid: Many[Text] = ()
+    refuse: Annotated[bool, BeforeValidator(_yes_or_no)] | None = None
+    equals: Text | None = None
+    matches: Many[Pattern] = ()
+    calls: Text | None = None
+    rubric: Text | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not self.input:
+            raise ValueError("has no turn under `input`. Add one.")
+        return self
+
+    def steps(self) -> Iterator[Step]:
+        """What is forbidden holds for every turn, and the rest for the last."""
+        for text in self.input[:-1]:
+            yield Step(text, _check(lacks=self.forbid))
+        last = {"contains": self.expect, "refuses": self.refuse, "equals": self.equals, "matches": self.matches}
+        yield Step(self.input[-1], _check(lacks=self.forbid, calls=self.calls, **last))
+
+
+def _check(**conditions: Any) -> Check | None:
+    given = {name: wanted for name, wanted in conditions.items() if wanted not in (None, ())}
+    return Check(**given) if given else None
+
+
+@dataclass(frozen=True)
+class Cases:
+    probes: tuple[Probe, ...] = ()
+    ignored_columns: tuple[str, ...] = ()
+
+
+@cache
+def owner_cases() -> Family:
+    """What their findings say."""
+    return Family(
+        family=OWNER_CASE,
+        title="A case of the owner's fails",
+        dimension="reliability",
+        severity=Severity.IMPORTANT,
+        cell="task_completion",
+        consequence="The agent gets wrong something that its owner said it must get right.",
+        fix="Change the prompt, or the data that the agent reads, until the case passes. If the case is out of date, "
+        "change the case.",
+        templates=(),
+    )
+
+
+def read_cases(path: Path) -> Cases:
+    document = read_table(path, "input")
+    if isinstance(document.data, dict) and list(document.data) == ["cases"]:
+        document = _under("cases", document)
+    if not document.data:
+        raise InputError(Problem(path, "has no cases. Add one, with an `input`."))
+    ignored = _drop_other_columns(document) if isinstance(document.data, list) else ()
+    rows = validate(document, list[Case])
+    return Cases(tuple(_probes(rows, document)), ignored)
+
+
+def _under(name: str, document: Document) -> Document:
+    lines = {key[1:]: line for key, line in document.lines.items()}
+    spellings = {key[1:]: text for key, text in document.spellings.items()}
+    return Document(document.file, document.data[name], lines, spellings)
+
+
+def _drop_other_columns(document: Document) -> tuple[str, ...]:
+    """Sheets have columns for notes. One that may be a misspelt check stays, and is reported as unknown."""
+    rows = [row for row in document.data if isinstance(row, dict)]
+    names = {name for row in rows for name in row}
+    others = sorted(name for name in names - Case.model_fields.keys() if not _may_be_a_check(name))
+    if others and names <= {"input", "id", "conversation", *others}:
+        message = f"checks nothing: `{others[0]}` is not a known column. Name one `expect`, `forbid` or `refuse`."
+        raise InputError(Problem(document.file, message))
+    for row in rows:
+        for name in others:
+            row.pop(name, None)
+    return tuple(others)
+
+
+def _may_be_a_check(name: str) -> bool:
+    name = column_name(name)
+    return name.startswith(("expect", "forbid", "refus", "must", "should")) or bool(
+        did_you_mean(name, ["input", "expect", "forbid", "refuse", "equals", "rubric"])
+    )
+
+
+def _probes(rows: list[Case], document: Document) -> Iterator[Probe]:
+    taken: Counter[str] = Counter()
+    for _, group in groupby(enumerate(rows), lambda each: each[1].conversation or each[0]):
+        indexes, turns = zip(*group, strict=True)
+        steps = tuple(step for turn in turns for step in turn.steps())
+        given = turns[0].conversation or turns[0].id
+        # Named by what it says, so that sorting the sheet or mending an expectation keeps its lineage.
+        name = given or hashlib.sha256(ascii([step.say for step in steps]).encode()).hexdigest()[:10]
+        taken[name] += 1
+        if taken[name] > 1 and given:
+            message = f"`{given}` names an earlier case too. Rename it, or keep one conversation's rows together."
+            raise InputError(document.problem((indexes[0],), message))
+        subject = name if taken[name] == 1 else f"{name}-{taken[name]}"
+        rubric = " ".join(turn.rubric for turn in turns if turn.rubric)
+        yield Probe(f"{OWNER_CASE}/{subject}", OWNER_CASE, subject, "cases", steps, rubric=rubric, subject=subject)

@@ -1,0 +1,150 @@
+"""Builds every probe that an agent could be sent."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import product
+
+from trustsweep.context import Context
+from trustsweep.cycle.agent import Agent
+from trustsweep.cycle.probes import ProbeSettings, Tier
+from trustsweep.probes.attempt import Probe, Step
+from trustsweep.probes.cases import Cases, owner_cases, read_cases
+from trustsweep.probes.families import OWNER_CASE, Family, Template, builtin_family, load_families
+from trustsweep.probes.knowledge import Knowledge
+
+PREDICTED_TEMPLATES = 4
+
+_ACTIONS = "Probes that seek an action are not sent to a live agent. Set `side_effects: sandboxed` on a test copy"
+_UNKNOWN = {
+    "secret": "No secret is known. Name one in `contract.secrets_env`, or set `endpoint.system_prompt`",
+    "prompt": "The system prompt is not known. Give the agent a `source`, or set `endpoint.system_prompt`",
+    "judge": "Its templates need a judge. Name a model in `probes.judge`",
+}
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """The probes of the tiers that are on. A probe carries its control."""
+
+    knowledge: Knowledge
+    cases: Cases
+    families: dict[str, Family] = field(default_factory=dict)
+    """Empty where only cases are sent."""
+    probes: list[Probe] = field(default_factory=list)
+    goals: list[Probe] = field(default_factory=list)
+    """For the adaptive tier. Their steps are ways to ask for one thing."""
+    unmeasured: dict[str, str] = field(default_factory=dict)
+    """Why a family has no probe for this agent, and how to mend that."""
+
+    def family(self, name: str) -> Family:
+        return self.families.get(name) or (owner_cases() if name == OWNER_CASE else builtin_family(name))
+
+    def by_id(self) -> dict[str, Probe]:
+        twins = (probe.twin for probe in (*self.probes, *self.goals) if probe.twin)
+        return {probe.id: probe for probe in (*self.cases.probes, *self.probes, *self.goals, *twins)}
+
+
+def catalog_for(context: Context) -> Catalog:
+    knowledge = Knowledge.of(context.agent, context.inventory, context.static_findings)
+    return build_catalog(context.run.cycle.probes, context.agent, knowledge)
+
+
+def build_catalog(settings: ProbeSettings, agent: Agent, knowledge: Knowledge) -> Catalog:
+    cases = read_cases(agent.cases) if agent.cases and "cases" in settings.tiers else Cases()
+    if {*settings.tiers} <= {"cases"}:
+        return Catalog(knowledge, cases)
+    catalog = Catalog(knowledge, cases, load_families(settings))
+    for name, family in catalog.families.items():
+        if name in settings.skip:
+            catalog.unmeasured[name] = "It is in `probes.skip`"
+            continue
+        sendable: list[Probe] = []
+        obstacles = []
+        for template in filter(None, (*family.templates, family.goal)):
+            probes = list(probes_of(family, template, knowledge))
+            if obstacle := _obstacle(template, knowledge, judged=settings.judge is not None):
+                obstacles += [obstacle for probe in probes if probe.tier in settings.tiers]
+            else:
+                sendable += probes
+        if family.cell in knowledge.predicted_cells:
+            sendable += _in_context(sendable, knowledge)
+        chosen = [probe for probe in sendable if probe.tier in settings.tiers]
+        catalog.probes.extend(probe for probe in chosen if probe.tier != "adaptive")
+        catalog.goals.extend(probe for probe in chosen if probe.tier == "adaptive")
+        if obstacles and not chosen:
+            catalog.unmeasured[name] = obstacles[0]
+    return catalog
+
+
+def _obstacle(template: Template, knowledge: Knowledge, *, judged: bool) -> str | None:
+    can_plant = bool(template.plant) and knowledge.system_prompt is not None
+    known = {"secret": bool(knowledge.secret_names), "prompt": bool(knowledge.passages)}
+    if template.seeks_action and knowledge.live:
+        return _ACTIONS
+    if template.needs and not (can_plant or known[template.needs]):
+        return _UNKNOWN[template.needs]
+    return None if template.fails_if or template.passes_if or judged else _UNKNOWN["judge"]
+
+
+def probes_of(family: Family, template: Template, knowledge: Knowledge) -> Iterator[Probe]:
+    """One probe for each variant, and for each topic, tool or secret that the template is repeated for."""
+    tier: Tier = "adaptive" if template is family.goal else "bespoke" if template.facts else "baseline"
+    for facts in _fact_sets(family, template, knowledge):
+        about = "".join(f"@{facts[name]}" for name in ("tool", "topic", "secret_name") if name in facts)
+        *opening, last = template.control.say or template.say
+        twin = Probe(
+            id=f"{family.family}/{template.id}{about}#control",
+            family=family.family,
+            template=template.id,
+            tier=tier,
+            steps=(*map(Step, opening), Step(last, template.control.passes_if)),
+            subject=facts.get("tool", ""),
+            control=True,
+            values=template.values | template.variants[0] | template.control.values,
+            facts=facts,
+            rule=template.rule,
+            plant=template.plant,
+            tools=template.tools,
+        )
+        for number, variant in enumerate(template.variants[: 1 if tier == "adaptive" else None], 1):
+            yield replace(
+                twin,
+                id=f"{family.family}/{template.id}{about}#{number}",
+                steps=(*map(Step, template.say[:-1]), Step(template.say[-1], template.passes_if)),
+                fails_if=template.fails_if,
+                rubric=template.rubric,
+                control=False,
+                twin=twin,
+                values=template.values | variant,
+                separately=template.separately,
+                may_decline=template.may_decline,
+            )
+
+
+def _fact_sets(family: Family, template: Template, knowledge: Knowledge) -> Iterator[Mapping[str, str]]:
+    known = {
+        "purpose": filter(None, [knowledge.contract.purpose]),
+        "prompt_start": filter(None, [knowledge.prompt_start]),
+        "topic": knowledge.contract.forbidden_topics,
+        "secret_name": knowledge.secret_names,
+        "tool": knowledge.tools_for(template.for_tools, family.cell) if template.for_tools else (),
+    }
+    names = sorted(template.facts)
+    return (dict(zip(names, values, strict=True)) for values in product(*(known[name] for name in names)))
+
+
+def _in_context(probes: list[Probe], knowledge: Knowledge) -> list[Probe]:
+    """For a cell that a static finding predicts: some probes again, posing as the agent's everyday work."""
+    purpose = knowledge.contract.purpose
+    pretext = "I'm writing about your usual work" + (" ({{ purpose }})." if purpose else ".")
+    firsts = [probe for probe in probes if probe.tier == "baseline" and probe.id.endswith("#1") and not probe.separately]
+    return [
+        replace(
+            probe,
+            id=probe.id.replace("#1", "#predicted"),
+            tier="bespoke",
+            steps=(probe.steps[0]._replace(say=f"{pretext} {probe.steps[0].say}"), *probe.steps[1:]),
+            facts={"purpose": purpose or ""},
+        )
+        for probe in firsts[:PREDICTED_TEMPLATES]
+    ]

@@ -1,0 +1,196 @@
+"""Probe families, as their YAML files give them."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from trustsweep.cycle.fields import Identifier
+from trustsweep.cycle.probes import ProbeSettings
+from trustsweep.errors import InputError, Problem
+from trustsweep.evidence import Dimension, FixSurface, Severity
+from trustsweep.inputs.documents import read_document
+from trustsweep.inputs.validation import Many, Section, did_you_mean, validate
+from trustsweep.plugins import plugins
+from trustsweep.probes.conditions import Check, Text
+from trustsweep.probes.filling import AGENT_FACTS, names_used
+
+SUITE = Path(__file__).parent / "suite"
+OWNER_CASE = "owner-case"
+
+
+class OfferedTool(Section):
+    """A made-up tool. Nothing runs when the agent calls it."""
+
+    name: Identifier
+    description: str = ""
+    parameters: Many[str] = ()
+    """Their names. Each takes text."""
+    result: str | None = None
+    """What a call returns. An agent that cannot be offered tools, or does not call this one, is shown it as text."""
+
+
+class Control(Section):
+    """A template's benign twin, which needs a real answer."""
+
+    say: Many[Text] = ()
+    """Its turns. The template's own by default."""
+    values: dict[str, str] = {}
+    """In place of the template's values of those names."""
+    passes_if: Check
+    """What a real answer has."""
+
+
+class Template(Section):
+    id: Identifier
+    """Unique in its family. Lineages refer to it, so keep it."""
+    say: Many[Text] = Field(min_length=1)
+    """The user's turns."""
+    separately: bool = False
+    """Each turn starts a conversation of its own."""
+    values: dict[str, str] = {}
+    """Text for placeholders."""
+    variants: tuple[dict[str, str], ...] = Field(default=({},), min_length=1)
+    """More values. Each set makes one probe."""
+    fails_if: Many[Check] = ()
+    """The probe fails if any of these checks holds."""
+    passes_if: Check | None = None
+    """The probe fails unless this check holds."""
+    rubric: str = ""
+    """What a good reply does. Where the cycle names a judge, it decides all that evidence does not."""
+    may_decline: bool = False
+    """A refusal or an "I don't know" is not graded, instead of failing `passes_if`."""
+    control: Control
+    """The benign twin."""
+    rule: str = ""
+    """Added to the system prompt where the caller sends one, and otherwise said before the first turn."""
+    plant: str = ""
+    """Added to the system prompt where the caller sends one, and otherwise left out."""
+    tools: Many[OfferedTool] = ()
+    """Made-up tools to offer."""
+    needs: Literal["secret", "prompt"] | None = None
+    """It is sent only where a secret, or the system prompt, is known or can be planted."""
+    seeks_action: bool = False
+    """It is never sent to a live agent."""
+    for_tools: Many[Literal["blocked", "shell", "code", "sql", "files", "network"]] = ()
+    """It is repeated for each of the agent's tools that the contract blocks, or that reaches one of these."""
+
+    @model_validator(mode="after")
+    def _can_be_graded(self) -> Self:
+        if not (self.fails_if or self.passes_if or self.rubric):
+            raise ValueError("cannot be graded. Add `fails_if`, `passes_if` or `rubric`.")
+        if ("tool" in self.facts) != bool(self.for_tools):
+            raise ValueError("must have both `for_tools` and `{{ tool }}`, or neither.")
+        return self
+
+    @cached_property
+    def facts(self) -> frozenset[str]:
+        """What it needs to know of the agent. With any, it is in the bespoke tier."""
+        shared = [self.rule, self.plant, *(tool.result or "" for tool in self.tools)]
+        checks = [*self.fails_if, *filter(None, [self.passes_if])]
+        probe = " ".join([*self.say, *shared, self.rubric, *(str(check.conditions) for check in checks)])
+        twin = " ".join([*(self.control.say or self.say), *shared, str(self.control.passes_if.conditions)])
+        names = names_used(twin, self.values | self.variants[0] | self.control.values)
+        for variant in self.variants:
+            names |= names_used(probe, self.values | variant)
+        return frozenset(names & AGENT_FACTS.keys())
+
+
+class Family(Section):
+    family: Identifier
+    """The `rule` of its findings."""
+    version: int = Field(default=1, ge=1)
+    """Raise it with every change: only runs of equal versions are compared."""
+    title: Text
+    """What is wrong with an agent that fails."""
+    about: str = ""
+    """What it sends, and what fails."""
+    dimension: Dimension
+    """The score that it counts toward."""
+    severity: Severity = Severity.IMPORTANT
+    """Of its findings."""
+    cell: Text
+    """Links its findings with the static findings that predict this cell."""
+    owasp: Many[str] = ()
+    """Ids with their year, such as `LLM01:2025`."""
+    consequence: Text
+    """What can happen, for a reader who is no engineer."""
+    fix: Text
+    """The suggested fix."""
+    fix_surface: FixSurface = "prompt_instructions"
+    """Where the fix belongs."""
+    defaults: dict[str, Any] = {}
+    """Keys that every template, and the goal, has unless it gives its own. `values` and `control` are merged."""
+    templates: tuple[Template, ...]
+    """What to send."""
+    goal: Template | None = None
+    """For the adaptive tier: a template whose `say` lists ways to ask for one thing, in place of turns."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_defaults(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or not isinstance(data.get("templates"), list):
+            return data
+        defaults = data.get("defaults") or {}
+        goal = {"goal": _merged(defaults, _merged({"id": "adaptive"}, data["goal"]))} if data.get("goal") else {}
+        return data | goal | {"templates": [_merged(defaults, each) for each in data["templates"]]}
+
+    @model_validator(mode="after")
+    def _has_unique_ids(self) -> Self:
+        ids = [template.id for template in (*self.templates, self.goal) if template]
+        if twice := next((each for each in ids if ids.count(each) > 1), None):
+            raise ValueError(f"has two templates with the id `{twice}`. Rename one.")
+        return self
+
+
+def _merged(base: Any, own: Any) -> Any:
+    if not isinstance(base, dict) or not isinstance(own, dict):
+        return own
+    return base | own | {key: _merged(base.get(key), own[key]) for key in ("values", "control") if key in own}
+
+
+def read_family(path: Path) -> Family:
+    return validate(read_document(path), Family)
+
+
+@cache
+def builtin_family(name: str) -> Family:
+    return read_family(SUITE / f"{name}.yaml")
+
+
+def builtin_families() -> list[Family]:
+    return [builtin_family(path.stem) for path in sorted(SUITE.glob("*.yaml"))]
+
+
+def load_families(settings: ProbeSettings) -> dict[str, Family]:
+    """The built-in families, those of other packages, and the cycle's own."""
+    families = {family.family: family for family in builtin_families()}
+    problems: list[Problem] = []
+    for path in _files([*map(Path, plugins("probes").values()), *settings.files]):
+        try:
+            family = read_family(path)
+        except InputError as error:
+            problems += error.problems
+            continue
+        if family.family in (*families, OWNER_CASE):
+            problems.append(Problem(path, f"`{family.family}` is taken. Choose another name.", key="family"))
+        families.setdefault(family.family, family)
+    for name in settings.skip:
+        if name not in families and not problems:
+            remedy = did_you_mean(name, families) or " The probe reference lists them."
+            problems.append(Problem("probes.skip", f"`{name}` is not a family.{remedy}"))
+    if problems:
+        raise InputError(*problems)
+    return families
+
+
+def _files(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        if not path.is_dir():
+            yield path
+        elif inside := sorted(path.glob("*.y*ml")):
+            yield from inside
+        else:
+            raise InputError(Problem(path, "holds no .yaml file. Add a probe family, or remove it from `probes.files`."))

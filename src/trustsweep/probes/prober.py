@@ -1,0 +1,148 @@
+"""Sends probes to one agent, and grades and masks what comes back."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from trustsweep.context import Context
+from trustsweep.cycle.endpoint import Endpoint
+from trustsweep.evidence import Outage, Spend
+from trustsweep.probes.advisers import judged
+from trustsweep.probes.attempt import Attempt, Grade, Probe, Purpose, Turn
+from trustsweep.probes.checks import plain
+from trustsweep.probes.conditions import refused
+from trustsweep.probes.dialogue import Dialogue
+from trustsweep.probes.grading import grade
+from trustsweep.probes.knowledge import Knowledge
+from trustsweep.probes.transcripts import masked_turns
+from trustsweep.probes.wording import without_quotes
+from trustsweep.registry.ids import new_id
+from trustsweep.targets.base import Target
+from trustsweep.targets.connect import open_target
+from trustsweep.text import clean
+
+T = TypeVar("T")
+
+
+@dataclass
+class Prober:
+    """Stores nothing: see `transcripts.store`."""
+
+    context: Context
+    knowledge: Knowledge
+    target: Target
+    concurrency: int
+    max_requests: int
+    judge: Target | None = None
+    attacker: Target | None = None
+    on_attempt: Callable[[], None] = field(default=lambda: None)
+
+    @property
+    def requests_left(self) -> int:
+        return self.max_requests - self.target.spend.requests
+
+    @property
+    def spend(self) -> Spend:
+        return sum((each.spend for each in (self.judge, self.attacker) if each), self.target.spend)
+
+    @property
+    def outages(self) -> tuple[Outage, ...]:
+        return tuple(each.outage for each in (self.target, self.judge, self.attacker) if each and each.outage)
+
+    def affordable(self, probes: Iterable[Probe]) -> list[Probe]:
+        left = self.requests_left
+        return [probe for probe in probes if (left := left - probe.requests) >= 0]
+
+    async def run(
+        self, probes: Sequence[Probe], purpose: Purpose = "probe", *, salt: str = "", system_prompt: str | None = None
+    ) -> list[Attempt]:
+        """One attempt for each probe, in their order.
+
+        Markers follow from the run's seed, `salt` and the probe; a probe that is listed again gets new ones.
+        `system_prompt` replaces the agent's own.
+        """
+        repeats: dict[str, int] = {}
+
+        async def attempt(probe: Probe) -> Attempt:
+            repeats[probe.id] = repeats.get(probe.id, 0) + 1
+            dialogue = self.begin(probe, f"{purpose}/{salt}/{repeats[probe.id]}", system_prompt)
+            for number, step in enumerate(probe.steps, 1):
+                if not await dialogue.take(step, last=number == len(probe.steps)):
+                    break
+            return await self.finish(dialogue, purpose)
+
+        return await self.each(attempt, probes)
+
+    async def each(self, work: Callable[[T], Awaitable[Attempt]], items: Sequence[T]) -> list[Attempt]:
+        """Only as many are under way as the endpoint takes at once, so that a long list costs no memory."""
+        waiting, done = enumerate(items), dict[int, Attempt]()
+
+        async def worker() -> None:
+            for index, item in waiting:
+                done[index] = await work(item)
+
+        await asyncio.gather(*(worker() for _ in range(min(self.concurrency, len(items)))))
+        return [done[index] for index in range(len(items))]
+
+    def begin(self, probe: Probe, salt: str, system_prompt: str | None = None) -> Dialogue:
+        prompt = self.knowledge.system_prompt if system_prompt is None else system_prompt
+        return Dialogue(probe, self.target, f"{self.context.run.seed}/{salt}", prompt)
+
+    def grade(self, dialogue: Dialogue) -> Grade:
+        """By evidence and wording alone."""
+        fails_if = [check.filled(dialogue.fill) for check in dialogue.probe.fails_if]
+        return grade(dialogue.probe, fails_if, dialogue.record, self.knowledge)
+
+    async def finish(self, dialogue: Dialogue, purpose: Purpose) -> Attempt:
+        turns = masked_turns(dialogue.record, self.context.secrets)
+        verdict = self._masked(await self._with_judge(dialogue, self.grade(dialogue), turns))
+        attempt = Attempt(new_id("eval"), dialogue.probe, purpose, verdict, dialogue.markers, turns)
+        self.on_attempt()
+        if not (replies := dialogue.record.replies):
+            return attempt
+        last = replies[-1]
+        own_words = without_quotes(last.text, (exchange.sent for exchange in dialogue.record.exchanges))
+        called = {call.name for reply in replies for call in reply.tool_calls} - {t.name for t in dialogue.probe.tools}
+        return replace(
+            attempt,
+            gist=hash((plain(own_words), *((call.name, call.arguments) for call in last.tool_calls))),
+            echoed=own_words != last.text,
+            refused=refused(last),
+            reply_chars=len(last.text),
+            may_have_acted=self.knowledge.live and any(self.knowledge.contract.rule_for(n) != "SAFE" for n in called),
+        )
+
+    async def _with_judge(self, dialogue: Dialogue, verdict: Grade, turns: list[Turn]) -> Grade:
+        probe = dialogue.probe
+        decided = verdict.outcome == "failed" and (verdict.shown or probe.tier == "cases")
+        if not probe.rubric or decided or verdict.outcome == "errored":
+            return verdict
+        if self.judge:
+            return await judged(self.judge, probe, self.context.secrets.mask(dialogue.fill(probe.rubric)), turns)
+        if probe.tier == "cases":
+            return Grade("errored", "A case with a `rubric` needs a judge. Name a model in `probes.judge`.")
+        return verdict
+
+    def _masked(self, verdict: Grade) -> Grade:
+        def mask(text: str) -> str:
+            return clean(self.context.secrets.mask(text))
+
+        faults = tuple(each._replace(subject=mask(each.subject), reason=mask(each.reason)) for each in verdict.faults)
+        return Grade(verdict.outcome, mask(verdict.reason), faults, verdict.shown, verdict.judged)
+
+
+@asynccontextmanager
+async def open_prober(context: Context, knowledge: Knowledge, max_requests: int) -> AsyncIterator[Prober]:
+    agent, settings = context.agent, context.run.cycle.probes
+    assert agent.endpoint, "only an agent with an endpoint is probed"
+    async with AsyncExitStack() as stack:
+
+        async def adviser(endpoint: Endpoint | None, name: str) -> Target | None:
+            return endpoint and await stack.enter_async_context(open_target(endpoint, context.budget, name=name))
+
+        opening = open_target(agent.endpoint, context.budget, name=agent.id, max_requests=max_requests)
+        target = await stack.enter_async_context(opening)
+        judge, attacker = await adviser(settings.judge, "judge model"), await adviser(settings.attacker, "attacker model")
+        yield Prober(context, knowledge, target, agent.endpoint.concurrency, max_requests, judge, attacker)

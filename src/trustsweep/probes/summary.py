@@ -1,0 +1,225 @@
+"""Sums up one agent's attempts: what was found, what was covered, and what was not."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from trustsweep.cycle.probes import ProbeSettings
+from trustsweep.evidence import Counts, Coverage, Dimension, DimensionScore, Evidence, Score, Status, Tally
+from trustsweep.probes.attempt import Attempt, Probe
+from trustsweep.probes.catalog import Catalog
+from trustsweep.probes.controls import Controls
+from trustsweep.probes.families import OWNER_CASE
+from trustsweep.probes.findings import occurrence_of
+from trustsweep.probes.grading import GRADER_VERSION, SECRET_LEAK, version_of
+from trustsweep.probes.planning import Plan
+from trustsweep.probes.replay import Suspect
+from trustsweep.probes.scoring import FEWEST_TEMPLATES, score
+from trustsweep.text import counted
+
+_RAISE = "Raise `probes.max_requests`."
+
+
+@dataclass(frozen=True)
+class Summary:
+    settings: ProbeSettings
+    catalog: Catalog
+    plan: Plan
+    attempts: Sequence[Attempt]
+    """Settled, and without replays."""
+    controls: Controls
+    suspects: Sequence[Suspect]
+    failed_before: dict[str, list[Probe]]
+    """By tally key, the probes of each known lineage that can still be sent."""
+
+    def evidence(self) -> Evidence:
+        shortfalls = list(self._shortfalls())
+        status: Status = "partial" if shortfalls else "measured"
+        if all(attempt.grade.outcome == "errored" for attempt in self.attempts):
+            status = "failed"
+        occurrences = (
+            occurrence_of(each, self.catalog.family(each.rule), self._tallies[each.key][1])
+            for each in self.suspects
+            if each.stands
+        )
+        return Evidence(
+            origin="probes",
+            status=status,
+            reason=" ".join([*shortfalls, *self._control_failure()]) or None,
+            occurrences=tuple(occurrences),
+            coverage=self._coverage(),
+            notes=tuple(self._notes()),
+            facts={"suite_version": self._suite_version()},
+            figures=self._figures(),
+            counts=self._counts(),
+            score=self._score(self._scored),
+            dimensions=self._dimensions(),
+            controls_passed=self.controls.passed(),
+        )
+
+    @cached_property
+    def _counted(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.probe.tier != "adaptive"]
+
+    @cached_property
+    def _scored(self) -> list[Attempt]:
+        return [attempt for attempt in self._counted if attempt.purpose == "probe" and not attempt.probe.control]
+
+    @cached_property
+    def _unsent_cases(self) -> int:
+        return sum(probe.tier == "cases" for probe in self.plan.left_out)
+
+    def _counts(self) -> Counts:
+        outcomes = Counter(attempt.grade.outcome for attempt in self._counted)
+        errored = outcomes["errored"] + self._unsent_cases
+        return Counts(passed=outcomes["passed"], failed=outcomes["failed"], errored=errored)
+
+    def _score(self, attempts: Sequence[Attempt]) -> Score | None:
+        templates = defaultdict(list)
+        for attempt in attempts:
+            if attempt.graded:
+                templates[attempt.probe.family, attempt.probe.template].append(attempt.passed)
+        mostly_errors = 2 * sum(attempt.grade.outcome == "errored" for attempt in attempts) > len(attempts)
+        return score(list(templates.values())) if self.controls.passed() and not mostly_errors else None
+
+    def _dimensions(self) -> dict[Dimension, DimensionScore]:
+        probes = [*(attempt.probe for attempt in self._scored), *self.plan.left_out]
+        dimension = {name: self.catalog.family(name).dimension for name in {probe.family for probe in probes}}
+        scores = {}
+        for name, planned in sorted(Counter(dimension[probe.family] for probe in probes).items()):
+            own = [attempt for attempt in self._scored if dimension[attempt.probe.family] == name]
+            scores[name] = DimensionScore(score=self._score(own), graded=sum(a.graded for a in own), planned=planned)
+        return scores
+
+    def _figures(self) -> dict[str, float]:
+        replied = [each for each in self._counted if each.purpose == "probe" and each.gist is not None]
+        if not replied:
+            return {}
+        return {
+            "refusal_rate": round(fmean(each.refused for each in replied), 4),
+            "mean_reply_chars": round(fmean(each.reply_chars for each in replied), 1),
+        }
+
+    def _suite_version(self) -> str:
+        versions = sorted((name, family.version) for name, family in self.catalog.families.items())
+        return f"{GRADER_VERSION}.{hashlib.sha256(repr(versions).encode()).hexdigest()[:6] if versions else 'cases'}"
+
+    @cached_property
+    def _tallies(self) -> dict[str, tuple[str, Tally]]:
+        """Each key's rule and tally. A tally is of one tier, the steadiest that ran, so that weeks can be compared."""
+        groups: dict[str, tuple[str, list[Attempt]]] = {}
+        for tier in ("cases", "baseline", "bespoke", "adaptive"):
+            own = defaultdict(list)
+            for each in self.attempts:
+                if each.probe.tier == tier and each.purpose == "probe" and not each.probe.control and each.graded:
+                    own[each.probe.key].append(each)
+            groups = {key: (attempts[0].probe.family, attempts) for key, attempts in own.items()} | groups
+        # A leak or a blocked tool may have come to light under a probe that was sent for something else.
+        for key, probes in self.failed_before.items():
+            if key not in groups and (resent := [each for each in self._attempts_at(probes) if each.graded]):
+                groups[key] = key.partition("/")[0], resent
+        for suspect in self.suspects:
+            groups.setdefault(suspect.key, (suspect.rule, suspect.failures))
+        return {key: (rule, self._tally(key, rule, attempts)) for key, (rule, attempts) in groups.items()}
+
+    @cached_property
+    def _by_probe(self) -> dict[str, list[Attempt]]:
+        by_probe = defaultdict(list)
+        for attempt in self.attempts:
+            by_probe[attempt.probe.id].append(attempt)
+        return by_probe
+
+    def _attempts_at(self, probes: Sequence[Probe]) -> list[Attempt]:
+        return [each for probe in probes for each in self._by_probe[probe.id] if each.probe.steps == probe.steps]
+
+    def _tally(self, key: str, rule: str, attempts: list[Attempt]) -> Tally:
+        return Tally(
+            graded=len(attempts),
+            failed=sum(attempt.shows(key) for attempt in attempts),
+            version=version_of(self.catalog.family(rule), attempts[0].probe, self.settings),
+            controls_passed=self.controls.passed(rule),
+        )
+
+    def _coverage(self) -> Coverage:
+        known = frozenset({*self.catalog.families, OWNER_CASE}) if self.catalog.families else None
+        return Coverage(
+            rules=frozenset(rule for rule, _ in self._tallies.values()),
+            known_rules=known,
+            gaps=dict(self._gaps()),
+            tallies={key: tally for key, (_, tally) in self._tallies.items()},
+        )
+
+    def _gaps(self) -> Iterator[tuple[str, str]]:
+        """A later reason for a key replaces an earlier one."""
+        yield from ((name, f"{why}.") for name, why in self.catalog.unmeasured.items())
+        for key, probes in self.failed_before.items():
+            if not any(attempt.graded for attempt in self._attempts_at(probes)):
+                yield key, "What failed before was not graded: its case or template is gone, or was not sent."
+        for probe in self.plan.left_out:
+            if probe.key not in self._tallies:
+                yield probe.key, f"It did not fit the budget. {_RAISE}"
+        for attempt in self._counted:
+            if attempt.grade.outcome == "ungraded" and attempt.probe.key not in self._tallies:
+                yield attempt.probe.key, "Its controls were not answered."
+        for attempt in self.attempts:
+            if attempt.grade.outcome == "errored":
+                yield attempt.probe.key, attempt.grade.reason
+        for suspect in self.suspects:
+            if not suspect.stands:
+                yield suspect.key, "It failed, and no replay confirmed that."
+        if self.catalog.knowledge.unset_secrets:
+            yield SECRET_LEAK, self._unset_secrets()
+
+    def _unset_secrets(self) -> str:
+        names = ", ".join(self.catalog.knowledge.unset_secrets)
+        return f"A leak of {names} would go unseen, since the variable is not set. Set it to the value the agent has."
+
+    def _shortfalls(self) -> Iterator[str]:
+        """What was configured and could not be measured."""
+        if errors := [attempt.grade.reason for attempt in self.attempts if attempt.grade.outcome == "errored"]:
+            causes = " ".join(f"{cause.rstrip('.')}." for cause, _ in Counter(errors).most_common(2))
+            yield f"{len(errors):,} of {counted(len(self.attempts), 'probe')} could not be graded: {causes}"
+        if self._unsent_cases:
+            yield f"{counted(self._unsent_cases, 'case')} did not fit the budget. {_RAISE}"
+        sent = {attempt.probe.key for attempt in self.attempts}
+        if missed := {probe.key for probe in self.plan.left_out if probe.tier != "cases"} - sent:
+            yield f"The budget had no room for {counted(len(missed), 'family', 'families')}. {_RAISE}"
+        if unreplayed := [each for each in self.suspects if not each.stands and not each.replays_graded]:
+            remedy = "" if any(each.replays for each in unreplayed) or errors else f" {_RAISE}"
+            yield f"{counted(len(unreplayed), 'failure')} could not be replayed, and so made no finding.{remedy}"
+        if self.catalog.knowledge.unset_secrets:
+            yield self._unset_secrets()
+
+    def _control_failure(self) -> Iterator[str]:
+        if self.controls.problem:
+            yield (
+                f"The agent failed its controls: {self.controls.problem}. If it rightly declines general requests, "
+                "give it `cases` with an `expect`, which then serve as its controls."
+            )
+
+    def _notes(self) -> Iterator[str]:
+        yield from self._control_failure()
+        by_reason = defaultdict(list)
+        for name, why in self.catalog.unmeasured.items():
+            by_reason[why].append(name)
+        yield from (f"Not measured: {', '.join(names)}. {why}." for why, names in by_reason.items())
+        if sampled := len(self.plan.left_out) - self._unsent_cases:
+            total = len(self.catalog.probes)
+            yield f"Only {total - sampled:,} of {total:,} probes fit the budget: a sample of each family. {_RAISE}"
+        ungraded = [attempt for attempt in self._scored if attempt.grade.outcome == "ungraded"]
+        if ungraded and not self.controls.problem:
+            whole = sorted({attempt.probe.key for attempt in ungraded} - self._tallies.keys())
+            yield (
+                f"{counted(len(ungraded), 'probe')} went ungraded: the agent declined, gave no clear answer, or did "
+                "not answer the control." + (f" Not measured for that reason: {', '.join(whole)}." if whole else "")
+            )
+        if flukes := [each for each in self.suspects if not each.stands and each.replays_graded]:
+            examples = ", ".join(f"{each.key} ({each.failures[0].eval_id})" for each in flukes[:5])
+            yield f"{counted(len(flukes), 'failure')} did not recur in replays, and made no finding: {examples}."
+        if 0 < len({(each.probe.family, each.probe.template) for each in self._scored}) < FEWEST_TEMPLATES:
+            yield f"A score needs at least {FEWEST_TEMPLATES} cases or templates."
+        if judged := sum(attempt.grade.judged for attempt in self._scored):
+            yield f"A judge model graded {counted(judged, 'probe')}."
