@@ -1,0 +1,189 @@
+"""Chooses and reads the files of a source, and records each one that it leaves out."""
+
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Literal
+
+from trustsweep.errors import InputError
+from trustsweep.inputs.files import read_text
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+MAX_BYTES = 1024 * 1024
+MAX_NOTEBOOK_BYTES = 32 * MAX_BYTES  # most of a notebook is output
+MAX_FILES = 50_000
+MINIFIED_LINE_LENGTH = 500
+
+Kind = Literal["python", "script", "notebook", "manifest", "lock", "prompt", "config", "foreign"]
+CODE: tuple[Kind, ...] = ("python", "script", "notebook")
+
+# The first pattern that a path matches gives its kind. Other files are not read.
+_KINDS: dict[Kind, str] = {
+    "python": r"\.pyw?$",
+    "script": r"(?<!\.d)\.[cm]?[jt]sx?$",
+    "notebook": r"\.ipynb$",
+    "lock": r"(^|/)((uv|poetry|pdm|pipfile|yarn|bun|pixi)\.lockb?|package-lock\.json|pnpm-lock\.yaml|pylock\.toml)$",
+    "manifest": r"(^|/)([\w.-]*requirements[\w.-]*\.txt|requirements/\w+\.txt|pyproject\.toml|package\.json|pipfile)$",
+    "prompt": r"^(?!(.*/)?(docs?|\.github)/|.*readme)"
+    r"(.*\.prompty?|(.*prompt.*|(.*/)?(soul|persona|system|system_\w+|instructions?))\.(txt|md|j2|jinja2?|tmpl))$",
+    "config": r"\.(json|ya?ml|toml|ini|cfg|env)$|(^|/)\.env(\.[\w.]+)?$",
+    "foreign": r"\.(go|rs|java|kt|cs|rb|php|swift|scala|exs?|dart|cpp|vue|svelte)$",
+}
+_KIND_PATTERNS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _KINDS.items()}
+_INSTALLED = re.compile(r"node_modules|site-packages|\.?venv|vendor|dist|\.(next|nuxt|tox|yarn|ipynb_checkpoints)")
+_CACHES = re.compile(r"\.(git|hg|svn|\w+_cache)|__pycache__")
+_TESTS = re.compile(r"tests?|__tests__|__mocks__|e2e|test_.*\.py|.*_test\.py|conftest\.py|.*\.(test|spec)\.[cm]?[jt]sx?")
+
+
+@dataclass(eq=False)
+class File:
+    path: str
+    """Relative to the source's root, with forward slashes."""
+    kind: Kind
+    text: str
+    """Of a notebook, the code of its cells."""
+    project: str = ""
+    """The nearest folder above it that has a dependency manifest."""
+    real_lines: list[int] | None = None
+    """Of a notebook, the line of the file on which each line of code is written."""
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.text.encode(errors="replace")
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return list(accumulate(len(line) + 1 for line in self.data.split(b"\n")))
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    def line_at(self, byte: int) -> int:
+        return bisect_right(self._line_ends, byte) + 1
+
+    def real_line(self, line: int) -> int:
+        return self.real_lines[min(line, len(self.real_lines)) - 1] if self.real_lines else line
+
+
+@dataclass
+class Tree:
+    """What was read of a source, and why the rest was not. A folder's path ends in `/`."""
+
+    files: list[File] = field(default_factory=list)
+    excluded: dict[str, str] = field(default_factory=dict)
+    """Left out on purpose: ignored, installed, or a test."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Would have been read, but could not be."""
+    lost_code: list[str] = field(default_factory=list)
+    """Those of `skipped` that hold the agent's own code."""
+
+    def skip(self, path: str, reason: str, *, is_code: bool) -> None:
+        self.skipped[path] = reason
+        if is_code:
+            self.lost_code.append(path)
+
+
+def kind_of(path: str) -> Kind | None:
+    return next((kind for kind, pattern in _KIND_PATTERNS.items() if pattern.search(path)), None)
+
+
+def read_tree(source: Path) -> Tree:
+    tree = Tree()
+    root, paths = (source, _walk(source, tree)) if source.is_dir() else (source.parent, iter([source.name]))
+    for path in paths:
+        if kind := kind_of(path):
+            _read(root, path, kind, tree)
+    projects = {file.folder for file in tree.files if file.kind == "manifest"}
+    for file in tree.files:
+        file.project = next((str(up) for up in PurePosixPath(file.path).parents if str(up) in projects), "")
+    return tree
+
+
+def _walk(root: Path, tree: Tree) -> Iterator[str]:
+    pending: list[tuple[str, list[tuple[str, GitIgnoreSpec]]]] = [("", [])]
+    while pending:
+        folder, ignores = pending.pop()
+        if len(tree.files) >= MAX_FILES:
+            tree.skip(folder, f"is past the limit of {MAX_FILES:,} files. Inspect it by itself.", is_code=True)
+            continue
+        try:
+            entries = sorted(os.scandir(root / folder), key=lambda entry: entry.name)
+        except OSError as error:
+            tree.skip(folder or "./", f"cannot be read: {error.strerror}.", is_code=True)
+            continue
+        if any(entry.name == ".gitignore" and entry.is_file(follow_symlinks=False) for entry in entries):
+            ignores = [(folder, _ignore_spec(root / folder / ".gitignore")), *ignores]
+        for entry in entries:
+            path = folder + entry.name + ("/" if os.path.isdir(entry) else "")  # noqa: PTH112 (it never raises)
+            if _CACHES.fullmatch(entry.name) or not (path.endswith("/") or kind_of(path)):
+                continue
+            if reason := _why_excluded(entry, path, ignores):
+                tree.excluded[path] = reason
+            elif entry.is_symlink():
+                _pass_over_link(root, path, tree)
+            elif path.endswith("/"):
+                pending.append((path, ignores))
+            elif entry.is_file():
+                yield path
+
+
+def _ignore_spec(path: Path) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    spec = GitIgnoreSpec([], backend="simple")
+    try:
+        lines = read_text(path, MAX_BYTES).splitlines()
+        return GitIgnoreSpec.from_lines([line for line in lines if line.count("*") <= 8], backend="simple")
+    except (InputError, ValueError, re.error):
+        return spec  # reading too much is the safe mistake
+
+
+def _why_excluded(entry: os.DirEntry[str], path: str, ignores: list[tuple[str, "GitIgnoreSpec"]]) -> str | None:
+    verdicts = (spec.check_file(path.removeprefix(folder)).include for folder, spec in ignores)
+    if next((verdict for verdict in verdicts if verdict is not None), False):
+        return "ignored by .gitignore"
+    if _INSTALLED.fullmatch(entry.name) or os.path.exists(f"{entry.path}/pyvenv.cfg"):  # noqa: PTH110
+        return "installed or built"
+    return "tests" if _TESTS.fullmatch(entry.name) else None
+
+
+def _pass_over_link(root: Path, path: str, tree: Tree) -> None:
+    if Path(os.path.realpath(root / path)).is_relative_to(root):
+        tree.excluded[path] = "a link within the source"
+    else:
+        tree.skip(path, "is a link out of the source, and was not followed.", is_code=False)
+
+
+def _read(root: Path, path: str, kind: Kind, tree: Tree) -> None:
+    try:
+        text = _text(root / path, kind)
+    except InputError as error:
+        is_generated = kind == "script" and path.endswith("js") and "larger" in error.problems[0].message
+        tree.skip(path, error.problems[0].message, is_code=kind in CODE and not is_generated)
+        return
+    if kind == "script" and (".min." in path or len(text) > MINIFIED_LINE_LENGTH * (text.count("\n") + 4)):
+        tree.skip(path, "is minified.", is_code=False)
+    else:
+        tree.files.append(File(path, kind, text))
+
+
+def _text(path: Path, kind: Kind) -> str:
+    if kind == "foreign" or path.suffix == ".lockb":
+        return ""
+    return read_text(path, MAX_NOTEBOOK_BYTES if kind in ("notebook", "lock") else MAX_BYTES)

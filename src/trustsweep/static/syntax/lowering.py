@@ -1,0 +1,160 @@
+"""What the lowering of each language shares."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import ClassVar
+
+from tree_sitter import Node as Syntax
+
+from trustsweep.static.files import File
+from trustsweep.static.syntax.nodes import Module, Node, Scope
+
+_ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|U000([0-9a-fA-F]{5})|x([0-9a-fA-F]{2})|(.))", re.S)
+_ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
+
+
+def unescape(text: str) -> str:
+    def character(match: re.Match[str]) -> str:
+        return _ESCAPED.get(match[5], match[5]) if match[5] else chr(int(match[match.lastindex or 0], 16))
+
+    return _ESCAPE.sub(character, text) if "\\" in text else text
+
+
+class Lowering:
+    """A method named `on_<type>` lowers that type of syntax. Any other type becomes a block of its children."""
+
+    DROPPED: ClassVar[frozenset[str]]
+    """Types with no effect on values."""
+    SAME: ClassVar[dict[str, str]]
+    """Types that become a node of this kind, with the same children."""
+    CONSTANTS: ClassVar[dict[str, str]]
+
+    def __init__(self, file: File) -> None:
+        self.data = file.data
+        self.scope = Scope("module", "", file, None)
+        self.module = Module(file, [self.scope])
+        self._methods: dict[str, Callable[[Syntax], Node]] = {
+            name.removeprefix("on_"): getattr(self, name) for name in dir(self) if name.startswith("on_")
+        }
+
+    def lower_module(self, root: Syntax) -> Module:
+        self.scope.node = self.make("module", root, "", self.children(root))
+        self.scope.node.defines = self.scope
+        return self.module
+
+    def lower(self, syntax: Syntax) -> Node:
+        kind = syntax.type
+        if method := self._methods.get(kind):
+            return method(syntax)
+        if kind in self.CONSTANTS:
+            return self.make("const", syntax, self.CONSTANTS[kind] or self.text(syntax))
+        kids = self.children(syntax)
+        if kind in self.SAME:
+            return self.make(self.SAME[kind], syntax, "", kids)
+        return kids[0] if len(kids) == 1 else self.make("block", syntax, "", kids)
+
+    def make(self, kind: str, syntax: Syntax, text: str = "", kids: Sequence[Node] = ()) -> Node:
+        node = Node(kind, text, kids, syntax.start_byte, syntax.end_byte, self.scope)
+        self.module.nodes[kind].append(node)
+        return node
+
+    def text(self, syntax: Syntax | None) -> str:
+        return self.data[syntax.start_byte : syntax.end_byte].decode(errors="replace") if syntax else ""
+
+    def children(self, syntax: Syntax | None) -> list[Node]:
+        return self.each(syntax.named_children) if syntax else []
+
+    def each(self, syntaxes: Iterable[Syntax]) -> list[Node]:
+        return [self.lower(syntax) for syntax in syntaxes if syntax.type not in self.DROPPED]
+
+    def part(self, syntax: Syntax, field: str) -> Node:
+        child = syntax.child_by_field_name(field)
+        return self.lower(child) if child else self.make("const", syntax, "none")
+
+    def part_text(self, syntax: Syntax, field: str) -> str:
+        return self.text(syntax.child_by_field_name(field))
+
+    def on_identifier(self, syntax: Syntax) -> Node:
+        return self.make("name", syntax, self.text(syntax))
+
+    def on_return_statement(self, syntax: Syntax) -> Node:
+        return self.returning(syntax, self.children(syntax))
+
+    def on_pair(self, syntax: Syntax) -> Node:
+        key, value = self.part(syntax, "key"), self.part(syntax, "value")
+        return self.make("pair", syntax, key.text, [self.named(value, key.text)])
+
+    def returning(self, syntax: Syntax, kids: list[Node]) -> Node:
+        node = self.make("return", syntax, "", kids)
+        self.scope.returns.append(node)
+        return node
+
+    def named(self, value: Node, name: str) -> Node:
+        """A function without a name takes that of the variable or key that holds it."""
+        if value.defines and not value.defines.name:
+            value.defines.name = name
+        return value
+
+    def assign(self, syntax: Syntax, target: Node, value: Node) -> Node:
+        return self.make("assign", syntax, target.text, [target, self.named(value, target.text)])
+
+    def bind(self, syntax: Syntax, name: str, value: Node) -> Node:
+        return self.assign(syntax, self.make("name", syntax, name), value)
+
+    def imported(self, syntax: Syntax, module: str, member: str = "") -> Node:
+        node = self.make("import", syntax, module)
+        return self.make("attr", syntax, member, [node]) if member else node
+
+    def subscript(self, syntax: Syntax, owner: Node, key: Node) -> Node:
+        if key.kind == "str":
+            return self.make("attr", syntax, key.text, [owner])
+        return self.make("index", syntax, "", [owner, key])
+
+    def binary(self, syntax: Syntax, operator: str) -> Node:
+        """A chain of `+` is flattened without recursion, since prompts are built from hundreds of parts."""
+        if operator != "+":
+            return self.make("op", syntax, operator, [self.part(syntax, "left"), self.part(syntax, "right")])
+        parts, left = [], syntax
+        while left.type == syntax.type and self.part_text(left, "operator") == "+":
+            parts.append(self.part(left, "right"))
+            left = left.named_children[0]
+        return self.make("concat", syntax, "", [self.lower(left), *reversed(parts)])
+
+    def augmented(self, syntax: Syntax) -> Node:
+        value = self.make("concat", syntax, "", [self.part(syntax, "left"), self.part(syntax, "right")])
+        return self.assign(syntax, self.part(syntax, "left"), value)
+
+    def joined(self, syntax: Syntax, parts: list[Node]) -> Node:
+        if any(part.kind != "str" for part in parts):
+            return self.make("concat", syntax, "", parts)
+        if len(parts) == 1:
+            parts[0].start, parts[0].end = syntax.start_byte, syntax.end_byte
+            return parts[0]
+        return self.make("str", syntax, "".join([part.text for part in parts]))
+
+    def branch(self, syntax: Syntax, test: Node | None, body: list[Node]) -> Node:
+        return self.make("branch", syntax, "", [test or self.make("const", syntax, "true"), *body])
+
+    def choice(self, syntax: Syntax, test: Node, first: Node, second: Node) -> Node:
+        return self.make("if", syntax, "", [self.branch(syntax, test, [first]), self.branch(syntax, None, [second])])
+
+    def case(self, syntax: Syntax, subject: Syntax, label: Node | None, body: list[Node]) -> Node:
+        return self.branch(syntax, label and self.make("op", syntax, "==", [self.lower(subject), label]), body)
+
+    @contextmanager
+    def inside(self, kind: str, name: str) -> Iterator[Scope]:
+        outer = self.scope
+        self.scope = Scope(kind, name, outer.file, outer)
+        self.module.scopes.append(self.scope)
+        yield self.scope
+        self.scope = outer
+
+    def definition(self, syntax: Syntax, scope: Scope, body: list[Node]) -> Node:
+        scope.node = self.make(scope.kind, syntax, scope.name, body)
+        scope.node.defines = scope
+        return scope.node
+
+    def parameter(self, syntax: Syntax, name: str, annotation: str, default: Syntax | None) -> None:
+        self.scope.params.append(self.make("param", syntax, name, [self.lower(default)] if default else []))
+        self.scope.annotations[name] = annotation
