@@ -1,7 +1,12 @@
 import pytest
 
 from tests.support.filing import Weeks
-from tests.support.sites import files, gitea, github, gitlab, jira, running_gitea, site  # noqa: F401
+from tests.support.sites import files, gitea, github, gitlab, heavy, jira, running_gitea  # noqa: F401
+
+
+@pytest.fixture(params=["github", *heavy("files", "gitlab", "jira", "gitea")])
+def site(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import pytest
 from sqlmodel import select
 
 from tests.support.filing import UNREADABLE, Weeks, fault
+from tests.support.sites import heavy
 from trustsweep.lineages.decisions import accept, dismiss
 from trustsweep.registry.database import open_registry
 from trustsweep.registry.tables.govern import JournalRow
@@ -77,7 +78,7 @@ def test_a_deleted_issue_is_refiled_only_on_command(weeks, site, number, cli):
     assert (weeks.only().state, len(site.numbers())) == ("proposed", 1)
 
 
-@pytest.mark.parametrize("site", ["github", "gitlab", "jira"], indirect=True)
+@pytest.mark.parametrize("site", ["github", *heavy("gitlab", "jira")], indirect=True)
 def test_a_moved_issue_is_followed(weeks, site, number):
     before, moved = weeks.only().url, site.move(number)
     weeks.sweep(fault())

@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -138,6 +139,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = handle_any
+
+    def handle(self):
+        with suppress(ConnectionError):  # the client gave up, or was killed
+            super().handle()
 
     def log_message(self, *_):
         pass

@@ -11,7 +11,9 @@ from tests.support.gitlab import MockGitLab
 from tests.support.jira import USER, USER_ENV, MockJira
 from tests.support.mock_api import TOKEN, TOKEN_ENV
 
-GITEA = pytest.param("gitea", marks=pytest.mark.heavy)
+
+def heavy(*kinds):
+    return [pytest.param(kind, marks=pytest.mark.heavy) for kind in kinds]
 
 
 class Folder:
@@ -109,8 +111,3 @@ def gitea(running_gitea, monkeypatch):
     monkeypatch.setenv(TOKEN_ENV, repository.token)
     with closing(repository.client):
         yield repository
-
-
-@pytest.fixture(params=["files", "github", "gitlab", "jira", GITEA])
-def site(request):
-    return request.getfixturevalue(request.param)

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import get_args
 
+from sqlmodel import col, delete
+
+from trustsweep.cycle.tracker import TrackerSettings
 from trustsweep.errors import InputError
 from trustsweep.evidence import Outage
 from trustsweep.proposals import wording
@@ -13,9 +16,10 @@ from trustsweep.proposals.records import mark_filed, unsettled, update
 from trustsweep.proposals.states import ENDED
 from trustsweep.registry.database import Registry
 from trustsweep.registry.runs import Run
-from trustsweep.registry.tables.proposals import ProposalRow
+from trustsweep.registry.tables.proposals import IssueRow, OutboxRow, ProposalRow
 from trustsweep.results import ProposalState
 from trustsweep.trackers.body import markers_in, splice
+from trustsweep.trackers.connect import tracker_key
 from trustsweep.trackers.pages import Page, write_whole
 
 
@@ -28,6 +32,15 @@ def _noting(outages: list[Outage], run: Run) -> Iterator[None]:
         outages.append(Outage(system="blackboard", reason=str(error)))
     except OSError as error:
         outages.append(Outage(system="blackboard", reason=f"cannot be written: {error.strerror}. Check `blackboard`."))
+
+
+def forget_if_lost(registry: Registry, run: Run) -> None:
+    """A folder that is gone, as in a fresh checkout, is written again. Nobody deleted its issues one by one."""
+    if not run.cycle.blackboard.exists():
+        key = tracker_key(TrackerSettings(), run.cycle.blackboard)
+        with registry.transaction() as session:
+            session.exec(delete(IssueRow).filter_by(tracker=key))
+            session.exec(delete(OutboxRow).where(col(OutboxRow.key).startswith(f"{key} prop-", autoescape=True)))
 
 
 def read_decisions(registry: Registry, run: Run) -> list[Outage]:

@@ -110,7 +110,7 @@ def _send(visit: Visit, dossier: Dossier) -> None:
     visit.before_writing()
     labels = tuple(dict.fromkeys([LABEL, *visit.settings.labels]))
     assignee = dossier.agent.assignee if dossier.agent else None
-    draft = replace(wording.draft(dossier, visit.tracker.max_body), labels=labels, assignee=assignee)
+    draft = replace(wording.draft(dossier, visit.tracker), labels=labels, assignee=assignee)
     key = issue_key(visit.key, dossier.proposal)
     entry = outbox.intend(visit.registry, key, "issue", visit.run.now)
     if not outbox.claim(visit.registry, entry, _clock(visit.run)):

@@ -17,6 +17,7 @@ from trustsweep.trackers.base import Issue
 def sync(registry: Registry, run: Run) -> list[Outage]:
     with lock(registry, "proposals", wait=True):
         stages.note_promotions(registry, run)
+        blackboard.forget_if_lost(registry, run)
         outages = blackboard.read_decisions(registry, run)
         for visit in visits(registry, run):
             outages += visit.make(_sync_tracker)
@@ -56,7 +57,9 @@ def _sync_issue(visit: Visit, proposal: ProposalRow, row: IssueRow, listed: Issu
         # What was marked as a duplicate is open again.
         save(visit.registry, row, ref=own[0].ref, follows=False, status="duplicate")
     # A list can lag, so only the issue itself is believed about a change.
-    issue = observe(visit, proposal, row, listed if listed and row.status == "open" else visit.tracker.get(row.ref))
+    issue = listed if listed and row.status == "open" else visit.tracker.get(row.ref)
+    # One that is gone from its place, but is open in another, was moved or renamed.
+    issue = observe(visit, proposal, row, issue or next(iter(own), None))
     if issue:
         update(visit.registry, visit.run, proposal, url=issue.url)
     if issue and row.resent and not visit.run.dry:

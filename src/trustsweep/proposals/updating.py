@@ -33,7 +33,7 @@ def update_issue(visit: Visit, dossier: Dossier, row: IssueRow) -> None:
     if row.intent:
         _set_status(visit, row, issue)
     if _is_stale(dossier, row):
-        visit.tracker.edit(issue, wording.draft(dossier, visit.tracker.max_body))
+        visit.tracker.edit(issue, wording.draft(dossier, visit.tracker))
         save(visit.registry, row, revision=wording.revision(dossier))
 
 
@@ -59,7 +59,7 @@ def _tell(visit: Visit, dossier: Dossier, row: IssueRow, issue: Issue, news: New
     elif standing in CLOSES_AS and row.status == "open" and _may_close(visit, row):
         intent = CLOSES_AS[standing]
     note = sha256(f"{proposal.id} {row.tracker} {row.told_in} {news}".encode()).hexdigest()[:12]
-    _comment_once(visit, issue, note, wording.comment(dossier, visit.run, news, note, visit.tracker.max_body))
+    _comment_once(visit, issue, note, wording.comment(dossier, visit.run, news, note, visit.tracker))
     if news == "still_fails" and proposal.decision == "closed":
         update_proposal(visit.registry, visit.run, proposal, decision=None)
     disputed = news == "still_fails" or (row.disputed and news != "fixed")

@@ -65,37 +65,37 @@ def _place(location: dict[str, object]) -> str:
     return f"{location.get('path')}:{location.get('line')}"
 
 
-def draft(dossier: Dossier, limit: int = Tracker.max_body) -> Draft:
+def draft(dossier: Dossier, tracker: Tracker | None = None) -> Draft:
     proposal = dossier.proposal
     title = _unescaped(inline(dossier.secrets.mask(f"{proposal.agent_id}: {proposal.title}")))
-    body = _fitted("issue.md.j2" if proposal.kind == "issue" else "issue_other.md.j2", dossier, limit)
+    body = _fitted("issue.md.j2" if proposal.kind == "issue" else "issue_other.md.j2", dossier, tracker)
     return Draft(name(proposal), shorten(title, MAX_TITLE), body, (*markers(dossier), revision(dossier)))
 
 
-def comment(dossier: Dossier, run: Run, news: News, note: str, limit: int) -> str:
-    return _fitted("issue_comment.md.j2", dossier, limit, run=run, news=news, note=note)
+def comment(dossier: Dossier, run: Run, news: News, note: str, tracker: Tracker) -> str:
+    return _fitted("issue_comment.md.j2", dossier, tracker, run=run, news=news, note=note)
 
 
 def pull_request(dossier: Dossier) -> str:
-    return _fitted("pull_request.md.j2", dossier, Tracker.max_body)
+    return _fitted("pull_request.md.j2", dossier, None)
 
 
-def _fitted(template: str, dossier: Dossier, limit: int, **values: object) -> str:
+def _fitted(template: str, dossier: Dossier, tracker: Tracker | None, **values: object) -> str:
     """With as much detail as fits. Parts are left out whole, since a cut could end a quotation early."""
     findings = {
         lineage.id: [Finding.model_validate(each["finding"]) for each in lineage.occurrences[: _DETAILS[0].items]]
         for lineage in dossier.family.lineages
     }
-    helpers = {"prose": _prose, "shorten": shorten, "change_file": change_file}
+    helpers = {"prose": prose, "shorten": shorten, "change_file": change_file}
     for detail in _DETAILS:
         text = render(template, **vars(dossier), findings=findings, detail=detail, **helpers, **values)
-        text = dossier.secrets.mask(re.sub(r"\n{3,}(?=#)", "\n\n", text)).strip()
-        if len(text) <= limit:
+        text = dossier.secrets.mask(text).strip()
+        if tracker is None or tracker.fits(text):
             break
     return text
 
 
-def _prose(text: str, limit: int = 1000) -> str:
+def prose(text: str, limit: int = 1000) -> str:
     """As `inline`, but a plain name in backticks is still shown as code."""
     return _ESCAPED_NAME.sub(lambda match: f"`{_unescaped(match[1])}`", inline(shorten(text, limit)))
 

@@ -87,7 +87,12 @@ class Api:
         """Sends again only what the server says it did not act on, and reads, which are harmless."""
         retries = int(method == "GET")
         for _ in range(_TRIES):
-            response = self._request(method, url, body)
+            try:
+                response = self._request(method, url, body)
+            except TrackerError as error:
+                if isinstance(error, Unavailable) or not retries:
+                    raise
+                response = self._request(method, url, body)
             if response.has_redirect_location:
                 target = url.join(response.headers["location"])
                 if (target.scheme, target.netloc) != (url.scheme, url.netloc):

@@ -8,6 +8,7 @@ from typing import Literal
 Status = Literal["open", "completed", "not_planned", "duplicate"]
 
 LABEL = "trustsweep"
+MAX_BODY = 55_000
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,6 @@ class BadCredential(Unavailable):
 class Tracker(ABC):
     """Made from a `TrackerSettings`. Every method may raise `TrackerError`, and none repeats a write."""
 
-    max_body = 60_000
-    """Characters of Markdown that fit, with room left for what people add."""
     listing_lag = 10.0
     """Seconds after which an issue that was sent, and is not listed, never arrived."""
 
@@ -101,6 +100,10 @@ class Tracker(ABC):
     @abstractmethod
     def comments(self, issue: Issue) -> Iterator[str]:
         """The text of each, oldest first."""
+
+    def fits(self, markdown: str) -> bool:
+        """Whether a body or a comment is short enough, with room left for markers and for what people add."""
+        return len(markdown) <= MAX_BODY
 
     def close(self) -> None:  # noqa: B027 (optional)
         """Release connections."""

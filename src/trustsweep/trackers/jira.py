@@ -1,5 +1,6 @@
 """Jira Cloud."""
 
+import json
 import re
 from base64 import b64encode
 from collections.abc import Iterator
@@ -21,7 +22,6 @@ _CLOSING_LABELS = {"not_planned": "wontfix", "duplicate": "duplicate"}
 class Jira(Tracker):
     """A ref is the issue's numeric id, which a move to another project leaves as it is."""
 
-    max_body = 12_000  # the limit of 32,767 counts the document's JSON
     listing_lag = 300.0  # only the search index can list issues
 
     def __init__(self, settings: TrackerSettings) -> None:
@@ -33,6 +33,10 @@ class Jira(Tracker):
 
     def close(self) -> None:
         self.api.client.close()
+
+    def fits(self, markdown: str) -> bool:
+        # The limit of 32,767 counts the document's JSON.
+        return len(json.dumps(adf.from_markdown(markdown))) <= 28_000
 
     def _check_access(self) -> None:
         # Other paths treat a bad token as an anonymous visitor, to whom every issue looks deleted.
