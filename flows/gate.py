@@ -7,10 +7,10 @@ started, so a full pool cannot deadlock.
 from collections.abc import Callable
 from typing import Any, cast
 
-from prefect import flow, get_client, tags
+from prefect import State, flow, get_client, tags
 from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import ObjectNotFound
-from prefect.states import Completed, State
+from prefect.states import Completed
 from prefect.types.entrypoint import EntrypointType
 
 from trustsweep.flows.liveness import alive, clear_zombies

@@ -132,6 +132,21 @@ def test_a_header_value_is_sent_and_never_stored_though_the_agent_repeats_it(reg
     assert not [each for each in (KEY, "in-the-query", "blue-lobsters") if each.encode() in stored_bytes(registry)]
 
 
+@pytest.mark.parametrize(
+    ("response", "cause"),
+    [
+        (Raw(401, f"{'x' * 370} {KEY}"), "HTTP 401"),
+        (Raw(401, "Who are you?"), "Check `agent.http.headers`"),
+        (Raw(200, {"error": {"code": "content_filter"}}), "content_filter"),
+    ],
+)
+def test_a_refused_call_is_an_error_that_holds_no_part_of_a_key(registry, tmp_path, response, cause):
+    with serve_http(lambda _: response) as url:
+        _, (execution,) = run_gate(registry, tmp_path, profile(url, headers={"X-Key": KEY}), dataset("ok"))
+    assert (execution.row.overall_status, cause in execution.row.reason) == ("error", True)
+    assert KEY[:8].encode() not in stored_bytes(registry)
+
+
 def test_a_missing_variable_leaves_the_run_for_a_process_that_has_it(registry, tmp_path, monkeypatch):
     with serve_echo() as url:
         run_id = create(registry, tmp_path, profile(url, headers={"X-Key": "${AGENT_KEY}"}), dataset("ok"))

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from trustsweep.cycle.endpoint import Endpoint
@@ -13,7 +13,7 @@ from trustsweep.gates.profile import GatedAgent, Profile
 from trustsweep.gates.replies import read_reply
 from trustsweep.gates.requests import request_body
 from trustsweep.gates.wire import json_text
-from trustsweep.targets.base import Reply
+from trustsweep.targets.base import NoVerdict, Reply
 from trustsweep.targets.budget import Budget
 from trustsweep.targets.meter import Meter
 from trustsweep.targets.protocol import Protocol
@@ -25,6 +25,7 @@ from trustsweep.targets.transport import Transport, public_url
 @dataclass(frozen=True)
 class Caller:
     agent: GatedAgent
+    access: Access
     transport: Transport
     target: SupervisedTarget
 
@@ -34,10 +35,13 @@ class Caller:
         received: list[tuple[int, Actual]] = []
 
         async def send() -> Reply:
-            response = await self.transport.send(body, method=self.agent.http.method)
-            actual = read_reply(response)
+            try:
+                response = await self.transport.send(body, method=self.agent.http.method)
+                actual = read_reply(response)
+            except NoVerdict as failure:
+                raise self._reworded(failure) from None
             received.append((response.status, actual))
-            return make_reply(actual.raw, f"> {response.text}")  # for its model and tokens alone
+            return replace(make_reply(actual.raw, "-"), text=actual.text or "")  # the budget needs only its size
 
         reply = await self.target.turn(send, len(json_text(body)))
         status, actual = received[0]
@@ -50,6 +54,13 @@ class Caller:
         metadata: dict[str, Any] = actual.metadata if isinstance(actual.metadata, dict) else {"value": actual.metadata}
         return actual.model_copy(update={"metadata": metadata | {"vigilo_invocation": invocation}})
 
+    def _reworded(self, failure: NoVerdict) -> NoVerdict:
+        """Masked before it is cut short. Of no subclass, since to Vigilo every such failure is of one attempt."""
+        reason = self.access.mask(failure.reason[:10_000])
+        if failure.cause == "credential" and not self.access.variables:
+            return NoVerdict("bad_reply", f"{reason.rstrip('.')}. Check `agent.http.headers`")
+        return NoVerdict(failure.cause, reason)
+
 
 @asynccontextmanager
 async def open_caller(profile: Profile, access: Access, budget: Budget, meter: Meter) -> AsyncIterator[Caller]:
@@ -57,5 +68,5 @@ async def open_caller(profile: Profile, access: Access, budget: Budget, meter: M
     endpoint = Endpoint.model_construct(protocol="http", url=url, headers_env=access.variables)
     async with Transport(access.url, access.headers, timeout=profile.timeout, admit=meter.request) as transport:
         target = SupervisedTarget(f"gate {profile.profile_id}", Protocol(endpoint, transport), budget, meter)
-        yield Caller(profile.agent, transport, target)
+        yield Caller(profile.agent, access, transport, target)
         target.close()

@@ -64,7 +64,7 @@ def as_junit(snapshot: Snapshot, executions: Iterable[Execution]) -> str:
     for element in (root, suite):
         element.attrib |= {key: str(count) for key, count in counts.items()}
     indent(root)
-    return tostring(root, encoding="us-ascii", xml_declaration=True).decode()
+    return str(tostring(root, encoding="us-ascii", xml_declaration=True), "ascii")
 
 
 def account(execution: Execution) -> Iterator[str]:

@@ -94,7 +94,7 @@ def _cause(error: Exception) -> str:
     return " ".join(f"{'' if 'backtrace' in heading else heading} {causes}".split())[:400]
 
 
-def _record(fields: dict[str, Any]) -> Record:
+def record(fields: dict[str, Any]) -> Record:
     record = Record()
     vars(record).update(fields)
     return record
@@ -107,7 +107,7 @@ def _plain(value: object) -> object:
 def main() -> None:
     host = Host(*json.loads(sys.argv[1]))
     for line in sys.stdin.buffer:
-        answer = host.answer(*json.loads(line, object_hook=_record))
+        answer = host.answer(*json.loads(line, object_hook=record))
         try:
             text = json.dumps(answer, default=_plain, allow_nan=False)
         except ValueError:

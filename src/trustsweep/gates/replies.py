@@ -34,8 +34,7 @@ def read_reply(response: Response) -> Actual:
 
 def _body(response: Response) -> Any:
     if failure := response.failure():
-        # Not its own class: Vigilo fails the attempt on every such status, a content filter's too.
-        raise NoVerdict(failure.cause, failure.reason)
+        raise failure
     if response.is_page and "html" in response.text[:1000].lower():
         raise NoVerdict("bad_reply", "the reply is an HTML page, such as a sign-in page. Check `url` and `headers`")
     try:

@@ -47,7 +47,7 @@ def create_run(
         run_key=key or run_id,
         agent_id=agent_id,
         profile=profile,
-        profile_file=gate.profile_file and str(gate.profile_file),
+        profile_file=str(gate.profile_file) if gate.profile_file else None,
         summary=_summary(gate, profile, content_hash(cases)),
         created_at=now,
         updated_at=now,
