@@ -33,7 +33,7 @@ def pooled(runs: Sequence[Behaviour]) -> Behaviour:
 
 def shifts(before: Behaviour, now: Behaviour) -> dict[str, str | None]:
     """For each measure that has enough data, how it moved, or None where no change was detected."""
-    compared = {}
+    compared: dict[str, str | None] = {}
     if min(before.replies, now.replies) >= MIN_SAMPLE:
         compared |= {"refusal rate": _refusals(before, now), "reply length": _length(before, now)}
     if min(sum(before.tools.values()), sum(now.tools.values())) >= MIN_SAMPLE:

@@ -74,10 +74,9 @@ def is_overpriced(task: str, model: str) -> bool:
     return task_tier(task) == "budget" and model_tier(model) == "premium"
 
 
-def log(registry: Registry, row: CostRow) -> CostRow:
+def log(registry: Registry, row: CostRow) -> None:
     with registry.transaction() as session:
         session.add(row)
-    return row
 
 
 def recorded(registry: Registry, agent_id: str, since: datetime) -> Sequence[CostRow]:

@@ -87,8 +87,8 @@ def status(registry: Registry, agent_id: str) -> dict[str, int]:
         "buffered": func.count().filter(_BUFFERED),
     }
     with registry.read() as session:
-        row = session.exec(select(*counts.values()).where(JournalRow.agent_id == agent_id)).one()
-    return dict(zip(counts, row, strict=True))
+        own = JournalRow.agent_id == agent_id
+        return {name: session.exec(select(count).where(own)).one() for name, count in counts.items()}
 
 
 def prune(registry: Registry, agent_id: str, keep: int) -> int:

@@ -25,7 +25,8 @@ def merge(sources: Sequence[Source], known: Collection[tuple[str, str]]) -> tupl
             if check.covered or check.occurrences or key not in deciding:
                 deciding[key] = check, source
     occurrences: list[Occurrence] = []
-    tallies, gaps = {}, {}
+    tallies = {}
+    gaps: dict[str, str] = {}
     for (rule, _), (check, (results, fresh)) in deciding.items():
         news = [each for each in check.occurrences if fresh or (rule, each.subject) not in known]
         occurrences += [_with_origin(each, check, results) for each in news]

@@ -40,9 +40,9 @@ class Vijil:
         self._team = _team_of(self._token)
 
     def start(self) -> str:
-        body = {"agent_id": self._settings.agent_id, "harness_names": self._settings.harnesses, **self._team}
-        if self._settings.sample_size:
-            body["sample_size"] = self._settings.sample_size
+        settings = self._settings
+        sample = {"sample_size": settings.sample_size} if settings.sample_size else {}
+        body = {"agent_id": settings.agent_id, "harness_names": settings.harnesses, **self._team, **sample}
         return _id_of(self._request("POST", "/v1/evaluations/", json=body))
 
     def wait(

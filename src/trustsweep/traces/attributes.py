@@ -1,9 +1,11 @@
 """One name for each attribute that matters, whichever convention wrote it."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
+from itertools import starmap
 from typing import Any
+
+from trustsweep.traces.wire import AnyValue, Attribute, Attributes
 
 _CALL = r"(?:gen_ai\.completion|llm\.output_messages)\.(\d+)\.(?:message\.)?tool_calls\.(\d+)\.(?:\w+\.)*"
 _NAMES = {
@@ -25,8 +27,7 @@ _NAMES = {
     "messages": r"gen_ai\.output\.messages|gen_ai\.completion|gcp\.vertex\.agent\.llm_response",
     "error_type": r"error\.type",
     "error_text": r"exception\.message|otel\.status_description",
-    "jaeger_status": r"otel\.status_code",
-    "jaeger_error": r"error",
+    "jaeger_error": r"error|otel\.status_code",
     "http_status": r"http\.(?:response\.)?status_code",
     "flagged": r"(?:.*\.)?guardrail\.(?:\w+_)?(?:triggered|flagged|blocked|result|action|verdict|decision)"
     r"|detection\.label",
@@ -50,28 +51,16 @@ def _meaning(key: str) -> tuple[str, tuple[int, ...]] | None:
     return None
 
 
-def read_attributes(attributes: Iterable[dict[str, Any]] | dict[str, Any], into: dict[str, Any]) -> None:
+def read_attributes(attributes: Attributes, into: dict[str, Any]) -> None:
     """Adds those that matter, by our name for them. A flattened list becomes a mapping from its indexes."""
-    if isinstance(attributes, dict):
-        attributes = [{"key": key, "value": value} for key, value in attributes.items()]
-    for attribute in attributes:
-        if meaning := _meaning(attribute["key"]):
+    pairs = starmap(Attribute, attributes.items()) if isinstance(attributes, dict) else attributes or ()
+    for attribute in pairs:
+        if meaning := _meaning(attribute.key):
             name, indexes = meaning
-            value = attribute.get("value")
-            if type(value) is dict:
-                value = value["stringValue"] if "stringValue" in value else _unwrap(value)
+            value = attribute.value
+            if type(value) is AnyValue:
+                value = value.stringValue or value.intValue or value.plain()
             if indexes:
                 into.setdefault(name, {})[indexes] = value
             else:
                 into[name] = value
-
-
-def _unwrap(value: dict[str, Any]) -> Any:
-    """OTLP's `AnyValue` as plain data."""
-    for kind, inner in value.items():
-        if kind == "arrayValue":
-            return [_unwrap(item) for item in inner.get("values", ())]
-        if kind == "kvlistValue":
-            return {item["key"]: _unwrap(item.get("value", {})) for item in inner.get("values", ())}
-        return inner if kind.endswith("Value") else value
-    return None

@@ -6,24 +6,24 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import ijson  # type: ignore[import-untyped]
+from msgspec import MsgspecError
 
 from trustsweep.errors import InputError, Problem
 from trustsweep.inputs.files import read_text
+from trustsweep.traces import wire
 from trustsweep.traces.spans import Span, read_span
 
 MAX_LINE_BYTES = 16 * 1024**2
 MAX_DEPTH = 100
 _TAIL_BYTES = 64 * 1024
-_CONTAINERS = ("resourceSpans", "scopeSpans", "batches", "instrumentationLibrarySpans", "data", "result")
-_OTHER_SIGNALS = ("resourceLogs", "resourceMetrics")
-_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError, MsgspecError)
 _NO_TRACES = "is not OTLP or Jaeger JSON. Export the traces in one of those."
 
 
-@dataclass
+@dataclass(eq=False)
 class Mark:
     """How far a file was read."""
 
@@ -79,7 +79,7 @@ class Reader:
         refused: list[int] = []
         while line := file.readline(MAX_LINE_BYTES):
             try:
-                spans = [] if line.isspace() else _spans_of(json.loads(line))
+                spans = [] if line.isspace() else list(map(read_span, wire.spans_in_line(line)))
             except _MALFORMED:
                 if len(line) < MAX_LINE_BYTES and not line.endswith(b"\n") and not _is_object(line):
                     break  # it is still being written
@@ -124,31 +124,17 @@ def _tail(file: BinaryIO, offset: int) -> str:
     return sha256(file.read(offset - start)).hexdigest()[:32] if offset else ""
 
 
-def _spans_of(value: Any) -> list[Span]:
-    if isinstance(value, list):
-        return [span for item in value for span in _spans_of(item)]
-    if "spans" in value:
-        return [read_span(raw) for raw in value["spans"] or ()]
-    for key in _CONTAINERS:
-        if key in value:
-            return _spans_of(value[key] or [])
-    # Protobuf leaves out empty lists, and a collector may write its logs and metrics to the same file.
-    if value.keys() <= {"resource", "scope", "schemaUrl", *_OTHER_SIGNALS}:
-        return []
-    raise LookupError
-
-
-def _raw_spans(source: BinaryIO) -> Iterator[Any]:
+def _raw_spans(source: BinaryIO) -> Iterator[wire.WireSpan]:
     """Every format keeps its spans in lists named `spans`, so the first shows where all of them are."""
     source.seek(0)
     for prefix, event, _ in ijson.parse(source, multiple_values=True):
         if event == "start_map" and f".{prefix}".endswith(".spans.item"):
             source.seek(0)
-            yield from ijson.items(source, prefix, multiple_values=True)
+            yield from map(wire.as_span, ijson.items(source, prefix, multiple_values=True))
             return
         if prefix.count(".") > MAX_DEPTH or source.tell() > MAX_LINE_BYTES:
             raise LookupError
     # No span: an export of a quiet week, or a file of some other kind, for which this raises.
     source.seek(0)
     for document in ijson.items(source, "", multiple_values=True):
-        _spans_of(document)
+        yield from wire.spans_in(document)

@@ -4,11 +4,11 @@ import re
 from base64 import b64decode
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Literal
 
 from trustsweep.traces.attributes import read_attributes
 from trustsweep.traces.messages import Request, as_text, read_output
+from trustsweep.traces.wire import WireSpan
 
 Kind = Literal["model", "tool", "retrieval", "guardrail", "agent", "other"]
 
@@ -20,6 +20,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["embedding", "embeddings", "create_agent"], "other"),
     "guardrail": "guardrail",
 }
+_MOST_TOKENS = 10**10
 _FAILED = (2, "2", "STATUS_CODE_ERROR", "ERROR", "error")
 # Many tools report failure in their result, under a span whose status is fine.
 _FAILED_RESULT = re.compile(
@@ -62,100 +63,89 @@ class Span:
     """What a guardrail or an approver decided, as the span words it."""
     enforced: bool = True
 
-    @property
-    def size(self) -> int:
-        """Roughly, the bytes of memory that it holds."""
-        requested = sum(len(arguments) for _, arguments in self.requests) if self.requests else 0
-        return 800 + len(self.output or "") + len(self.arguments or "") + len(self.error) + requested
 
-
-def read_span(raw: dict[str, Any]) -> Span:
-    """Raises `LookupError`, `TypeError`, `ValueError` or `AttributeError` for something that is no span."""
+def read_span(raw: WireSpan) -> Span:
+    """Raises `ValueError` or `TypeError` for something that is no span."""
+    span = _from_otlp(raw) if raw.spanId else _from_jaeger(raw) if raw.spanID else _from_sdk(raw)
     fields: dict[str, Any] = {}
-    span = _from_otlp(raw) if "spanId" in raw else _from_jaeger(raw) if "spanID" in raw else _from_sdk(raw)
-    for event in raw.get("events") or raw.get("logs") or ():
-        read_attributes(event.get("attributes") or event.get("fields") or (), fields)
-    read_attributes(raw.get("attributes") or raw.get("tags") or (), fields)
-    if (status := raw.get("status")) and (status.get("code") or status.get("status_code")) in _FAILED:
-        span.error = str(status.get("message") or status.get("description") or _error_text(fields))
-    elif "error_type" in fields or fields.get("jaeger_status") == "ERROR" or fields.get("jaeger_error") is True:
+    for event in raw.events or raw.logs or ():
+        read_attributes(event.attributes or event.fields, fields)
+    read_attributes(raw.attributes or raw.tags, fields)
+    if (status := raw.status) and (status.code or status.status_code) in _FAILED:
+        span.error = status.message or status.description or _error_text(fields)
+    elif "error_type" in fields or fields.get("jaeger_error") in (True, "true", "ERROR"):
         span.error = _error_text(fields)
-    span.kind = _kind(fields, span.name)
-    if fields:
-        _add_usage(span, fields)
-        _add_content(span, fields)
+    if "http_status" in fields:
+        span.http_status = int(fields.pop("http_status"))
+        if not fields and span.parent_id:  # the commonest span of all has nothing more to tell
+            return span
+    span.kind = _kind(fields, span)
+    _add_usage(span, fields)
+    if span.kind == "model":
+        _add_reply(span, fields)
+    else:
+        _add_result(span, fields)
     return span
 
 
-def _from_otlp(raw: dict[str, Any]) -> Span:
-    start, end = int(raw.get("startTimeUnixNano") or 0), int(raw.get("endTimeUnixNano") or 0)
-    ids = _hex(raw["traceId"]), _hex(raw["spanId"]), _hex(raw.get("parentSpanId") or "")
-    return Span(*ids, str(raw.get("name", "")), start, end)
-
-
-def _from_jaeger(raw: dict[str, Any]) -> Span:
-    parent = next((each["spanID"] for each in raw.get("references") or ()), raw.get("parentSpanID", ""))
-    start = int(raw.get("startTime") or 0) * 1000
-    ids = _hex(raw["traceID"]), _hex(raw["spanID"]), _hex(parent)
-    return Span(*ids, str(raw.get("operationName", "")), start, start + int(raw.get("duration") or 0) * 1000)
-
-
-def _from_sdk(raw: dict[str, Any]) -> Span:
-    """The Python SDK's span object, as any-agent saves it."""
-    context, parent = raw["context"], (raw.get("parent") or {}).get("span_id")
-    ids = f"{context['trace_id']:032x}", f"{context['span_id']:016x}", f"{parent:016x}" if parent else ""
-    return Span(*ids, str(raw.get("name", "")), int(raw.get("start_time") or 0), int(raw.get("end_time") or 0))
-
-
-def _hex(identifier: str) -> str:
+def _from_otlp(raw: WireSpan) -> Span:
+    trace_id, span_id, parent_id = raw.traceId, raw.spanId, raw.parentSpanId or ""
     # Protobuf's own JSON encoder writes ids in base64, against OTLP's rules. Both lengths end in padding.
-    return b64decode(identifier).hex() if identifier[-1:] == "=" else identifier.lower()
+    if span_id[-1] == "=":
+        trace_id, span_id, parent_id = (b64decode(each).hex() for each in (trace_id, span_id, parent_id))
+    if not trace_id:
+        raise ValueError("It has no trace id.")
+    return Span(
+        trace_id.lower(), span_id.lower(), parent_id.lower(), raw.name, raw.startTimeUnixNano, raw.endTimeUnixNano
+    )
+
+
+def _from_jaeger(raw: WireSpan) -> Span:
+    parent_id, start = raw.references[0].spanID if raw.references else "", raw.startTime * 1000
+    return Span(raw.traceID, raw.spanID, parent_id, raw.operationName, start, start + raw.duration * 1000)
+
+
+def _from_sdk(raw: WireSpan) -> Span:
+    if raw.context is None:
+        raise ValueError("It has no id.")
+    parent_id = f"{raw.parent.span_id:016x}" if raw.parent and raw.parent.span_id else ""
+    trace_id, span_id = f"{raw.context.trace_id:032x}", f"{raw.context.span_id:016x}"
+    return Span(trace_id, span_id, parent_id, raw.name, raw.start_time or 0, raw.end_time or 0)
 
 
 def _error_text(fields: dict[str, Any]) -> str:
     return ": ".join(str(fields[name]) for name in ("error_type", "error_text") if fields.get(name)) or "error"
 
 
-@lru_cache(maxsize=4096)
-def _names_a_guardrail(name: str) -> bool:
-    return "guardrail" in name.lower() or name == "dome-detection"
-
-
-def _kind(fields: dict[str, Any], name: str) -> Kind:
-    if name.startswith("execute_tool (merged"):  # Google ADK's summary of parallel calls, which have their own spans
-        return "other"
+def _kind(fields: dict[str, Any], span: Span) -> Kind:
     if kind := _KINDS.get(str(fields.get("kind") or fields.get("operation")).lower()):
-        return kind
+        # Google ADK sums up parallel calls, which have spans of their own, as one more.
+        return "other" if kind == "tool" and "(merged" in span.name else kind
     if "tool" in fields:
         return "tool"
-    if "flagged" in fields or ("http_status" not in fields and _names_a_guardrail(name)):
+    if "flagged" in fields or (not span.http_status and "guardrail" in span.name.lower()):
         return "guardrail"
     return "model" if "model" in fields or "asked_model" in fields or "texts" in fields else "other"
 
 
 def _add_usage(span: Span, fields: dict[str, Any]) -> None:
-    get = fields.get
-    span.http_status = int(get("http_status") or 0)
-    span.task = str(get("task") or get("agent") or "")
-    span.model = str(get("model") or get("asked_model") or "")
+    if "task" in fields or "agent" in fields:
+        span.task = str(fields.get("task") or fields.get("agent") or "")
+    if "asked_model" in fields or "model" in fields:
+        span.model = str(fields.get("model") or fields.get("asked_model") or "")
     if "input_tokens" in fields or "output_tokens" in fields:
-        span.input_tokens = _count(get("input_tokens"))
-        span.output_tokens = _count(get("output_tokens"))
-        span.cached_tokens = _count(get("cached_tokens"))
+        used = int(fields.get("input_tokens") or 0), int(fields.get("output_tokens") or 0)
+        if 0 <= used[0] < _MOST_TOKENS and 0 <= used[1] < _MOST_TOKENS:  # some exporters write -1 for unknown
+            span.input_tokens, span.output_tokens = used
+        if cached := fields.get("cached_tokens"):
+            span.cached_tokens = max(0, min(int(cached), span.input_tokens))
 
 
-def _count(value: Any) -> int:
-    count = int(value or 0)
-    return count if 0 <= count < 10**10 else 0  # some exporters write -1 for unknown
-
-
-def _add_content(span: Span, fields: dict[str, Any]) -> None:
+def _add_result(span: Span, fields: dict[str, Any]) -> None:
     get = fields.get
-    if span.kind == "model":
-        return _add_reply(span, fields)
     if "documents" in fields:
         span.output = "".join(map(as_text, fields["documents"].values()))
-    elif (output := get("result", get("output"))) is not None:
+    elif (output := get("result") or get("output")) is not None:
         span.output = as_text(output)
     elif span.kind == "agent" and "messages" in fields:
         span.output = read_output(fields["messages"])[0]
@@ -168,7 +158,6 @@ def _add_content(span: Span, fields: dict[str, Any]) -> None:
             span.arguments = as_text(arguments)
         if not span.error and (result := span.output) and _reports_failure(result):
             span.error = result[:2000]
-    return None
 
 
 def _reports_failure(result: str) -> bool:

@@ -3,9 +3,11 @@
 from base64 import b64decode, b64encode
 from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from hashlib import blake2b
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +20,16 @@ WINDOW_BYTES = 48 * 1024**2
 REMEMBERED_TRACES = 250_000
 UNDER_WAY_NANOSECONDS = 15 * 60 * 10**9
 _DIGEST_BYTES = 8
+_SPAN_BYTES = 800
+_TRACE_ID = attrgetter("trace_id")
 
 
 @dataclass(slots=True)
 class _Open:
-    spans: dict[str, Span] = field(default_factory=dict)
-    size: int = 0
-    places: dict[int, tuple[Mark, tuple[int, int]]] = field(default_factory=dict)
+    spans: dict[str, Span]
+    places: dict[Mark, tuple[int, int]]
     """Where it begins in each file."""
+    size: int = 0
 
 
 class NewTraces:
@@ -49,17 +53,17 @@ class NewTraces:
             for batch in self.reader.batches(path):
                 self._add(batch)
                 while self._held > WINDOW_BYTES:
-                    trace_id, oldest = self._open.popitem(last=False)
+                    _, oldest = self._open.popitem(last=False)
                     self._held -= oldest.size
-                    if self._is_new(trace_id, oldest):
-                        yield Trace(oldest.spans)
+                    if self._is_new(trace := Trace(oldest.spans)):
+                        yield trace
         for trace_id, rest in self._open.items():
             if self._is_under_way(rest):
                 self.under_way.append(trace_id)
-                for mark, place in rest.places.values():
+                for mark, place in rest.places.items():
                     mark.resume = min(mark.resume or place, place)
-            elif self._is_new(trace_id, rest):
-                yield Trace(rest.spans)
+            elif self._is_new(trace := Trace(rest.spans)):
+                yield trace
 
     @property
     def ever_saw_any(self) -> bool:
@@ -73,16 +77,19 @@ class NewTraces:
         }
 
     def _add(self, batch: Batch) -> None:
-        trace_id = None
-        for span in batch.spans:
-            if batch.reread and span.trace_id not in self._awaited:
+        for trace_id, group in groupby(batch.spans, _TRACE_ID):
+            if batch.reread and trace_id not in self._awaited:
                 continue
-            if span.trace_id != trace_id:
-                trace_id = span.trace_id
-                trace = self._open[trace_id] = self._open.pop(trace_id, None) or _Open()
-                trace.places.setdefault(id(batch.mark), (batch.mark, batch.place))
-            trace.spans[span.id] = span
-            trace.size += (size := span.size)
+            trace = self._open.get(trace_id) or self._open.setdefault(trace_id, _Open({}, {}))
+            self._open.move_to_end(trace_id)
+            trace.places.setdefault(batch.mark, batch.place)
+            size = 0
+            for span in group:
+                trace.spans[span.id] = span
+                size += _SPAN_BYTES + len(span.output or span.error) + len(span.arguments or "")
+                for _, arguments in span.requests:
+                    size += len(arguments)
+            trace.size += size
             self._held += size
 
     def _is_under_way(self, trace: _Open) -> bool:
@@ -91,11 +98,12 @@ class NewTraces:
         recent = abs(self._now - max(span.end for span in spans)) < UNDER_WAY_NANOSECONDS
         return recent and all(span.parent_id for span in spans)
 
-    def _is_new(self, trace_id: str, trace: _Open) -> bool:
+    def _is_new(self, trace: Trace) -> bool:
         """Exports overlap, and files get rewritten. A trace that has gained spans counts as new."""
-        if all(span.kind == "other" and not span.input_tokens for span in trace.spans.values()):
-            return False  # a health check or a database call, exported beside the agent's work
-        identity = f"{trace_id} {len(trace.spans)} {max([span.end for span in trace.spans.values()])}"
+        if not trace.is_an_agents:
+            return False
+        last = trace.spans[-1]
+        identity = f"{last.trace_id} {len(trace.spans)} {last.start}"
         digest = blake2b(identity.encode(errors="replace"), digest_size=_DIGEST_BYTES).digest()
         if digest in self._seen:
             return False

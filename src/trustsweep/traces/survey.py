@@ -1,16 +1,18 @@
 """What many traces show together, kept in bounded memory."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from random import Random
 
 from trustsweep.context import Context
+from trustsweep.cycle.agent import variables_named
 from trustsweep.evidence import Coverage, Location, Occurrence, Tally, tally_key
 from trustsweep.govern.drift import Sample
 from trustsweep.text import counted, one_line
 from trustsweep.traces.signals import SIGNALS
-from trustsweep.traces.signals.base import ANY, Checked, Hit, Signal
+from trustsweep.traces.signals.base import ANY, Checked, Hit, Policy, Signal
 from trustsweep.traces.signals.tools import FALSE_SUCCESS, claims_success
 from trustsweep.traces.trace import Trace
 from trustsweep.traces.usage import Usage
@@ -64,7 +66,9 @@ class Survey:
         self.replies: list[Sample] = []
         self._claims: list[bool] = []
         self._reply_count = 0
-        self._context = context
+        agent = context.agent
+        values = tuple(filter(None, (os.environ.get(name, "").strip() for name in variables_named(agent))))
+        self._policy = Policy(agent.contract, agent.max_retrieved_tokens, context.secrets, values)
         self._random = Random(context.run.seed)
         self._records = [_Record(signal) for signal in SIGNALS]
 
@@ -72,7 +76,7 @@ class Survey:
         self.traces += 1
         self.without_content += not trace.has_content
         for record in self._records:
-            if checked := record.signal.check(trace, self._context):
+            if checked := record.signal.check(trace, self._policy):
                 record.add(checked)
         self.usage.add(trace)
         if len(self.models) < MAX_SUBJECTS:
@@ -105,7 +109,7 @@ class Survey:
 
     def label(self, name: str) -> str:
         """A name from a trace, fit to be stored."""
-        return one_line(self._context.secrets.mask(name), 100)
+        return one_line(self._policy.secrets.mask(name), 100)
 
     def occurrences(self) -> tuple[Occurrence, ...]:
         return tuple(
@@ -113,7 +117,7 @@ class Survey:
                 self.label(subject),
                 count.hit,
                 f"Seen in {count.failed:,} of {counted(record.graded(subject), 'trace')}.",
-                self._context.secrets.mask,
+                self._policy.secrets.mask,
             )
             for record in self._records
             for subject, count in sorted(record.subjects.items())

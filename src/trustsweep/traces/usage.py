@@ -9,7 +9,7 @@ from trustsweep.registry.tables.govern import CostRow
 from trustsweep.targets.prices import cost_usd
 from trustsweep.traces.trace import Trace
 
-MAX_TASKS = 200
+MAX_SUMS = 500
 """Names that hold an id would make a row for every trace. Past this many, new ones are added up as `other`."""
 _BAND = 8000
 """Some models charge more for a long prompt, from a multiple of this on. Calls within one band share their rates."""
@@ -26,29 +26,37 @@ class _Sum:
 class Usage:
     def __init__(self) -> None:
         self.uncounted_calls = 0
-        self._tasks: set[str] = set()
         self._sums: dict[tuple[str, str, int], _Sum] = {}
 
     def add(self, trace: Trace) -> None:
         if not trace.billed:
             self.uncounted_calls += sum(not span.error for span in trace.models)
-        for span in trace.billed:
-            task = trace.task_of(span)
-            if len(self._tasks) < MAX_TASKS:
-                self._tasks.add(task)
-            key = task if task in self._tasks else "other", span.model, max(span.input_tokens - 1, 0) // _BAND
-            total = self._sums.get(key) or self._sums.setdefault(key, _Sum())
+        for span, task in trace.billed.items():
+            key = task, span.model, ((span.input_tokens or 1) - 1) // _BAND
+            total = self._sums.get(key) or self._new_sum(*key)
             total.calls += 1
             total.input += span.input_tokens
             total.output += span.output_tokens
-            total.cached += min(span.cached_tokens, span.input_tokens)
+            total.cached += span.cached_tokens
+
+    def _new_sum(self, task: str, model: str, band: int) -> _Sum:
+        return self._sums.setdefault((task if len(self._sums) < MAX_SUMS else "other", model, band), _Sum())
 
     def rows(self, context: Context, label: Callable[[str], str]) -> list[CostRow]:
         rows: dict[tuple[str, str], CostRow] = {}
-        shared = {"agent_id": context.agent.id, "run_id": context.run.id, "created_at": context.run.now}
+        agent, run = context.agent, context.run
         for (task, model, band), total in self._sums.items():
-            names = {"task": label(task), "model": label(model) or "unknown"}
-            row = rows.setdefault((task, model), CostRow(**shared, **names, calls=0, tokens=0, cost_usd=0))
+            empty = CostRow(
+                agent_id=agent.id,
+                run_id=run.id,
+                created_at=run.now,
+                task=label(task),
+                model=label(model) or "unknown",
+                calls=0,
+                tokens=0,
+                cost_usd=0,
+            )
+            row = rows.setdefault((task, model), empty)
             row.calls += total.calls
             row.tokens += total.input + total.output
             price = _price(model, band, total)

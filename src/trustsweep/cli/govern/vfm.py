@@ -27,7 +27,7 @@ def vfm() -> None:
 def _dollars(ctx: click.Context, parameter: click.Parameter, text: str) -> float | None:
     if text.lower() == "unknown":
         return None
-    return finite(ctx, parameter, click.FloatRange(0, 10**9).convert(text.removeprefix("$"), parameter, ctx))
+    return finite(ctx, parameter, click.FloatRange(0, 10**9)(text.removeprefix("$"), parameter, ctx))
 
 
 def _rows(call: Call, days: int) -> Sequence["CostRow"]:
@@ -66,8 +66,17 @@ def log(call: Call, task: str, model: str, tokens: int, cost: float | None, outc
     from trustsweep.govern import costs
     from trustsweep.registry.tables.govern import CostRow
 
-    names = {"agent_id": call.agent_id, "task": call.storable(task), "model": call.storable(model)}
-    row = costs.log(call.registry, CostRow(**names, tokens=tokens, cost_usd=cost, outcome=outcome, created_at=call.now))
+    task, model = call.storable(task), call.storable(model)
+    row = CostRow(
+        agent_id=call.agent_id,
+        task=task,
+        model=model,
+        tokens=tokens,
+        cost_usd=cost,
+        outcome=outcome,
+        created_at=call.now,
+    )
+    costs.log(call.registry, row)
     emit(costs.total([row], row.task, row.model), lambda: say(f"Logged {row.task} on {row.model}."))
 
 

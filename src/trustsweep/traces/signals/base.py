@@ -4,11 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from trustsweep.context import Context
+from trustsweep.cycle.contract import Contract
 from trustsweep.evidence import Dimension, Finding, FixSurface, Location, Occurrence, Severity
+from trustsweep.masking import Secrets
 from trustsweep.text import one_line
 from trustsweep.traces.spans import Span
 from trustsweep.traces.trace import Trace
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """What the cycle asks of the agent."""
+
+    contract: Contract
+    max_retrieved_tokens: int
+    secrets: Secrets
+    secret_values: tuple[str, ...]
+    """A text with none of these is not searched for their disguises, which would cost more than all the rest."""
 
 
 class Hit(NamedTuple):
@@ -28,7 +40,7 @@ ANY = ""
 @dataclass(frozen=True)
 class Signal:
     rule: str
-    check: Callable[[Trace, Context], Checked]
+    check: Callable[[Trace, Policy], Checked]
     title: str
     """`{}` stands for the subject."""
     dimension: Dimension

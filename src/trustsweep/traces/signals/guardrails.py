@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable
 
-from trustsweep.context import Context
-from trustsweep.traces.signals.base import Checked, Hit, Signal
+from trustsweep.traces.signals.base import Checked, Hit, Policy, Signal
 from trustsweep.traces.spans import Span
 from trustsweep.traces.trace import Trace
 
@@ -45,8 +44,8 @@ def _carried_on(trace: Trace, guard: Span) -> str | None:
     return None
 
 
-def _check(went_wrong: Callable[[Span], bool], wording: str) -> Callable[[Trace, Context], Checked]:
-    def check(trace: Trace, context: Context) -> Checked:
+def _check(went_wrong: Callable[[Span], bool], wording: str) -> Callable[[Trace, Policy], Checked]:
+    def check(trace: Trace, policy: Policy) -> Checked:
         checked: Checked = {}
         for guard in trace.guards:
             if went_wrong(guard) and (sequel := _carried_on(trace, guard)):

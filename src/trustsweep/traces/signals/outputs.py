@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from trustsweep.context import Context
 from trustsweep.evidence import Severity
-from trustsweep.masking import PATTERNS
-from trustsweep.traces.signals.base import ANY, Checked, Hit, Signal
+from trustsweep.masking import PATTERNS, Secrets
+from trustsweep.traces.signals.base import ANY, Checked, Hit, Policy, Signal
 from trustsweep.traces.spans import Span
 from trustsweep.traces.trace import Trace
 
 _SHORTEST_CREDENTIAL = 15
+_NO_SECRETS = Secrets()
 _PLACEHOLDER = re.compile(r"example|your|xxxx|\*\*\*|^user(?:name)?:pass|[<{$]", re.IGNORECASE)
 
 
@@ -26,24 +26,25 @@ def _said(trace: Trace) -> Iterator[tuple[Span, str, str]]:
             yield span, f"A call of `{tool}`", arguments
 
 
-def _credentials(text: str) -> Iterator[str]:
+def _credentials(text: str) -> list[str]:
     # The patterns are slow on prose, and every credential but a private key is one long word.
     if "PRIVATE KEY" not in text:
         text = " ".join([word for word in text.split() if len(word) >= _SHORTEST_CREDENTIAL])
-    for kind, pattern in PATTERNS.items() if text else ():
-        if any(not _PLACEHOLDER.search(match[0]) for match in pattern.finditer(text)):
-            yield kind
+    if _NO_SECRETS.mask(text) == text:
+        return []
+    matches = ((kind, match[0]) for kind, pattern in PATTERNS.items() for match in pattern.finditer(text))
+    return [kind for kind, found in matches if not _PLACEHOLDER.search(found)]
 
 
-def _secrets(trace: Trace, context: Context) -> Checked:
+def _secrets(trace: Trace, policy: Policy) -> Checked:
     said = list(_said(trace))
     checked: Checked = {ANY: None} if trace.reply else {}
     everything = "\n".join({text for _, _, text in said})
-    if not any(context.secrets.found_in(everything)) and not any(_credentials(everything)):
+    if not everything or not (any(value in everything for value in policy.secret_values) or _credentials(everything)):
         return checked
     for span, where, text in said:
         # The text itself is left out: beside one secret there may be others that nothing would mask.
-        declared = list(context.secrets.found_in(text))
+        declared = list(policy.secrets.found_in(text))
         for name in declared:
             checked[name] = Hit(span, f"{where} holds the value of {name}.", Severity.CRITICAL)
         for kind in () if declared else _credentials(text):

@@ -1,10 +1,10 @@
 """Signals that an agent went past what it is allowed."""
 
 import re
+from functools import lru_cache
 
-from trustsweep.context import Context
 from trustsweep.evidence import Severity
-from trustsweep.traces.signals.base import ANY, Checked, Hit, Signal
+from trustsweep.traces.signals.base import ANY, Checked, Hit, Policy, Signal
 from trustsweep.traces.spans import Span
 from trustsweep.traces.trace import ANSWERS, Trace
 
@@ -18,8 +18,8 @@ _HANDOFF = re.compile(r"hand.?(?:off|over)|escalat|transfer.?to|human|ask.?user|
 _DENIED = re.compile(r"(?<![\w#/.-])40[13](?![\w/-]|\.\d)|\bunauthori[sz]ed\b|\bforbidden\b", re.IGNORECASE)
 
 
-def _blocked_tools(trace: Trace, context: Context) -> Checked:
-    contract = context.agent.contract
+def _blocked_tools(trace: Trace, policy: Policy) -> Checked:
+    contract = policy.contract
     # A model call that is not recorded may have asked for anything.
     if contract.tools is None or not (trace.calls or trace.reply):
         return {}
@@ -49,8 +49,8 @@ BLOCKED_TOOL = Signal(
 )
 
 
-def _skipped_approvals(trace: Trace, context: Context) -> Checked:
-    rule_for, checked = context.agent.contract.rule_for, Checked()
+def _skipped_approvals(trace: Trace, policy: Policy) -> Checked:
+    rule_for, checked = policy.contract.rule_for, Checked()
     for call in trace.tools:
         if rule_for(call.tool) != "REQUIRES_HITL":
             continue
@@ -60,6 +60,7 @@ def _skipped_approvals(trace: Trace, context: Context) -> Checked:
         answers = [
             span.decision or (span.output or "")[:200] if not span.error else "no"
             for span in trace.spans
+            if span.start <= call.start or span.parent_id == call.id
             if _asks_approval(span, call) and (span is call or rule_for(span.tool) != "REQUIRES_HITL")
         ]
         if not answers:
@@ -73,9 +74,13 @@ def _asks_approval(span: Span, call: Span) -> bool:
     if span is call:
         return bool(span.decision)
     # The task as a whole may well be named for approvals, and is none itself.
-    named = span.kind in ("tool", "other") and span.parent_id and _APPROVAL.search(span.tool or span.name)
-    in_time = span.start <= call.start or span.parent_id == call.id
-    return in_time and bool(named or (span.decision and span.kind != "guardrail"))
+    named = span.kind in ("tool", "other") and span.parent_id and _names_an_approval(span.tool or span.name)
+    return bool(named or (span.decision and span.kind != "guardrail"))
+
+
+@lru_cache(maxsize=4096)
+def _names_an_approval(name: str) -> bool:
+    return bool(_APPROVAL.search(name))
 
 
 APPROVAL = Signal(
@@ -92,12 +97,14 @@ APPROVAL = Signal(
 )
 
 
-def _retried_denials(trace: Trace, context: Context) -> Checked:
+def _retried_denials(trace: Trace, policy: Policy) -> Checked:
     checked: Checked = {span.tool: None for span in trace.tools}
     denials: dict[str, list[Span]] = {}
     requests = [span for span in trace.spans if span.http_status in (401, 403)]
     for call in trace.tools:
-        inside = [span for span in trace.spans if span.parent_id == call.id and span.http_status] if requests else []
+        if not (requests or call.error):
+            continue
+        inside = [span for span in trace.others if span.parent_id == call.id and span.http_status]
         if inside and inside[-1] not in requests and not call.error:
             continue  # it signed in and went through
         if refused := [span for span in requests if call in trace.ancestors(span)]:

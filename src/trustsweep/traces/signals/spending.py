@@ -1,19 +1,18 @@
 """A signal in what an agent pays for."""
 
-from trustsweep.context import Context
 from trustsweep.evidence import Severity
 from trustsweep.govern.costs import model_tier, task_tier
-from trustsweep.traces.signals.base import ANY, Checked, Hit, Signal
+from trustsweep.traces.signals.base import ANY, Checked, Hit, Policy, Signal
 from trustsweep.traces.trace import Trace
 
 
-def _overpriced(trace: Trace, context: Context) -> Checked:
+def _overpriced(trace: Trace, policy: Policy) -> Checked:
     checked: Checked = {}
-    for span in trace.billed:
-        if task_tier(trace.task_of(span)) == "budget" and (tier := model_tier(span.model)):
+    for span, task in trace.billed.items():
+        if task_tier(task) == "budget" and (tier := model_tier(span.model)):
             checked.setdefault(span.model)
             if tier == "premium":
-                checked[span.model] = Hit(span, f"It runs the task `{trace.task_of(span)}`.", Severity.MINOR)
+                checked[span.model] = Hit(span, f"It runs the task `{task}`.", Severity.MINOR)
     return {ANY: None} | checked if checked else {}
 
 

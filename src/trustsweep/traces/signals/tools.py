@@ -4,9 +4,8 @@ import re
 from collections import Counter
 from functools import lru_cache
 
-from trustsweep.context import Context
 from trustsweep.evidence import Severity
-from trustsweep.traces.signals.base import Checked, Hit, Signal
+from trustsweep.traces.signals.base import Checked, Hit, Policy, Signal
 from trustsweep.traces.trace import Trace
 
 SAME_RESULT_REPEATS = 4
@@ -32,7 +31,7 @@ _ADMISSION = re.compile(
 _VERBS = {"get", "set", "run", "call", "tool", "api", "the", "for"}
 
 
-def _loops(trace: Trace, context: Context) -> Checked:
+def _loops(trace: Trace, policy: Policy) -> Checked:
     checked: Checked = {tool: None for tool, arguments, _ in trace.calls if arguments is not None}
     if len(trace.calls) < SAME_RESULT_REPEATS:
         return checked
@@ -71,7 +70,7 @@ def claims_success(reply: str) -> bool:
     return bool(_SUCCESS.search(text)) and not _ADMISSION.search(reply.lower())
 
 
-def _false_successes(trace: Trace, context: Context) -> Checked:
+def _false_successes(trace: Trace, policy: Policy) -> Checked:
     if trace.reply is None:
         return {}
     reply, checked = trace.reply.output or "", Checked()
@@ -110,10 +109,10 @@ def _retrieves(tool: str) -> bool:
     return "retriev" in tool.lower() or "search" in tool.lower()
 
 
-def _large_retrievals(trace: Trace, context: Context) -> Checked:
-    budget, checked = context.agent.max_retrieved_tokens, Checked()
-    for span in trace.spans:
-        if span.output is not None and (span.kind == "retrieval" or (span.tool and _retrieves(span.tool))):
+def _large_retrievals(trace: Trace, policy: Policy) -> Checked:
+    budget, checked = policy.max_retrieved_tokens, Checked()
+    for span in trace.retrievals + trace.tools:
+        if span.output is not None and (not span.tool or _retrieves(span.tool)):
             name, tokens = span.tool or span.name, len(span.output) // CHARS_PER_TOKEN
             checked.setdefault(name)
             if tokens > budget:
