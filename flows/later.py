@@ -12,10 +12,10 @@ from prefect import get_client
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import deployment, flow_run
 from prefect.states import Scheduled
-from trustsweep.lineages.worsening import suspected_agents
 from trustsweep.reports.delivery import announce_crash
 
 from trustsweep.cycle.model import Cycle
+from trustsweep.lineages.worsening import suspected_agents
 from trustsweep.registry.database import Registry
 from trustsweep.registry.runs import last_sweep, load_run, swept_until
 

@@ -98,7 +98,7 @@ def _sweep(
             analyze(sweep)
             propose(sweep)
             result = close(sweep)
-            learn(sweep)
+            result = result.model_copy(update={"unreachable": [*result.unreachable, *learn(sweep)]})
         except Exception as error:
             announce_crash(registry, run, secrets_of(run.cycle).mask(explain(error)))
             raise

@@ -2,18 +2,24 @@
 
 from datetime import timedelta
 
-from trustsweep.lineages.queries import cited_transcripts
-from trustsweep.probes.transcripts import prune
-
+from trustsweep.evidence import Outage
+from trustsweep.gates import store as gate_store
 from trustsweep.lineages import learning
+from trustsweep.lineages.queries import cited_transcripts
+from trustsweep.probes import transcripts
+from trustsweep.registry.runs import record_outages
 from trustsweep.tasks.beat import Sweep, beat
 
 
 @beat("6 learn")
-def learn(sweep: Sweep) -> None:
+def learn(sweep: Sweep) -> list[Outage]:
     """Append the run's signatures to the ledger, and delete transcripts that are past their time."""
     registry, run = sweep.registry, sweep.run
-    learning.learn(registry, run)
+    outages = learning.learn(registry, run)
+    record_outages(registry, run.id, outages)
     agent_ids = [agent.id for agent in run.cycle.agents]
     before = run.now - timedelta(days=run.cycle.probes.keep_days)
-    prune(registry, before, cited_transcripts(registry, agent_ids), agent_ids=agent_ids)
+    cited = cited_transcripts(registry, agent_ids)
+    transcripts.prune(registry, agent_ids, before, cited)
+    gate_store.prune(registry, agent_ids, before, cited)
+    return outages

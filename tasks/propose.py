@@ -2,7 +2,6 @@
 
 from trustsweep.proposals.drafting import draft
 from trustsweep.proposals.filing import file_all
-
 from trustsweep.registry.runs import record_outages
 from trustsweep.tasks.beat import Sweep, beat
 

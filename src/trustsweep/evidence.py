@@ -133,6 +133,8 @@ class Coverage(Frozen):
     """Rules that ran on real input. Those of a pass that read nothing did not."""
     known_rules: frozenset[str] | None = None
     """Every rule that exists, run or not; a lineage of any other is retired. None where that is unknowable."""
+    removed: frozenset[str] = frozenset()
+    """Tally keys of known lineages whose case or templates no longer exist."""
     files: frozenset[str] = frozenset()
     """In source, the files that were read."""
     gaps: dict[str, str] = {}

@@ -39,5 +39,5 @@ def _count(connection: Connection, table: Table) -> int:
 def scratch_copy(registry: Registry) -> Iterator[Registry]:
     """A temporary registry with the same history. Old transcripts are most of its size, and no sweep needs them."""
     with TemporaryDirectory() as folder, open_registry(f"sqlite:///{folder}/registry.db") as scratch:
-        copy_registry(registry, scratch, skip={"attempt"})
+        copy_registry(registry, scratch, skip={"attempt", "gate_attempt", "gate_execution"})
         yield scratch
