@@ -11,6 +11,10 @@ from trustsweep.inputs.validation import LocalPath, Many, Section
 
 class ReportSettings(Section):
     dir: LocalPath = Field(default=Path("reports"), validate_default=True)
+    """The folder that gets the reports."""
     formats: Many[Literal["markdown", "pdf", "json", "csv"]] = ("markdown", "pdf")
+    """What to write. `csv` holds the findings alone."""
+    title: str = "AI agent trust report"
+    """At the top of the first page."""
     notify_env: Many[VariableName] = ()
     """Variables that hold Apprise URLs."""
