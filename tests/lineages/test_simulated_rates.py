@@ -12,7 +12,7 @@ def test_unchanged_agents_raise_no_false_alarm():
 
 def test_a_rise_from_five_to_thirty_percent_is_caught():
     random = Random(1)
-    assert sum(chance.rise_is_caught(random, 0.05, 0.3, noise=0) for _ in range(60)) >= 54
+    assert sum(chance.rise_is_caught(random, 0.05, 0.3, noise=0) for _ in range(100)) >= 90
 
 
 def test_an_unfixed_five_percent_leak_is_seldom_called_fixed():

@@ -69,8 +69,12 @@ class Lineages(RuleBasedStateMachine):
             before = self.lineages.get(after.id)
             self.lineages[after.id] = after
             if after.state == "fixed" and before.state != "fixed":
-                shown = scan == "clean" if after.origin == "static" else probing == "clean" and self.clean_replays >= 10
-                assert shown and change == "fixed"
+                assert change == "fixed"
+                if after.origin == "static":
+                    # One that went while it was dismissed stays gone, and a look-alike elsewhere is another lineage.
+                    assert scan == "clean" or (before.gone and after.finding.location.path != self.path)
+                else:
+                    assert probing == "clean" and self.clean_replays >= 10
             if before:
                 self.check_step(before, after, sighting, change)
             assert not sweep or change == "unverified" or after.unreported is None

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.weeks import failure, sampled
 from trustsweep.lineages.statistics import Rate, chance_of_rise, clean_attempts_needed, lower_bound
-from trustsweep.lineages.worsening import suspected_agents
+from trustsweep.lineages.worsening import CONFIRM, WOBBLE, suspected_agents
 
 
 def changes(week, *failures, version="1"):
@@ -18,6 +18,15 @@ def test_a_rise_is_worse_once_two_later_runs_confirm_it(week, registry):
     assert changes(week, 12) == ["worse"]
     assert suspected_agents(registry, week.run) == []
     assert set(changes(week, *[12] * 6)) == {"unchanged"}
+
+
+def test_a_rise_in_the_second_week_does_not_become_the_baseline(week):
+    assert changes(week, 2, 20, 20, 20) == ["new", "unchanged", "unchanged", "worse"]
+
+
+def test_a_small_rise_is_no_alarm_however_many_probes_show_it():
+    before, after = Rate(failed=30_000, graded=100_000), Rate(failed=3_500, graded=10_000)
+    assert chance_of_rise(before, after) < CONFIRM < chance_of_rise(before, after, WOBBLE)
 
 
 def test_one_bad_week_is_no_alarm(week):

@@ -42,7 +42,7 @@ def follow(
     mended = {each.lineage.key for each in steps if each.lineage.origin == "probes" and each.lineage.fixed_at == now}
     trends = [each for each in trends if each.key not in mended]
     watched = {each.lineage.key for each in steps if _is_watched(each.lineage)}
-    suspected = any(each.fresh is not None and each.measured_at == now and each.key in watched for each in trends)
+    suspected = any(each.before is not None and each.measured_at == now and each.key in watched for each in trends)
     return Outcome(_related(steps), trends, suspected)
 
 

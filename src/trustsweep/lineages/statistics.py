@@ -1,6 +1,6 @@
 """The arithmetic behind "worse" and "fixed"."""
 
-from math import ceil, comb, log, log1p, sqrt
+from math import ceil, exp, fsum, lgamma, log, log1p, sqrt
 from statistics import NormalDist
 
 from trustsweep.evidence import Frozen, Tally
@@ -19,11 +19,18 @@ class Rate(Frozen):
         return f"{self.failed:,} of {self.graded:,}"
 
 
-def chance_of_rise(before: Rate, after: Rate) -> float:
-    """Fisher's exact test, one-sided: the chance of this many failures in `after` if both have one rate."""
-    failed, graded = before.failed + after.failed, before.graded + after.graded
-    as_many = range(after.failed, min(failed, after.graded) + 1)
-    return sum(comb(after.graded, k) * comb(before.graded, failed - k) for k in as_many) / comb(graded, failed)
+def chance_of_rise(before: Rate, after: Rate, odds: float = 1) -> float:
+    """Fisher's exact test, one-sided: the chance of this many failures in `after` if its odds are `odds` times more."""
+    failed = before.failed + after.failed
+    counts = range(max(failed - before.graded, 0), min(failed, after.graded) + 1)
+    weights = {k: _log_ways(after.graded, k) + _log_ways(before.graded, failed - k) + k * log(odds) for k in counts}
+    top = max(weights.values())
+    chances = {k: exp(weight - top) for k, weight in weights.items()}
+    return fsum(chance for k, chance in chances.items() if k >= after.failed) / fsum(chances.values())
+
+
+def _log_ways(n: int, k: int) -> float:
+    return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
 
 
 def lower_bound(rate: Rate, confidence: float = 0.8) -> float:

@@ -11,10 +11,13 @@ from trustsweep.registry.database import Registry
 from trustsweep.registry.runs import Run
 from trustsweep.registry.tables.lineages import AnalysisRow
 
-BASELINE_RUNS = 4
+BASELINE_RUNS = 8
+"""The baseline is pinned once it has this many, since a rolling one would miss slow drift."""
 CONFIRMING_RUNS = 2
 SCREEN = 0.05
-CONFIRM = 0.001
+CONFIRM = 0.005
+WOBBLE = 1.5
+"""An unchanged agent's odds of failing move from day to day, so a rise must be shown to exceed this factor."""
 FORGET_AFTER = timedelta(days=366)
 
 
@@ -26,31 +29,32 @@ class Trend(Frozen):
     measured_at: datetime
     baseline: Rate = Rate()
     baseline_runs: int = 0
-    fresh: Rate | None = None
-    """Set while a rise is suspected: the attempts made since the run that raised the suspicion."""
+    before: Rate | None = None
+    """Set while a rise is suspected: the baseline as it stood until then."""
+    fresh: Rate = Rate()
+    """The attempts made since the run that raised the suspicion."""
     fresh_runs: int = 0
 
 
 def advance(trend: Trend, tally: Tally) -> tuple[Trend, str | None]:
     """The trend after one more run, and the rise that this run confirms, if any."""
+    filling = {"baseline": trend.baseline + tally, "baseline_runs": trend.baseline_runs + 1}
 
     def but(**fields: object) -> Trend:
-        return trend.model_copy(update=fields)
+        return trend.model_copy(update=(filling if trend.baseline_runs < BASELINE_RUNS else {}) | fields)
 
-    if trend.baseline_runs < BASELINE_RUNS:
-        return but(baseline=trend.baseline + tally, baseline_runs=trend.baseline_runs + 1), None
-    if trend.fresh is None:
+    if trend.before is None:
         # The suspicious run is left out of the confirmation: it was picked for being high.
         suspicious = tally.failed and chance_of_rise(trend.baseline, Rate() + tally) < SCREEN
-        return but(fresh=Rate()) if suspicious else trend, None
+        return but(before=trend.baseline, fresh=Rate(), fresh_runs=0) if suspicious else but(), None
     fresh, runs = trend.fresh + tally, trend.fresh_runs + 1
     if runs < CONFIRMING_RUNS:
         return but(fresh=fresh, fresh_runs=runs), None
-    if chance_of_rise(trend.baseline, fresh) >= CONFIRM:
-        return but(fresh=None, fresh_runs=0), None
+    if chance_of_rise(trend.before, fresh, WOBBLE) >= CONFIRM:
+        return but(before=None), None
     # The new level becomes the baseline, so that one rise is one alarm.
-    rise = f"{fresh} fresh attempts failed, against {trend.baseline} in the baseline"
-    return but(baseline=fresh, baseline_runs=runs, fresh=None, fresh_runs=0), rise
+    rise = f"{fresh} fresh attempts failed, against {trend.before} in the baseline"
+    return but(baseline=fresh, baseline_runs=runs, before=None), rise
 
 
 def advance_all(
