@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
@@ -56,7 +57,7 @@ def test_each_issue_comment_and_pull_request_exists_once_after_the_next_run(runn
         gitea = GiteaRepository(*running_gitea)
         gitea.commit("prompt.md", b"Be kind.\n")
         monkeypatch.setenv(TOKEN_ENV, gitea.token)
-        with open_registry(f"sqlite:///{tmp_path}/{step}.db") as registry, gitea.client:
+        with open_registry(f"sqlite:///{tmp_path}/{step}.db") as registry, closing(gitea.client):
             weeks = Weeks(registry, tmp_path / str(step), tracker=gitea.settings | {"pull_requests": True})
             for phase, found, state, comments in (
                 ("file", [fault()], "proposed", 0),

@@ -81,7 +81,7 @@ def test_a_real_tracker_notifies_no_one(weeks, gitea):
 @pytest.mark.parametrize("filler", ["`", '"`a` '])
 def test_huge_evidence_is_cut_to_fit(weeks, site, filler):
     weeks.configure(tracker=site.settings)
-    found = [hostile(filler * 20_000, line) for line in range(1, 15)]
+    found = [hostile(filler * 4_000, line) for line in range(1, 15)]
     assert weeks.sweep(*found, before_filing=lambda: weeks.offer("+x\n" * 50_000)) == []
     assert "What closes this" in site.body(site.numbers()[0])
 

@@ -32,6 +32,8 @@ def resolved(description, node):
 def strict(description, schema, *, partial):
     """As JSON Schema in which unknown fields are errors. The mock's replies are `partial`: they leave fields out."""
     schema = dict(resolved(description, schema))
+    if parts := [resolved(description, each) for each in schema.pop("allOf", ())]:
+        schema["properties"] = {name: each for part in parts for name, each in part.get("properties", {}).items()}
     if "properties" in schema:
         fields = {name: strict(description, each, partial=partial) for name, each in schema["properties"].items()}
         schema |= {"properties": fields, "additionalProperties": False}

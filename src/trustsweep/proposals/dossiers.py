@@ -7,7 +7,7 @@ from datetime import datetime
 
 from sqlmodel import and_, col, func, or_, select
 
-from trustsweep.cycle.agent import Agent, secrets_of
+from trustsweep.cycle.agent import Agent
 from trustsweep.evidence import Severity
 from trustsweep.masking import Secrets
 from trustsweep.proposals.records import in_scope
@@ -91,6 +91,6 @@ def dossiers(registry: Registry, run: Run) -> list[Dossier]:
         seen = {each.lineage_id: each for each in session.exec(select(ObservationRow).filter_by(run_id=run.id))}
     for family in families(registry, run):
         pairs += [(each, family) for each in (family.issue, *family.remedies) if each and not each.settled]
-    agents, secrets = {agent.id: agent for agent in run.cycle.agents}, secrets_of(run.cycle)
-    found = [Dossier(each, agents.get(each.agent_id or ""), family, seen, secrets) for each, family in pairs]
+    agents = {agent.id: agent for agent in run.cycle.agents}
+    found = [Dossier(each, agents.get(each.agent_id or ""), family, seen, run.secrets) for each, family in pairs]
     return sorted(found, key=Dossier.urgency)

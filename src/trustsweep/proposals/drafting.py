@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Literal
 
-from trustsweep.cycle.agent import secrets_of
 from trustsweep.evidence import Severity
 from trustsweep.govern.verification import conditions_met
 from trustsweep.proposals import credentials, stages
@@ -92,7 +91,7 @@ def offer(
     """
     with registry.read() as session:
         lineage = session.get_one(LineageRow, lineage_id)
-    mask = secrets_of(run.cycle).mask
+    mask = run.secrets.mask
     fields = {
         "title": one_line(mask(title)),
         "severity": lineage.severity,

@@ -26,6 +26,9 @@ class Detail(NamedTuple):
     items: int
     characters: int
 
+    def prose(self, text: str, limit: int = 1000) -> str:
+        return prose(text, min(limit, self.characters))
+
 
 _DETAILS = (Detail(10, 3000), Detail(5, 1000), Detail(3, 400), Detail(1, 200))
 
@@ -86,8 +89,8 @@ def _fitted(template: str, dossier: Dossier, tracker: Tracker | None, **values: 
         lineage.id: [Finding.model_validate(each["finding"]) for each in lineage.occurrences[: _DETAILS[0].items]]
         for lineage in dossier.family.lineages
     }
-    helpers = {"prose": prose, "shorten": shorten, "change_file": change_file}
     for detail in _DETAILS:
+        helpers = {"prose": detail.prose, "shorten": shorten, "change_file": change_file}
         text = render(template, **vars(dossier), findings=findings, detail=detail, **helpers, **values)
         text = dossier.secrets.mask(text).strip()
         if tracker is None or tracker.fits(text):

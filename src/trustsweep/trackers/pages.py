@@ -51,9 +51,9 @@ class Page:
         write_whole(self.path, f"---\n{front}---\n\n{self.body}\n")
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, content: str | bytes) -> None:
     """A crash leaves the old file or the new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{token_hex(4)}.partial")
-    partial.write_bytes(text.encode())
+    partial.write_bytes(content.encode() if isinstance(content, str) else content)
     partial.replace(path)
