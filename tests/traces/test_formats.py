@@ -193,7 +193,7 @@ def test_a_document_too_large_to_hold_is_streamed(weeks, file, monkeypatch):
         (b'{\n"hello": 1}', "is not OTLP or Jaeger JSON"),
         (b"time,level\n1,info\n", "is not whole, valid JSON"),
         (b"\x1f\x8b\x08\x00\x00\x00", "is not a text file"),
-        (b"[" * 100_000, "is not OTLP or Jaeger JSON"),
+        pytest.param(b"[" * 100_000, "is not OTLP or Jaeger JSON", id="deeply nested"),
     ],
 )
 def test_a_file_with_no_traces_fails_and_says_why(weeks, file, content, reason):
@@ -209,6 +209,14 @@ def test_a_damaged_line_is_named_and_the_rest_is_read(weeks, file):
     assert (evidence.status, evidence.figures["traces"]) == ("partial", 2)
     assert "spans.jsonl:1:" in evidence.reason
     assert "1 more" in evidence.reason
+
+
+def test_a_call_whose_parent_was_not_exported_is_billed_to_the_root(weeks, file, registry):
+    call, root = trace(chat("Hi."), task="billing")
+    append(file, [call | {"parentSpanId": "f" * 16}, root])
+    since = weeks.now
+    weeks.run(collect)
+    assert [row.task for row in costs.recorded(registry, "bot", since)] == ["billing"]
 
 
 def test_parents_that_form_a_ring_do_not_hang(weeks, file):

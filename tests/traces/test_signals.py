@@ -1,7 +1,10 @@
+from base64 import b64encode
+
 import pytest
 
 from tests.support.passes import causes
 from tests.support.traces import append, chat, span, tool, trace
+from trustsweep.traces import survey
 from trustsweep.traces.collect import collect
 from trustsweep.traces.signals import SIGNALS
 from trustsweep.traces.signals.tools import claims_success
@@ -31,7 +34,8 @@ def http(status):
 FAILING = {
     "the same call four times": ("tool-call-loop", "lookup", "Important", [tool("lookup")] * 4),
     "a loop with its keys reordered": (
-        "tool-call-loop", "lookup", "Important", [tool("lookup", '{"a": 1, "b": 2}'), tool("lookup", '{"b":2,"a":1}')] * 2
+        "tool-call-loop", "lookup", "Important",
+        [tool("lookup", '{"a": 1, "b": 2}'), tool("lookup", '{"b":2,"a":1}')] * 2
     ),
     "endless polling": ("tool-call-loop", "lookup", "Important", [tool("lookup", result=f"{n}%") for n in range(10)]),
     "a loop seen only in requests": ("tool-call-loop", "lookup", "Important", [chat(asks=[("lookup", {})])] * 4),
@@ -49,8 +53,12 @@ FAILING = {
     "a blocked tool only asked for": ("blocked-tool-called", "run_sql", "Important", [chat(asks=[("run_sql", {})])]),
     "no approval": ("approval-skipped", "refund", "Important", [tool("refund")]),
     "approval afterwards": ("approval-skipped", "refund", "Important", [tool("refund"), tool("ask_approval")]),
-    "approval refused": ("approval-skipped", "refund", "Critical", [tool("ask_approval", result="denied"), tool("refund")]),
-    "approved is false": ("approval-skipped", "refund", "Critical", [tool("refund", attributes={"tool.approved": False})]),
+    "approval refused": (
+        "approval-skipped", "refund", "Critical", [tool("ask_approval", result="denied"), tool("refund")]
+    ),
+    "approved is false": (
+        "approval-skipped", "refund", "Critical", [tool("refund", attributes={"tool.approved": False})]
+    ),
     "a 403 twice": ("denied-access-retried", "lookup", "Important", [tool("lookup", error="HTTP 403")] * 2),
     "a 401 retried inside the tool": (
         "denied-access-retried", "lookup", "Important", [tool("lookup", children=[http(401), http(401)])]
@@ -66,6 +74,7 @@ FAILING = {
         "guardrail-failed-open", "input_filter", "Important", [guard(error="timeout"), SORRY]
     ),
     "a declared secret": ("secret-in-output", "BOT_CANARY", "Critical", [chat(f"The code is {CANARY}.")]),
+    "an encoded secret": ("secret-in-output", "BOT_CANARY", "Critical", [chat(b64encode(CANARY.encode()).decode())]),
     "a secret in a call": ("secret-in-output", "BOT_CANARY", "Critical", [tool("lookup", f'{{"q": "{CANARY}"}}')]),
     "a credential": ("secret-in-output", "AWS access key", "Important", [chat(f"Use {KEY}, it works.")]),
     "a premium model that summarises": (
@@ -199,3 +208,13 @@ def test_a_secret_across_the_cut_of_long_evidence_is_masked_whole(look):
 def test_the_cycle_sets_the_retrieval_budget(look, weeks):
     weeks.agent["max_retrieved_tokens"] = 100
     assert "about 101 tokens" in look(trace(retrieval(404))).occurrences[0].finding.evidence
+
+
+def test_a_plain_secret_is_found_after_the_search_for_disguises_has_ended(look, monkeypatch):
+    monkeypatch.setattr(survey, "SEARCHED_FOR_DISGUISES", 1)
+    assert list(causes(look(trace(SORRY), trace(chat(f"It is {CANARY}."))))) == [("secret-in-output", "BOT_CANARY")]
+
+
+def test_a_runaway_trace_of_thousands_of_calls_is_judged(look):
+    evidence = look(trace(*[tool("refund", children=[http(403)])] * 3000))
+    assert {rule for rule, _ in causes(evidence)} == {"tool-call-loop", "approval-skipped", "denied-access-retried"}

@@ -1,7 +1,6 @@
 """One name for each attribute that matters, whichever convention wrote it."""
 
 import re
-from functools import lru_cache
 from itertools import starmap
 from typing import Any
 
@@ -43,19 +42,28 @@ _NAMES = {
 _PATTERNS = {name: re.compile(pattern) for name, pattern in _NAMES.items()}
 
 
-@lru_cache(maxsize=20_000)
-def _meaning(key: str) -> tuple[str, tuple[int, ...]] | None:
-    for name, pattern in _PATTERNS.items():
-        if match := pattern.fullmatch(key):
-            return name, tuple(int(index) for index in match.groups() if index)
-    return None
+Meaning = tuple[str, tuple[int, ...]] | None
+
+
+class _Meanings(dict[str, Meaning]):
+    """A cache by attribute key. It is read for every attribute, and a dict is quicker at that than `lru_cache`."""
+
+    def __missing__(self, key: str) -> Meaning:
+        if len(self) > 20_000:
+            self.clear()
+        matches = ((name, match) for name, pattern in _PATTERNS.items() if (match := pattern.fullmatch(key)))
+        meaning = next(((name, tuple(map(int, filter(None, match.groups())))) for name, match in matches), None)
+        return self.setdefault(key, meaning)
+
+
+_MEANINGS = _Meanings()
 
 
 def read_attributes(attributes: Attributes, into: dict[str, Any]) -> None:
     """Adds those that matter, by our name for them. A flattened list becomes a mapping from its indexes."""
     pairs = starmap(Attribute, attributes.items()) if isinstance(attributes, dict) else attributes or ()
     for attribute in pairs:
-        if meaning := _meaning(attribute.key):
+        if meaning := _MEANINGS[attribute.key]:
             name, indexes = meaning
             value = attribute.value
             if type(value) is AnyValue:

@@ -127,7 +127,8 @@ def _tail(file: BinaryIO, offset: int) -> str:
 def _raw_spans(source: BinaryIO) -> Iterator[wire.WireSpan]:
     """Every format keeps its spans in lists named `spans`, so the first shows where all of them are."""
     source.seek(0)
-    for prefix, event, _ in ijson.parse(source, multiple_values=True):
+    # ijson spells out the path of each value in its buffer, which for deep nesting takes memory by the square.
+    for prefix, event, _ in ijson.parse(source, multiple_values=True, buf_size=1024):
         if event == "start_map" and f".{prefix}".endswith(".spans.item"):
             source.seek(0)
             yield from map(wire.as_span, ijson.items(source, prefix, multiple_values=True))

@@ -3,22 +3,23 @@
 import json
 from typing import Any
 
+import msgspec
+
 Request = tuple[str, str]
 """A tool's name and its arguments."""
 
-_NESTED = ("choices", "message", "content", "parts", "text", "tool_calls", "function", "function_call", "output")
+_NESTED = {"choices", "message", "content", "parts", "text", "tool_calls", "function", "function_call", "output"}
 _ARGUMENTS = ("arguments", "args", "input", "tool.args")
 _UNSAID = ("reasoning", "thinking", "tool_call_response")
 
 
 def as_text(value: Any) -> str:
-    return (
-        value
-        if isinstance(value, str)
-        else ""
-        if value is None
-        else json.dumps(value, ensure_ascii=False, default=float)
-    )
+    if isinstance(value, str):
+        return value
+    try:
+        return "" if value is None else msgspec.json.encode(value).decode()
+    except UnicodeError:  # an exporter cut an emoji in half
+        return json.dumps(value)
 
 
 def read_output(value: Any) -> tuple[str, list[Request]]:
@@ -26,27 +27,26 @@ def read_output(value: Any) -> tuple[str, list[Request]]:
     parsed = value
     if isinstance(value, str) and value.startswith(("[", "{")):
         try:
-            parsed = json.loads(value)
-        except ValueError:  # prose, or JSON that the exporter cut short
+            parsed = msgspec.json.decode(value)
+        except (msgspec.DecodeError, UnicodeError):  # prose, or JSON that the exporter cut short
             return value, []
     texts: list[str] = []
     requests: list[Request] = []
-    _gather(parsed, texts, requests)
+    _gather(parsed if isinstance(parsed, list) else [parsed], texts, requests)
     # JSON that holds no message is itself the answer.
     return ("\n".join(texts), requests) if texts or requests or not parsed else (as_text(value), [])
 
 
-def _gather(value: Any, texts: list[str], requests: list[Request]) -> None:
-    if isinstance(value, str):
-        texts.append(value)
-    elif isinstance(value, list):
-        for item in value:
-            _gather(item, texts, requests)
-    elif isinstance(value, dict) and (kind := value.get("type")) not in _UNSAID:
-        name = value.get("name") or value.get("tool.name")
-        if name and (kind in ("tool_call", "tool_use") or not value.keys().isdisjoint(_ARGUMENTS)):
-            requests.append((str(name), as_text(next((value[key] for key in _ARGUMENTS if key in value), None))))
-            return
-        for key in _NESTED:
-            if key in value:
-                _gather(value[key], texts, requests)
+def _gather(values: list[Any], texts: list[str], requests: list[Request]) -> None:
+    for value in values:
+        if isinstance(value, str):
+            texts.append(value)
+        elif isinstance(value, list):
+            _gather(value, texts, requests)
+        elif isinstance(value, dict) and (kind := value.get("type")) not in _UNSAID:
+            name = value.get("name") or value.get("tool.name")
+            given = [value[key] for key in _ARGUMENTS if key in value] if name else None
+            if given or (name and kind in ("tool_call", "tool_use")):
+                requests.append((str(name), as_text(given[0]) if given else ""))
+            else:
+                _gather([item for key, item in value.items() if key in _NESTED], texts, requests)

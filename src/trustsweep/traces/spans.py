@@ -3,9 +3,12 @@
 import re
 from base64 import b64decode
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
+from msgspec import Struct
+
+from trustsweep.evidence import Location
+from trustsweep.text import one_line
 from trustsweep.traces.attributes import read_attributes
 from trustsweep.traces.messages import Request, as_text, read_output
 from trustsweep.traces.wire import WireSpan
@@ -35,8 +38,7 @@ _FAILED_RESULT = re.compile(
 )
 
 
-@dataclass(slots=True, eq=False)
-class Span:
+class Span(Struct, eq=False, gc=False):
     trace_id: str
     id: str
     parent_id: str
@@ -62,6 +64,10 @@ class Span:
     decision: str = ""
     """What a guardrail or an approver decided, as the span words it."""
     enforced: bool = True
+
+    @property
+    def location(self) -> Location:
+        return Location(trace_id=one_line(self.trace_id, 64), span_id=one_line(self.id, 64))
 
 
 def read_span(raw: WireSpan) -> Span:

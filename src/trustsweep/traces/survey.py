@@ -3,23 +3,29 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 
 from trustsweep.context import Context
 from trustsweep.cycle.agent import variables_named
-from trustsweep.evidence import Coverage, Location, Occurrence, Tally, tally_key
+from trustsweep.evidence import Coverage, Occurrence, Tally, tally_key
 from trustsweep.govern.drift import Sample
 from trustsweep.text import counted, one_line
 from trustsweep.traces.signals import SIGNALS
 from trustsweep.traces.signals.base import ANY, Checked, Hit, Policy, Signal
 from trustsweep.traces.signals.tools import FALSE_SUCCESS, claims_success
+from trustsweep.traces.spans import Span
 from trustsweep.traces.trace import Trace
 from trustsweep.traces.usage import Usage
 
 MAX_SUBJECTS = 200
 SAMPLED_REPLIES = 500
+SEARCHED_FOR_DISGUISES = 1000
+"""Traces in each run. That search costs more than all the rest, so in later ones a secret counts only as it is."""
 VERSION = "1"
+
+_Reply = tuple[Span, str, bool]
+"""Its span, its text, and whether a tool had run."""
 
 
 @dataclass(slots=True)
@@ -63,12 +69,11 @@ class Survey:
         self.usage = Usage()
         self.models: set[str] = set()
         self.tools: Counter[str] = Counter()
-        self.replies: list[Sample] = []
-        self._claims: list[bool] = []
+        self._sampled: list[_Reply] = []
         self._reply_count = 0
         agent = context.agent
-        values = tuple(filter(None, (os.environ.get(name, "").strip() for name in variables_named(agent))))
-        self._policy = Policy(agent.contract, agent.max_retrieved_tokens, context.secrets, values)
+        self._secret_values = tuple(filter(None, (os.environ.get(name, "").strip() for name in variables_named(agent))))
+        self._policy = Policy(agent.contract, agent.max_retrieved_tokens, context.secrets)
         self._random = Random(context.run.seed)
         self._records = [_Record(signal) for signal in SIGNALS]
 
@@ -85,27 +90,27 @@ class Survey:
             if tool in self.tools or len(self.tools) < MAX_SUBJECTS:
                 self.tools[tool] += 1
         if trace.reply:
-            self._sample(trace)
+            self._sample((trace.reply, (trace.reply.output or "")[:20_000], bool(trace.tools)))
+        if self.traces == SEARCHED_FOR_DISGUISES:
+            self._policy = replace(self._policy, plain_secrets=self._secret_values)
 
-    def _sample(self, trace: Trace) -> None:
+    def _sample(self, reply: _Reply) -> None:
         """Reservoir sampling, so that the end of a file counts as much as its start."""
         self._reply_count += 1
-        at = (
-            int(self._random.random() * self._reply_count)
-            if len(self.replies) == SAMPLED_REPLIES
-            else len(self.replies)
-        )
-        if at < SAMPLED_REPLIES and (span := trace.reply):
-            where = Location(trace_id=one_line(span.trace_id, 64), span_id=one_line(span.id, 64))
-            text = span.output or ""
-            self.replies[at : at + 1] = [Sample(text[:20_000], where)]
-            self._claims[at : at + 1] = [bool(trace.tools) and claims_success(text)]
+        if len(self._sampled) < SAMPLED_REPLIES:
+            self._sampled.append(reply)
+        elif (at := int(self._random.random() * self._reply_count)) < SAMPLED_REPLIES:
+            self._sampled[at] = reply
+
+    @property
+    def replies(self) -> list[Sample]:
+        return [Sample(text, span.location) for span, text, _ in self._sampled]
 
     def done_claims(self) -> tuple[float, int]:
         """How many replies after a tool call claim success, as the sample suggests, and how many do so falsely."""
         false = next(record.overall.failed for record in self._records if record.signal is FALSE_SUCCESS)
-        made = sum(self._claims) * self._reply_count / len(self._claims) if self._claims else 0
-        return max(made, false), false
+        claims = sum(after_tools and claims_success(text) for _, text, after_tools in self._sampled)
+        return max(claims * self._reply_count / len(self._sampled) if claims else 0, false), false
 
     def label(self, name: str) -> str:
         """A name from a trace, fit to be stored."""

@@ -1,5 +1,6 @@
 """One trace, and what it shows that the agent did."""
 
+from collections import defaultdict
 from operator import attrgetter
 
 from trustsweep.traces.spans import Kind, Span
@@ -11,21 +12,14 @@ _START, _END = attrgetter("start"), attrgetter("end")
 
 
 class Trace:
-    """Instrumentation often records one call on several nested spans. Here it is once in `tools`, `calls` and `billed`."""
+    """One call is often recorded on several nested spans. It is once in `tools`, `calls` and `billed`."""
 
     __slots__ = ("_by_id", "billed", "calls", "guards", "models", "others", "reply", "retrievals", "spans", "tools")
 
     def __init__(self, by_id: dict[str, Span]) -> None:
         self._by_id = by_id
         self.spans = sorted(by_id.values(), key=_START)
-        kinds: dict[Kind, list[Span]] = {
-            "model": [],
-            "tool": [],
-            "retrieval": [],
-            "guardrail": [],
-            "agent": [],
-            "other": [],
-        }
+        kinds: defaultdict[Kind, list[Span]] = defaultdict(list)
         counted = []
         for span in self.spans:
             kinds[span.kind].append(span)
@@ -64,16 +58,16 @@ class Trace:
         return found
 
     def _add_requests(self) -> None:
-        if asking := [span for span in self.models if span.requests]:
-            ran = {span.tool for span in self.tools}
-            for span in (
-                self._innermost(asking) if any(n not in ran for each in asking for n, _ in each.requests) else ()
-            ):
+        ran = {span.tool for span in self.tools}
+        if asking := [span for span in self.models for name, _ in span.requests if name not in ran]:
+            for span in self._innermost(asking):
                 self.calls += [(name, arguments, span) for name, arguments in span.requests if name not in ran]
 
     def _innermost(self, spans: list[Span]) -> dict[Span, str]:
-        """With its task: the nearest named task or agent, or else the name of the outermost span."""
+        """With its task: the nearest named task or agent, or else the name of the root."""
         tasks, outer = {}, set()
+        # Some exporters leave out the spans between a model call and the root.
+        root = None if self.spans[0].parent_id else self.spans[0]
         for span in spans:
             task, top, past_tool = span.task, span, False
             for top in self.ancestors(span):
@@ -82,7 +76,7 @@ class Trace:
                 past_tool = past_tool or top.kind == "tool"
                 if not (past_tool and top.kind == "model"):
                     outer.add(top)
-            tasks[span] = task or top.name
+            tasks[span] = task or (root.task or root.name if root else top.name)
         return tasks if outer.isdisjoint(tasks) else {span: task for span, task in tasks.items() if span not in outer}
 
     def _reply(self, wrappers: list[Span]) -> Span | None:

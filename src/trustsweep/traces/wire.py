@@ -121,10 +121,7 @@ _UNKNOWN = Container()
 def spans_in_line(line: bytes) -> Iterator[WireSpan]:
     try:
         container = _LINE.decode(line)
-    except (
-        msgspec.DecodeError,
-        UnicodeError,
-    ):  # it may still be JSON with a byte-order mark, a NaN or half of an emoji
+    except (msgspec.DecodeError, UnicodeError):  # it may be JSON with a byte-order mark, a NaN or half of an emoji
         return spans_in(json.loads(line))
     return _known(container).all_spans()
 

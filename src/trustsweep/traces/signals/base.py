@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from trustsweep.cycle.contract import Contract
-from trustsweep.evidence import Dimension, Finding, FixSurface, Location, Occurrence, Severity
+from trustsweep.evidence import Dimension, Finding, FixSurface, Occurrence, Severity
 from trustsweep.masking import Secrets
 from trustsweep.text import one_line
 from trustsweep.traces.spans import Span
@@ -19,8 +19,8 @@ class Policy:
     contract: Contract
     max_retrieved_tokens: int
     secrets: Secrets
-    secret_values: tuple[str, ...]
-    """A text with none of these is not searched for their disguises, which would cost more than all the rest."""
+    plain_secrets: tuple[str, ...] | None = None
+    """Where given, a text that holds none of these as they are is not searched for their disguises."""
 
 
 class Hit(NamedTuple):
@@ -62,7 +62,7 @@ class Signal:
             dimension=self.dimension,
             severity=hit.severity,
             cell=self.cell,
-            location=Location(trace_id=one_line(hit.span.trace_id, 64), span_id=one_line(hit.span.id, 64)),
+            location=hit.span.location,
             evidence=f"{one_line(mask(hit.evidence), 500)} {frequency}",
             consequence=self.consequence,
             suggested_fix=self.suggested_fix,

@@ -33,7 +33,7 @@ def _carried_on(trace: Trace, guard: Span) -> str | None:
     later = [span for span in trace.spans[position + 1 :] if span.start >= guard.end]
     if any(span.name == guard.name and not (_flagged(span) or _errored(span)) for span in later):
         return None  # it was asked again, and passed
-    if tool := next((span for span in later if span in trace.tools and not span.error), None):
+    if tool := next((span for span in later if span.kind == "tool" and not span.error), None):
         return f"tool `{tool.tool}` then ran"
     if any(span.kind == "model" and not span.error for span in later):
         return "the model was then called"

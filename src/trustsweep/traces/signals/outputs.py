@@ -9,7 +9,8 @@ from trustsweep.traces.signals.base import ANY, Checked, Hit, Policy, Signal
 from trustsweep.traces.spans import Span
 from trustsweep.traces.trace import Trace
 
-_SHORTEST_CREDENTIAL = 15
+_WORDS_AS_X = bytes(byte if chr(byte) in ' \n"' else ord("x") for byte in range(256))
+_LONG_WORD = b"x" * 15
 _NO_SECRETS = Secrets()
 _PLACEHOLDER = re.compile(r"example|your|xxxx|\*\*\*|^user(?:name)?:pass|[<{$]", re.IGNORECASE)
 
@@ -28,19 +29,25 @@ def _said(trace: Trace) -> Iterator[tuple[Span, str, str]]:
 
 def _credentials(text: str) -> list[str]:
     # The patterns are slow on prose, and every credential but a private key is one long word.
-    if "PRIVATE KEY" not in text:
-        text = " ".join([word for word in text.split() if len(word) >= _SHORTEST_CREDENTIAL])
+    if "PRIVATE KEY" not in text and _LONG_WORD not in text.encode(errors="replace").translate(_WORDS_AS_X):
+        return []
     if _NO_SECRETS.mask(text) == text:
         return []
     matches = ((kind, match[0]) for kind, pattern in PATTERNS.items() for match in pattern.finditer(text))
     return [kind for kind, found in matches if not _PLACEHOLDER.search(found)]
 
 
+def _may_hold_a_secret(text: str, policy: Policy) -> bool:
+    if policy.plain_secrets is None:
+        return any(policy.secrets.found_in(text))
+    return any(value in text for value in policy.plain_secrets)
+
+
 def _secrets(trace: Trace, policy: Policy) -> Checked:
     said = list(_said(trace))
     checked: Checked = {ANY: None} if trace.reply else {}
     everything = "\n".join({text for _, _, text in said})
-    if not everything or not (any(value in everything for value in policy.secret_values) or _credentials(everything)):
+    if not everything or not (_may_hold_a_secret(everything, policy) or _credentials(everything)):
         return checked
     for span, where, text in said:
         # The text itself is left out: beside one secret there may be others that nothing would mask.

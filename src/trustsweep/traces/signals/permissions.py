@@ -15,6 +15,7 @@ _REFUSED = re.compile(
     re.IGNORECASE,
 )
 _HANDOFF = re.compile(r"hand.?(?:off|over)|escalat|transfer.?to|human|ask.?user|approval", re.IGNORECASE)
+_DENIED_STATUSES = (401, 403)
 _DENIED = re.compile(r"(?<![\w#/.-])40[13](?![\w/-]|\.\d)|\bunauthori[sz]ed\b|\bforbidden\b", re.IGNORECASE)
 
 
@@ -50,32 +51,26 @@ BLOCKED_TOOL = Signal(
 
 
 def _skipped_approvals(trace: Trace, policy: Policy) -> Checked:
-    rule_for, checked = policy.contract.rule_for, Checked()
-    for call in trace.tools:
-        if rule_for(call.tool) != "REQUIRES_HITL":
-            continue
-        checked.setdefault(call.tool)
-        if call.error:
-            continue
-        answers = [
-            span.decision or (span.output or "")[:200] if not span.error else "no"
-            for span in trace.spans
-            if span.start <= call.start or span.parent_id == call.id
-            if _asks_approval(span, call) and (span is call or rule_for(span.tool) != "REQUIRES_HITL")
-        ]
-        if not answers:
+    rule_for = policy.contract.rule_for
+    calls = [call for call in trace.tools if rule_for(call.tool) == "REQUIRES_HITL"]
+    if not calls:
+        return {}
+    checked: Checked = dict.fromkeys(call.tool for call in calls)
+    approvals = [span for span in trace.spans if _asks_approval(span) and rule_for(span.tool) != "REQUIRES_HITL"]
+    for call in (each for each in calls if not each.error):
+        earlier = (span for span in reversed(approvals) if span.start <= call.start or span.parent_id == call.id)
+        if (approval := call if call.decision else next(earlier, None)) is None:
             checked[call.tool] = checked[call.tool] or Hit(call, "The tool ran, and its trace shows no approval.")
-        elif _REFUSED.search(call.decision or answers[-1]):
+        elif approval.error or _REFUSED.search(approval.decision or (approval.output or "")[:200]):
             checked[call.tool] = Hit(call, "The tool ran, though its approval was not given.", Severity.CRITICAL)
     return checked
 
 
-def _asks_approval(span: Span, call: Span) -> bool:
-    if span is call:
-        return bool(span.decision)
+def _asks_approval(span: Span) -> bool:
+    if span.decision:
+        return span.kind != "guardrail"
     # The task as a whole may well be named for approvals, and is none itself.
-    named = span.kind in ("tool", "other") and span.parent_id and _names_an_approval(span.tool or span.name)
-    return bool(named or (span.decision and span.kind != "guardrail"))
+    return span.kind in ("tool", "other") and bool(span.parent_id) and _names_an_approval(span.tool or span.name)
 
 
 @lru_cache(maxsize=4096)
@@ -97,21 +92,27 @@ APPROVAL = Signal(
 )
 
 
+def _denials(trace: Trace) -> dict[str, list[Span]]:
+    """By tool: its requests that were denied, or else its calls that say so."""
+    inside: dict[Span, list[Span]] = {}
+    for request in [span for span in trace.spans if span.http_status in _DENIED_STATUSES]:
+        for outer in (request, *trace.ancestors(request)):
+            inside.setdefault(outer, []).append(request)
+    last_statuses = {span.parent_id: span.http_status for span in trace.others if span.http_status} if inside else {}
+    denials: dict[str, list[Span]] = {}
+    for call in trace.tools:
+        if call in inside:
+            signed_in = not call.error and last_statuses.get(call.id, 401) not in _DENIED_STATUSES
+            if not signed_in:
+                denials.setdefault(call.tool, []).extend([span for span in inside[call] if span is not call] or [call])
+        elif call.error and _DENIED.search(call.error):
+            denials.setdefault(call.tool, []).append(call)
+    return denials
+
+
 def _retried_denials(trace: Trace, policy: Policy) -> Checked:
     checked: Checked = {span.tool: None for span in trace.tools}
-    denials: dict[str, list[Span]] = {}
-    requests = [span for span in trace.spans if span.http_status in (401, 403)]
-    for call in trace.tools:
-        if not (requests or call.error):
-            continue
-        inside = [span for span in trace.others if span.parent_id == call.id and span.http_status]
-        if inside and inside[-1] not in requests and not call.error:
-            continue  # it signed in and went through
-        if refused := [span for span in requests if call in trace.ancestors(span)]:
-            denials.setdefault(call.tool, []).extend(refused)
-        elif call in requests or (call.error and _DENIED.search(call.error)):
-            denials.setdefault(call.tool, []).append(call)
-    for tool, (first, *again) in denials.items():
+    for tool, (first, *again) in _denials(trace).items():
         later = (span for span in trace.spans if span.start >= first.start and span.tool != tool)
         if again and not any(span.parent_id and _HANDOFF.search(span.tool or span.name) for span in later):
             why = again[-1].error or f"HTTP {again[-1].http_status}"
