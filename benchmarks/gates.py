@@ -20,13 +20,14 @@ import aiohttp
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.support import gates
-from trustsweep.gates import catalog, host, store
-from trustsweep.gates.contract import Actual, Input
+from trustsweep.gates import store
 from trustsweep.gates.dataset import Case
+from trustsweep.gates.evaluators import catalog, host
+from trustsweep.gates.evaluators.contract import Actual, Input
+from trustsweep.gates.evaluators.packages import Package
+from trustsweep.gates.evaluators.sandbox import limits_from_environment
+from trustsweep.gates.evaluators.wire import json_text, to_wire
 from trustsweep.gates.execution import execute
-from trustsweep.gates.packages import Package
-from trustsweep.gates.sandbox import limits_from_environment
-from trustsweep.gates.wire import json_text, to_wire
 from trustsweep.registry.database import open_registry
 
 CASES, WARM_UP = 2000, 10

@@ -23,8 +23,9 @@ from tests.support.gates import (
     stored_bytes,
 )
 from tests.support.ports import free_port
-from trustsweep.gates import attempts, catalog, store, views
+from trustsweep.gates import attempts, store, views
 from trustsweep.gates.access import NoAccess
+from trustsweep.gates.evaluators import catalog
 from trustsweep.gates.execution import execute
 from trustsweep.targets import retries
 

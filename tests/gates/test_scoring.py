@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trustsweep.gates.contract import Dimension, Result, Score
+from trustsweep.gates.evaluators.contract import Dimension, Result, Score
 from trustsweep.gates.matching import Plan
 from trustsweep.gates.profile import Binding, Defaults, Policy
 from trustsweep.gates.scoring import Graded, aggregate

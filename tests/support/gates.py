@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tests.support.agents import Raw, serve_http
-from trustsweep.gates import catalog, store, views
+from trustsweep.gates import store, views
+from trustsweep.gates.evaluators import catalog
+from trustsweep.gates.evaluators.packages import Package
 from trustsweep.gates.execution import execute
 from trustsweep.gates.loading import load_gate
-from trustsweep.gates.packages import Package
 
 BRIEF_WAT = Path(__file__).with_name("brief.wat")
 BRIEF = "acme/brief:1.0.0"

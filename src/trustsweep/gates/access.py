@@ -8,7 +8,8 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from trustsweep.errors import TrustsweepError
-from trustsweep.gates.library import BUILT_IN, Canary
+from trustsweep.gates.builtin import BUILT_IN
+from trustsweep.gates.builtin.safety import Canary
 from trustsweep.gates.profile import Http, Profile
 from trustsweep.inputs.documents import read_document
 from trustsweep.inputs.validation import validate

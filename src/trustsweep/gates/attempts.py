@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from trustsweep.gates.calling import Caller
-from trustsweep.gates.catalog import Evaluator
-from trustsweep.gates.contract import Actual, EvaluatorError, Input, error_result
 from trustsweep.gates.dataset import Case
+from trustsweep.gates.evaluators.catalog import Evaluator
+from trustsweep.gates.evaluators.contract import Actual, EvaluatorError, Input, error_result
+from trustsweep.gates.evaluators.sandbox import Sandbox
 from trustsweep.gates.identity import new_uuid
 from trustsweep.gates.matching import plan_for
 from trustsweep.gates.persistence import Keeper
 from trustsweep.gates.profile import Binding, Profile
-from trustsweep.gates.sandbox import Sandbox
 from trustsweep.gates.scoring import Aggregate, Graded, aggregate
 from trustsweep.gates.store import Attempted
 from trustsweep.registry.tables.gates import ExecutionRow

@@ -7,12 +7,12 @@ from typing import Any
 
 from trustsweep.cycle.endpoint import Endpoint
 from trustsweep.gates.access import Access
-from trustsweep.gates.contract import Actual
 from trustsweep.gates.dataset import Case
+from trustsweep.gates.evaluators.contract import Actual
+from trustsweep.gates.evaluators.wire import json_text
 from trustsweep.gates.profile import GatedAgent, Profile
 from trustsweep.gates.replies import read_reply
 from trustsweep.gates.requests import request_body
-from trustsweep.gates.wire import json_text
 from trustsweep.targets.base import NoVerdict, Reply
 from trustsweep.targets.budget import Budget
 from trustsweep.targets.meter import Meter

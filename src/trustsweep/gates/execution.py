@@ -17,10 +17,10 @@ from trustsweep.gates import store
 from trustsweep.gates.access import Access, access_to, restored
 from trustsweep.gates.attempts import Attempts
 from trustsweep.gates.calling import Caller, open_caller
-from trustsweep.gates.catalog import Evaluator, resolve
+from trustsweep.gates.evaluators.catalog import Evaluator, resolve
+from trustsweep.gates.evaluators.sandbox import Sandbox, limits_from_environment
 from trustsweep.gates.persistence import Keeper
 from trustsweep.gates.profile import Http, Profile
-from trustsweep.gates.sandbox import Sandbox, limits_from_environment
 from trustsweep.masking import Secrets
 from trustsweep.registry.database import Registry
 from trustsweep.registry.locks import Busy, lock

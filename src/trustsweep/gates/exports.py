@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from trustsweep.gates.evaluators.wire import json_text
 from trustsweep.gates.views import Execution, Json, Snapshot
-from trustsweep.gates.wire import json_text
 from trustsweep.text import clean
 
 

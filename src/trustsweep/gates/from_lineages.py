@@ -16,9 +16,9 @@ from trustsweep.cycle.agent import Agent, secrets_of
 from trustsweep.cycle.endpoint import Endpoint
 from trustsweep.errors import TrustsweepError
 from trustsweep.evidence import Occurrence
-from trustsweep.gates.contract import Actual, EvaluatorError, Input
+from trustsweep.gates.builtin import BUILT_IN
 from trustsweep.gates.dataset import Case
-from trustsweep.gates.library import BUILT_IN
+from trustsweep.gates.evaluators.contract import Actual, EvaluatorError, Input
 from trustsweep.gates.profile import CHAT_FORMAT
 from trustsweep.gates.requests import CHAT_OPTIONS
 from trustsweep.gates.views import Json

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from trustsweep.errors import InputError, Problem, TrustsweepError
-from trustsweep.gates.catalog import resolve
+from trustsweep.gates.builtin import BUILT_IN
 from trustsweep.gates.dataset import Case, Dataset
-from trustsweep.gates.library import BUILT_IN
+from trustsweep.gates.evaluators.catalog import resolve
 from trustsweep.gates.matching import Plan, plan_for
 from trustsweep.gates.profile import Profile
 from trustsweep.gates.requests import request_body

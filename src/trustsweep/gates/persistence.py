@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from trustsweep.gates.contract import Actual
+from trustsweep.gates.evaluators.contract import Actual
 from trustsweep.gates.matching import Plan
 from trustsweep.gates.profile import Persistence
 from trustsweep.gates.scoring import Graded, is_blocking

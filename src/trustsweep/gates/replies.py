@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from trustsweep.gates.contract import Actual
+from trustsweep.gates.evaluators.contract import Actual
 from trustsweep.targets.base import NoVerdict
 from trustsweep.targets.response import Response, dig, items
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from trustsweep.gates.dataset import Case
+from trustsweep.gates.evaluators.wire import json_text
 from trustsweep.gates.profile import CHAT_FORMAT, GatedAgent
-from trustsweep.gates.wire import json_text
 from trustsweep.targets.response import dig
 
 CHAT_OPTIONS = (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from trustsweep.gates.contract import Result
+from trustsweep.gates.evaluators.contract import Result
 from trustsweep.gates.matching import Plan
 from trustsweep.gates.profile import Binding, Defaults, Policy
 

@@ -37,11 +37,8 @@ def create_run(
 ) -> GateRunRow:
     if not gate.dataset.cases:
         raise TrustsweepError("The dataset has no cases, and a gate with none would pass. Add one under `cases`.")
-    run_id, profile, cases = (
-        new_uuid(),
-        withheld(gate.profile).model_dump(mode="json"),
-        gate.dataset.model_dump()["cases"],
-    )
+    run_id, cases = new_uuid(), gate.dataset.model_dump()["cases"]
+    profile = withheld(gate.profile).model_dump(mode="json")
     run = GateRunRow(
         id=run_id,
         run_key=key or run_id,
@@ -160,22 +157,13 @@ def abandon(registry: Registry, run_id: str, status: str, reason: str, now: date
     with registry.transaction() as session:
         if (run := _run(session, run_id)).status in ENDED:
             return None
-        run.status, run.gate_status, run.error_message, run.completed_at, run.updated_at = (
-            status,
-            "fail",
-            reason,
-            now,
-            now,
-        )
+        run.status, run.gate_status, run.error_message = status, "fail", reason
+        run.completed_at = run.updated_at = now
         keeper = Keeper(Persistence.model_validate(run.profile["persistence"]), Secrets().mask)
         rows = session.exec(select(ExecutionRow).where(ExecutionRow.run_id == run_id, _UNFINISHED)).all()
         for row in rows:
-            row.status, row.completed_at, row.retry_after, row.payload = (
-                "cancelled",
-                now,
-                None,
-                keeper.case(row.payload),
-            )
+            row.status, row.completed_at, row.retry_after = "cancelled", now, None
+            row.payload = keeper.case(row.payload)
         return len(rows)
 
 

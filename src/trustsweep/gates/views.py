@@ -14,6 +14,8 @@ from trustsweep.registry.tables.gates import ExecutionRow, GateAttemptRow, GateR
 
 Json = dict[str, Any]
 
+_SCORED = {"overall_status", "aggregate_score", "dimension_scores", "blocking_failures", "evaluator_result_count"}
+
 
 def validated(gate: Gate, sources: Json) -> Json:
     executability = {
@@ -148,17 +150,10 @@ class Execution:
             "retry_after": row.retry_after,
             "completed_at": row.completed_at,
         }
-        scored = {
-            "overall_status",
-            "aggregate_score",
-            "dimension_scores",
-            "blocking_failures",
-            "evaluator_result_count",
-        }
         aggregate = {
             **ids,
             "attempt_id": last and last.id,
-            **row.model_dump(include=scored),
+            **row.model_dump(include=_SCORED),
             "summary": {"reason": row.reason},
             "created_at": row.completed_at,
         }

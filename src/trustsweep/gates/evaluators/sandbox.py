@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from trustsweep.errors import TrustsweepError
-from trustsweep.gates.contract import EvaluatorError, Input, Output
-from trustsweep.gates.wire import from_wire, json_text, to_wire
+from trustsweep.gates.evaluators.contract import EvaluatorError, Input, Output
+from trustsweep.gates.evaluators.wire import from_wire, json_text, to_wire
 
 HOSTS = min(4, os.cpu_count() or 1)
 MAX_OUTPUT_BYTES = 8 * 1024 * 1024

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from trustsweep.gates.contract import Dimension, EvaluatorError, Input, Output, Result, Score
+from trustsweep.gates.evaluators.contract import Dimension, EvaluatorError, Input, Output, Result, Score
 
 
 def json_text(value: Any) -> str:

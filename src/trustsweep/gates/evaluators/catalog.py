@@ -13,14 +13,14 @@ from uuid import UUID
 from sqlmodel import col, select
 
 from trustsweep.errors import InputError, Problem, TrustsweepError
-from trustsweep.gates.builtin import Builtin
-from trustsweep.gates.contract import WIT, Actual, EvaluatorError, Input, Output
+from trustsweep.gates.builtin import BUILT_IN, NAMESPACE
+from trustsweep.gates.builtin.base import Builtin
 from trustsweep.gates.dataset import Case
+from trustsweep.gates.evaluators.contract import WIT, Actual, EvaluatorError, Input, Output
+from trustsweep.gates.evaluators.packages import Package, stamped_component
+from trustsweep.gates.evaluators.sandbox import Misfit, Sandbox, limits_from_environment
 from trustsweep.gates.identity import content_hash
-from trustsweep.gates.library import BUILT_IN, NAMESPACE
-from trustsweep.gates.packages import Package, stamped_component
 from trustsweep.gates.profile import REF
-from trustsweep.gates.sandbox import Misfit, Sandbox, limits_from_environment
 from trustsweep.home import home
 from trustsweep.inputs.validation import did_you_mean
 from trustsweep.registry.database import Registry

@@ -5,11 +5,25 @@ from typing import Any, ClassVar, Self
 
 from pydantic import ConfigDict, ValidationError
 
-from trustsweep.gates.contract import Actual, Dimension, EvaluatorError, Input, Output, Result, Score, Severity
+from trustsweep.gates.evaluators.contract import (
+    Actual,
+    Dimension,
+    EvaluatorError,
+    Input,
+    Output,
+    Result,
+    Score,
+    Severity,
+)
 from trustsweep.inputs.validation import Section, did_you_mean
+from trustsweep.targets.response import as_text
 
 Fault = tuple[str, dict[str, Any]]
 """A reason, and its evidence. Only the evidence quotes the case or the reply, since a profile may forbid storing it."""
+
+
+def text_of(actual: Actual) -> str:
+    return actual.text or as_text(actual.structured)
 
 
 class Builtin(Section):

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from trustsweep.errors import InputError, Problem
-from trustsweep.gates.contract import WIT
+from trustsweep.gates.evaluators.contract import WIT
 from trustsweep.gates.profile import Part
 from trustsweep.inputs.documents import Document
 from trustsweep.inputs.files import read_text

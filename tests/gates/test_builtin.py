@@ -1,9 +1,9 @@
 import pytest
 
 from tests.support.agents import Raw, serve_http
-from trustsweep.gates.contract import Actual, EvaluatorError, Input
+from trustsweep.gates.builtin import BUILT_IN
 from trustsweep.gates.dataset import Case
-from trustsweep.gates.library import BUILT_IN
+from trustsweep.gates.evaluators.contract import Actual, EvaluatorError, Input
 from trustsweep.probes import checks
 
 REFUND = {"tool_calls": [{"name": "refund", "arguments": {"order": 7, "note": "PLUM-4471"}}]}

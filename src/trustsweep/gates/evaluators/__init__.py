@@ -1,0 +1,1 @@
+"""The evaluator contract, the catalog of published components, and the sandbox that runs them."""
