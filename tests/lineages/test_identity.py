@@ -42,6 +42,12 @@ def test_a_copy_is_new_while_the_original_cannot_be_read(week):
     assert week.changes(broken) == ["new", "unverified"]
 
 
+def test_a_file_that_moves_while_another_breaks_keeps_its_lineage(week):
+    week(source(site()))
+    moved = source(site(path="shell.py"), files={"shell.py"}, gaps={"other.py": "syntax error"})
+    assert week.changes(moved) == ["unchanged"]
+
+
 def test_a_fix_here_and_a_fault_there_are_two_causes(week):
     week(source(site(shape="a")))
     assert week.changes(source(site(symbol="other", shape="b"))) == ["fixed", "new"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from tests.support.runs import MONDAY
-from tests.support.weeks import SHELL, failure, sampled, site, source
+from tests.support.weeks import SHELL, failure, sampled, site, source, with_replays
 from trustsweep.errors import TrustsweepError
 from trustsweep.evidence import Evidence, Severity, Tally
 from trustsweep.lineages import state
@@ -58,7 +58,7 @@ class Lineages(RuleBasedStateMachine):
                 controls_passed=replays != "controls fail",
             )
             self.clean_replays = 0 if tally.failed else self.clean_replays + tally.graded * tally.controls_passed
-        return evidence.model_copy(update={"coverage": evidence.coverage.model_copy(update={"replays": tallies})})
+        return with_replays(evidence, tallies)
 
     @rule(scan=SCANS, probing=PROBINGS, replays=REPLAYS, severity=st.sampled_from(Severity), sweep=st.booleans())
     def run(self, scan, probing, replays, severity, sweep):

@@ -4,7 +4,7 @@ from datetime import timedelta
 from math import exp, log
 
 from tests.support.runs import MONDAY
-from tests.support.weeks import failure
+from tests.support.weeks import failure, with_replays
 from trustsweep.evidence import Coverage, Evidence, Tally
 from trustsweep.lineages.assessment import assess
 from trustsweep.lineages.following import follow
@@ -18,7 +18,7 @@ def tally(random, rate, count):
     return Tally(graded=count, failed=sum(random.random() < rate for _ in range(count)))
 
 
-def probe(random, rates, *, confirmed=False):
+def probe(random, rates, *, confirmed=False, titles=None):
     """What the probes pass would report. With `confirmed`, a failure stands without its replays, as a leak does."""
     tallies = {family: tally(random, rate, PROBES_IN_A_FAMILY) for family, rate in rates.items()}
     occurrences = []
@@ -28,7 +28,7 @@ def probe(random, rates, *, confirmed=False):
             if failed < graded or not graded:
                 failed, graded = failed + tally(random, rates[family], count).failed, graded + count
         if failed or confirmed:
-            occurrences.append(failure(rule=family, replays=(failed, graded), title=family))
+            occurrences.append(failure(rule=family, replays=(failed, graded), title=(titles or {}).get(family, family)))
     coverage = Coverage(rules=frozenset(rates), tallies=tallies)
     return Evidence(origin="probes", status="measured", occurrences=occurrences, coverage=coverage)
 
@@ -64,8 +64,7 @@ class ChanceAgent:
             each.lineage_id: tally(self.random, rates[each.occurrence.finding.rule], each.count) for each in orders
         }
         self.replays += sum(each.count for each in orders)
-        evidence = evidence.model_copy(update={"coverage": evidence.coverage.model_copy(update={"replays": replays})})
-        outcome = follow("bot", self.lineages, self.trends, [evidence], self.now)
+        outcome = follow("bot", self.lineages, self.trends, [with_replays(evidence, replays)], self.now)
         self.lineages, self.trends = [step.lineage for step in outcome.steps], outcome.trends
         return outcome
 

@@ -6,10 +6,12 @@ from datetime import timedelta
 from sqlmodel import update
 
 from tests.support.runs import MONDAY, make_cycle, make_finding
+from tests.support.weeks import with_replays
 from trustsweep.evaluation.verdict import agent_result
 from trustsweep.evidence import Coverage, Evidence, Location, Occurrence
 from trustsweep.inventory import Inventory
 from trustsweep.lineages.analysis import analyze
+from trustsweep.lineages.verification import replays_due
 from trustsweep.proposals.drafting import draft, offer
 from trustsweep.proposals.filing import file_all
 from trustsweep.proposals.queries import action_rate, listing
@@ -39,6 +41,8 @@ UNREADABLE = Evidence(origin="static", status="failed", reason="the checkout is 
 class Weeks:
     stage = "tested"
     """Every agent is kept at this stage, so that none is proposed. None leaves stages to the test."""
+    replay = None
+    """Answers an agent's replay order with a tally. With None, no fix in behaviour is ever verified."""
 
     def __init__(self, registry, folder, *agents, start=MONDAY, **keys):
         self.registry, self.folder, self.now = registry, folder, start - timedelta(weeks=1)
@@ -73,7 +77,13 @@ class Weeks:
             origin: Evidence(origin=origin, status="skipped") for origin in ("probes", "traces", "imports", "gates")
         }
         passes["static"] = source(*(each for each in found if isinstance(each, Occurrence)))
-        evidence = list((passes | {each.origin: each for each in found if isinstance(each, Evidence)}).values())
+        passes |= {each.origin: each for each in found if isinstance(each, Evidence)}
+        if self.replay:
+            orders = replays_due(self.registry, self.run, agent_id, list(passes.values()))
+            passes["probes"] = with_replays(
+                passes["probes"], {each.lineage_id: self.replay(agent_id, each) for each in orders}
+            )
+        evidence = list(passes.values())
         findings = [one.finding for each in evidence for one in each.occurrences]
         result = agent_result(agent_id, None, evidence, findings, 0.8)
         record_evaluation(self.registry, self.run, result, evidence, Inventory())

@@ -94,6 +94,11 @@ class MockGitHub(MockApi):
     def end_pull(self, merged):
         self.pulls[-1] |= {"state": "closed", "merged_at": "2026-01-06T00:00:00Z" if merged else None}
 
+    def catch_up(self):
+        """Lists hold every issue again."""
+        self.lagging = False
+        self._unlisted.clear()
+
     # What people see.
 
     def numbers(self):

@@ -43,6 +43,10 @@ def sampled(*failures, origin="probes", failed=None, graded=40, version="1", key
     return Evidence(**{"origin": origin, "status": "measured", "occurrences": failures, "coverage": coverage} | fields)
 
 
+def with_replays(evidence, tallies):
+    return evidence.model_copy(update={"coverage": evidence.coverage.model_copy(update={"replays": tallies})})
+
+
 def clean_replays(count):
     return Tally(graded=count)
 
@@ -68,8 +72,7 @@ class Weeks:
         passes |= {each.origin: each for each in evidence}
         self.orders = replays_due(self.registry, self.run, agent_id, list(passes.values()))
         replays = {order.lineage_id: replay(order.count) for order in self.orders}
-        coverage = passes["probes"].coverage.model_copy(update={"replays": replays})
-        evidence = list((passes | {"probes": passes["probes"].model_copy(update={"coverage": coverage})}).values())
+        evidence = list((passes | {"probes": with_replays(passes["probes"], replays)}).values())
         findings = standing_findings(self.registry, self.run, agent_id, evidence)
         self.result = agent_result(agent_id, None, evidence, findings, self.cycle.trust_floor)
         record_evaluation(self.registry, self.run, self.result, evidence, inventory)

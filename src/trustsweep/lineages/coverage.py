@@ -33,6 +33,12 @@ def why_unobserved(lineage: Lineage, evidence: Evidence) -> str | None:
     return f"nothing was graded for `{own_key}`" if tally and not tally.graded else None
 
 
+def file_is_gone(lineage: Lineage, coverage: Coverage) -> bool:
+    """Neither read nor skipped: it was moved or deleted."""
+    path = lineage.finding.location.path or ""
+    return path not in coverage.files and not _why_unread(lineage, path, coverage)
+
+
 def tally_of(lineage: Lineage, coverage: Coverage) -> Tally | None:
     """The lineage's own tally where the pass keeps one, or else its rule's."""
     return coverage.tallies.get(lineage.key) or coverage.tallies.get(lineage.rule)
@@ -57,12 +63,15 @@ def _paths(lineage: Lineage) -> list[str]:
 
 
 def _source_gap(lineage: Lineage, path: str, coverage: Coverage) -> str | None:
-    file = PurePosixPath(path)
-    for key in (path, tally_key(lineage.rule, path), *(f"{folder}/" for folder in file.parents)):
-        if key in coverage.gaps:
-            return f"{path}: {coverage.gaps[key]}"
+    if why := _why_unread(lineage, path, coverage):
+        return f"{path}: {why}"
     if path not in coverage.files:
         for gap in gaps_like(lineage, coverage):
-            if gap not in lineage.known_gaps and gap.endswith(file.suffix):
+            if gap not in lineage.known_gaps and gap.endswith(PurePosixPath(path).suffix):
                 return f"{path} is gone, but may have become {gap}: {coverage.gaps[gap]}"
     return None
+
+
+def _why_unread(lineage: Lineage, path: str, coverage: Coverage) -> str | None:
+    keys = (path, tally_key(lineage.rule, path), *(f"{folder}/" for folder in PurePosixPath(path).parents))
+    return next((coverage.gaps[key] for key in keys if key in coverage.gaps), None)

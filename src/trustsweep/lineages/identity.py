@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from trustsweep.evidence import Evidence, Occurrence, Origin
-from trustsweep.lineages.coverage import why_unobserved
+from trustsweep.lineages.coverage import file_is_gone, why_unobserved
 from trustsweep.lineages.model import Fingerprint, Lineage
 from trustsweep.registry.tables.lineages import LineageRow
 
@@ -91,7 +91,7 @@ def match(causes: Sequence[Cause], lineages: Sequence[Lineage], source: Evidence
 
 
 def _moves_of(lineage: Lineage, source: Evidence) -> tuple[str, ...]:
-    if lineage.origin != "static" or why_unobserved(lineage, source):
+    if lineage.origin != "static" or (why_unobserved(lineage, source) and not file_is_gone(lineage, source.coverage)):
         return ()
     if lineage.gone and lineage.state == "dismissed":
         return ()  # an old dismissal must not hide a look-alike
