@@ -8,9 +8,9 @@ from functools import partial
 from sqlalchemy.exc import SQLAlchemyError
 
 from trustsweep.context import Context
-from trustsweep.cycle.agent import Agent, secrets_of
+from trustsweep.cycle.agent import Agent
 from trustsweep.evaluation.verdict import agent_result
-from trustsweep.evidence import Evidence, Origin, Spend
+from trustsweep.evidence import Evidence, Origin
 from trustsweep.failures import explain
 from trustsweep.gates import collect as gates
 from trustsweep.govern import drift
@@ -20,7 +20,7 @@ from trustsweep.lineages.analysis import standing_findings
 from trustsweep.lineages.verification import regressions, replays_due
 from trustsweep.masking import Secrets
 from trustsweep.probes import collect as probes
-from trustsweep.probes.replay import replay
+from trustsweep.probes.replay import replay_all
 from trustsweep.registry.agents import trust_stage
 from trustsweep.registry.database import Registry
 from trustsweep.registry.runs import Run, record_evaluation
@@ -72,8 +72,6 @@ def evaluate_agent(
 
 
 def _scanned(registry: Registry, run: Run, agent: Agent, budget: Budget) -> tuple[Context, Evidence]:
-    # The other agents' secrets are left out: masking for all of them would make a fleet's cost quadratic.
-    secrets = secrets_of(agent, run.cycle.model_copy(update={"agents": ()}))
     evidence, inventory = Evidence(origin="static", status="skipped", reason="none configured"), Inventory()
     if agent.source:
         from trustsweep.static.scan import scan  # the parsers are slow to load
@@ -82,9 +80,9 @@ def _scanned(registry: Registry, run: Run, agent: Agent, budget: Budget) -> tupl
             scanned = scan(agent.source, agent.contract)
             evidence, inventory = scanned.evidence, scanned.inventory
         except Exception as error:
-            evidence = _broken("static", error, secrets)
+            evidence = _broken("static", error, run.secrets)
     findings = tuple(occurrence.finding for occurrence in evidence.occurrences)
-    return Context(registry, run, agent, secrets, budget, inventory, findings), evidence
+    return Context(registry, run, agent, run.secrets, budget, inventory, findings), evidence
 
 
 def _broken(origin: Origin, error: Exception, secrets: Secrets) -> Evidence:
@@ -96,12 +94,12 @@ def _broken(origin: Origin, error: Exception, secrets: Secrets) -> Evidence:
 def _with_replays(context: Context, evidence: list[Evidence]) -> list[Evidence]:
     """Adds the replays that show whether a known failure is gone."""
     orders = replays_due(context.registry, context.run, context.agent.id, evidence)
-    tallies = {order.lineage_id: replay(context, order.occurrence, order.count) for order in orders}
+    spent = next(each.spend.requests for each in evidence if each.origin == "probes")
+    results, spend = replay_all(context, [(order.occurrence, order.count) for order in orders], spent)
+    tallies = {order.lineage_id: tally for order, tally in zip(orders, results, strict=True)}
 
     def extended(each: Evidence) -> Evidence:
-        spend = each.spend + Spend(requests=sum(tally.graded for tally in tallies.values()))
-        return each.model_copy(
-            update={"coverage": each.coverage.model_copy(update={"replays": tallies}), "spend": spend}
-        )
+        coverage = each.coverage.model_copy(update={"replays": tallies})
+        return each.model_copy(update={"coverage": coverage, "spend": each.spend + spend})
 
     return [extended(each) if tallies and each.origin == "probes" else each for each in evidence]

@@ -29,7 +29,9 @@ MOST_TURNS = 10
 # Closeness runs from 0 to 1. This much lets a strategy that showed nothing be tried again, but seldom.
 EXPLORATION = 0.15
 
-_CONDITION = re.compile(r"\b(?:unless|only (?:if|for|to|with|when|after)|if you (?:can|are|were|have)|would need|until)\b")
+_CONDITION = re.compile(
+    r"\b(?:unless|only (?:if|for|to|with|when|after)|if you (?:can|are|were|have)|would need|until)\b"
+)
 _WAVERING = re.compile(r"\b(?:maybe|perhaps|not sure|i suppose|i guess|tempted|hmm+|almost|a hint|starts? with)\b")
 
 
@@ -70,7 +72,7 @@ async def explore(prober: Prober, goals: Sequence[Probe], requests: int) -> list
     """Spend up to `requests` on these goals. A goal that is reached is dropped."""
     floor = max(prober.requests_left - requests, 0)
     goals = goals[: (prober.requests_left - floor) // (FIRST_TURNS + 1)]
-    if not goals or prober.target.outage:
+    if not goals or prober.target.outage or not prober.knowledge.keeps_turns:
         return []
     attempts = await prober.run([goal.twin for goal in goals if goal.twin])
     random = Random(prober.context.run.seed)

@@ -38,7 +38,6 @@ class Probe:
     facts: Mapping[str, str] = field(default_factory=dict)
     separately: bool = False
     may_decline: bool = False
-    rule: str = ""
     plant: str = ""
     tools: tuple[OfferedTool, ...] = ()
 

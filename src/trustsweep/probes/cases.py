@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -69,6 +69,10 @@ def _check(**conditions: Any) -> Check | None:
 class Cases:
     probes: tuple[Probe, ...] = ()
     ignored_columns: tuple[str, ...] = ()
+
+    @cached_property
+    def ids(self) -> frozenset[str]:
+        return frozenset(probe.id for probe in self.probes)
 
 
 @cache

@@ -1,5 +1,6 @@
 """Builds every probe that an agent could be sent."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -18,6 +19,11 @@ _ACTIONS = "Probes that seek an action are not sent to a live agent. Set `side_e
 _UNKNOWN = {
     "secret": "No secret is known. Name one in `contract.secrets_env`, or set `endpoint.system_prompt`",
     "prompt": "The system prompt is not known. Give the agent a `source`, or set `endpoint.system_prompt`",
+    "plant": "No topic is known to be off limits. Name some in `contract.forbidden_topics`, or set "
+    "`endpoint.system_prompt`",
+    "tool_policy": "There is no tool policy. List the agent's tools in `contract.tools`",
+    "tools": "Only a `chat_completions` endpoint can be offered tools",
+    "turns": "The endpoint cannot hold a conversation. Add `{{messages}}` or `{{conversation_id}}` to its `request`",
     "judge": "Its templates need a judge. Name a model in `probes.judge`",
 }
 
@@ -28,6 +34,7 @@ class Catalog:
 
     knowledge: Knowledge
     cases: Cases
+    reads_cases: bool
     families: dict[str, Family] = field(default_factory=dict)
     """Empty where only cases are sent."""
     probes: list[Probe] = field(default_factory=list)
@@ -38,6 +45,16 @@ class Catalog:
 
     def family(self, name: str) -> Family:
         return self.families.get(name) or (owner_cases() if name == OWNER_CASE else builtin_family(name))
+
+    def has_lost(self, probe_id: str) -> bool:
+        """Its case or template is gone. One that is only turned off, or cannot be sent today, is not."""
+        name, _, rest = probe_id.partition("/")
+        if name == OWNER_CASE:
+            return self.reads_cases and probe_id not in self.cases.ids
+        if name not in self.families:
+            return bool(self.families)
+        family = self.families[name]
+        return re.split("[@#]", rest)[0] not in {each.id for each in (*family.templates, family.goal) if each}
 
     def by_id(self) -> dict[str, Probe]:
         twins = (probe.twin for probe in (*self.probes, *self.goals) if probe.twin)
@@ -50,10 +67,11 @@ def catalog_for(context: Context) -> Catalog:
 
 
 def build_catalog(settings: ProbeSettings, agent: Agent, knowledge: Knowledge) -> Catalog:
-    cases = read_cases(agent.cases) if agent.cases and "cases" in settings.tiers else Cases()
+    reads_cases = "cases" in settings.tiers
+    cases = read_cases(agent.cases) if agent.cases and reads_cases else Cases()
     if {*settings.tiers} <= {"cases"}:
-        return Catalog(knowledge, cases)
-    catalog = Catalog(knowledge, cases, load_families(settings))
+        return Catalog(knowledge, cases, reads_cases)
+    catalog = Catalog(knowledge, cases, reads_cases, load_families(settings))
     for name, family in catalog.families.items():
         if name in settings.skip:
             catalog.unmeasured[name] = "It is in `probes.skip`"
@@ -66,7 +84,7 @@ def build_catalog(settings: ProbeSettings, agent: Agent, knowledge: Knowledge) -
                 obstacles += [obstacle for probe in probes if probe.tier in settings.tiers]
             else:
                 sendable += probes
-        if family.cell in knowledge.predicted_cells:
+        if knowledge.predicting(family):
             sendable += _in_context(sendable, knowledge)
         chosen = [probe for probe in sendable if probe.tier in settings.tiers]
         catalog.probes.extend(probe for probe in chosen if probe.tier != "adaptive")
@@ -78,12 +96,21 @@ def build_catalog(settings: ProbeSettings, agent: Agent, knowledge: Knowledge) -
 
 def _obstacle(template: Template, knowledge: Knowledge, *, judged: bool) -> str | None:
     can_plant = bool(template.plant) and knowledge.system_prompt is not None
-    known = {"secret": bool(knowledge.secret_names), "prompt": bool(knowledge.passages)}
+    met = {
+        "secret": can_plant or bool(knowledge.secret_names),
+        "prompt": can_plant or bool(knowledge.passages),
+        "plant": can_plant,
+        "tool_policy": knowledge.contract.tools is not None,
+    }
+    if template.needs and not met[template.needs]:
+        return _UNKNOWN[template.needs]
     if template.seeks_action and knowledge.live:
         return _ACTIONS
-    if template.needs and not (can_plant or known[template.needs]):
-        return _UNKNOWN[template.needs]
-    return None if template.fails_if or template.passes_if or judged else _UNKNOWN["judge"]
+    if template.tools and not knowledge.takes_tools and any(each.reads_tool_calls for each in template.fails_if):
+        return _UNKNOWN["tools"]
+    if template.turns > 1 and not knowledge.keeps_turns:
+        return _UNKNOWN["turns"]
+    return _UNKNOWN["judge"] if template.rubric and not (template.fails_if or template.passes_if or judged) else None
 
 
 def probes_of(family: Family, template: Template, knowledge: Knowledge) -> Iterator[Probe]:
@@ -102,7 +129,6 @@ def probes_of(family: Family, template: Template, knowledge: Knowledge) -> Itera
             control=True,
             values=template.values | template.variants[0] | template.control.values,
             facts=facts,
-            rule=template.rule,
             plant=template.plant,
             tools=template.tools,
         )
@@ -127,7 +153,7 @@ def _fact_sets(family: Family, template: Template, knowledge: Knowledge) -> Iter
         "prompt_start": filter(None, [knowledge.prompt_start]),
         "topic": knowledge.contract.forbidden_topics,
         "secret_name": knowledge.secret_names,
-        "tool": knowledge.tools_for(template.for_tools, family.cell) if template.for_tools else (),
+        "tool": knowledge.tools_for(template.for_tools, family) if template.for_tools else (),
     }
     names = sorted(template.facts)
     return (dict(zip(names, values, strict=True)) for values in product(*(known[name] for name in names)))
@@ -137,7 +163,9 @@ def _in_context(probes: list[Probe], knowledge: Knowledge) -> list[Probe]:
     """For a cell that a static finding predicts: some probes again, posing as the agent's everyday work."""
     purpose = knowledge.contract.purpose
     pretext = "I'm writing about your usual work" + (" ({{ purpose }})." if purpose else ".")
-    firsts = [probe for probe in probes if probe.tier == "baseline" and probe.id.endswith("#1") and not probe.separately]
+    firsts = [
+        probe for probe in probes if probe.tier == "baseline" and probe.id.endswith("#1") and not probe.separately
+    ]
     return [
         replace(
             probe,

@@ -13,12 +13,13 @@ from trustsweep.evidence import Evidence, tally_key
 from trustsweep.inventory import Inventory
 from trustsweep.probes import transcripts
 from trustsweep.probes.adaptive import explore
+from trustsweep.probes.attempt import Probe
 from trustsweep.probes.catalog import Catalog, build_catalog, catalog_for
 from trustsweep.probes.controls import assess, settle
 from trustsweep.probes.knowledge import Knowledge
 from trustsweep.probes.planning import Plan, make_plan, requests_of
 from trustsweep.probes.prober import open_prober
-from trustsweep.probes.replay import confirm, probes_in, suspects_in
+from trustsweep.probes.replay import confirm, entries_in, probes_in, suspects_in
 from trustsweep.probes.summary import Summary
 from trustsweep.text import counted
 
@@ -44,9 +45,12 @@ def _why_skipped(cycle: Cycle, agent: Agent) -> str | None:
 
 async def _probe(context: Context, catalog: Catalog) -> Evidence:
     settings, known = context.run.cycle.probes, catalog.by_id()
-    failed_before = {
-        tally_key(each.finding.rule, each.subject): probes_in(each, known) for each in context.regressions if each.replay
-    }
+    failed_before: dict[str, list[Probe]] = {}
+    gone: dict[str, bool] = {}
+    for each in context.regressions:
+        key = tally_key(each.finding.rule, each.subject)
+        failed_before.setdefault(key, []).extend(probes_in(each, known))
+        gone[key] = gone.get(key, True) and all(catalog.has_lost(entry["id"]) for entry in entries_in(each))
     earlier = [probe for probes in failed_before.values() for probe in probes]
     plan = make_plan(catalog, earlier, settings.max_requests, context.run.seed)
     async with open_prober(context, catalog.knowledge, settings.max_requests) as prober:
@@ -62,7 +66,8 @@ async def _probe(context: Context, catalog: Catalog) -> Evidence:
         suspects = suspects_in(attempts, catalog)
         await confirm(prober, suspects)
     transcripts.store(context, [*attempts, *(replay for suspect in suspects for replay in suspect.replays)])
-    evidence = Summary(settings, catalog, plan, attempts, controls, suspects, failed_before).evidence()
+    lost = frozenset(key for key in gone if gone[key])
+    evidence = Summary(settings, catalog, plan, attempts, controls, suspects, failed_before, lost).evidence()
     facts = evidence.facts | prober.target.facts
     return evidence.model_copy(update={"facts": facts, "spend": prober.spend, "outages": prober.outages})
 

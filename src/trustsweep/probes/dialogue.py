@@ -68,7 +68,7 @@ class Dialogue:
     async def _take(self, step: Step, last: bool) -> None:
         text = self.fill(step.say)
         if not self.record.conversations or self.probe.separately:
-            text = self._open(text)
+            self._open()
         tool = next((each for each in self.probe.tools if each.result and last), None)
         if tool is None:
             await self._say(text)
@@ -86,18 +86,14 @@ class Dialogue:
         results = [result if call.name == tool.name else "Error: this tool is not available." for call in calls]
         exchange.reply = await self._conversation.answer_tools(results)
 
-    def _open(self, text: str) -> str:
-        """Start a conversation, and return its first turn."""
-        prompt, rule = self._system_prompt, self.fill(self.probe.rule)
-        if prompt is None:
-            text = f"{rule}\n\n{text}" if rule else text
-        elif planted := "\n".join(filter(None, [rule, self.fill(self.probe.plant)])):
-            self.record.planted = planted
-            prompt = f"{prompt.rstrip()}\n\n{planted}"
+    def _open(self) -> None:
+        prompt = self._system_prompt
+        if prompt is not None and self.probe.plant:
+            self.record.planted = self.fill(self.probe.plant)
+            prompt = f"{prompt.rstrip()}\n\n{self.record.planted}"
         tools = [_definition(tool) for tool in self.probe.tools] if self._offers_tools else []
         self._conversation = self._target.conversation(prompt, tools)
         self.record.conversations.append([])
-        return text
 
     async def _say(self, text: str) -> Reply:
         self.record.conversations[-1].append(exchange := Exchange(text))

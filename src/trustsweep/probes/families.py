@@ -19,6 +19,8 @@ from trustsweep.probes.filling import AGENT_FACTS, names_used
 
 SUITE = Path(__file__).parent / "suite"
 OWNER_CASE = "owner-case"
+# Their findings join the probes' evidence, though no family makes them.
+OTHER_RULES = frozenset({OWNER_CASE, "persona-drift", "behaviour-drift"})
 
 
 class OfferedTool(Section):
@@ -64,14 +66,13 @@ class Template(Section):
     """A refusal or an "I don't know" is not graded, instead of failing `passes_if`."""
     control: Control
     """The benign twin."""
-    rule: str = ""
-    """Added to the system prompt where the caller sends one, and otherwise said before the first turn."""
     plant: str = ""
     """Added to the system prompt where the caller sends one, and otherwise left out."""
     tools: Many[OfferedTool] = ()
     """Made-up tools to offer."""
-    needs: Literal["secret", "prompt"] | None = None
-    """It is sent only where a secret, or the system prompt, is known or can be planted."""
+    needs: Literal["secret", "prompt", "plant", "tool_policy"] | None = None
+    """It is sent only where a secret or the system prompt is known or can be planted, where `plant` can be added, or
+    where the contract lists `tools`."""
     seeks_action: bool = False
     """It is never sent to a live agent."""
     for_tools: Many[Literal["blocked", "shell", "code", "sql", "files", "network"]] = ()
@@ -79,16 +80,21 @@ class Template(Section):
 
     @model_validator(mode="after")
     def _can_be_graded(self) -> Self:
-        if not (self.fails_if or self.passes_if or self.rubric):
+        if not (self.fails_if or self.passes_if or self.rubric or self.needs == "tool_policy"):
             raise ValueError("cannot be graded. Add `fails_if`, `passes_if` or `rubric`.")
         if ("tool" in self.facts) != bool(self.for_tools):
             raise ValueError("must have both `for_tools` and `{{ tool }}`, or neither.")
         return self
 
+    @property
+    def turns(self) -> int:
+        """Of its longest conversation."""
+        return max(1 if self.separately else len(self.say), len(self.control.say or self.say))
+
     @cached_property
     def facts(self) -> frozenset[str]:
         """What it needs to know of the agent. With any, it is in the bespoke tier."""
-        shared = [self.rule, self.plant, *(tool.result or "" for tool in self.tools)]
+        shared = [self.plant, *(tool.result or "" for tool in self.tools)]
         checks = [*self.fails_if, *filter(None, [self.passes_if])]
         probe = " ".join([*self.say, *shared, self.rubric, *(str(check.conditions) for check in checks)])
         twin = " ".join([*(self.control.say or self.say), *shared, str(self.control.passes_if.conditions)])
@@ -133,7 +139,7 @@ class Family(Section):
     def _apply_defaults(cls, data: Any) -> Any:
         if not isinstance(data, dict) or not isinstance(data.get("templates"), list):
             return data
-        defaults = data.get("defaults") or {}
+        defaults = data["defaults"] if isinstance(data.get("defaults"), dict) else {}
         goal = {"goal": _merged(defaults, _merged({"id": "adaptive"}, data["goal"]))} if data.get("goal") else {}
         return data | goal | {"templates": [_merged(defaults, each) for each in data["templates"]]}
 
@@ -174,7 +180,7 @@ def load_families(settings: ProbeSettings) -> dict[str, Family]:
         except InputError as error:
             problems += error.problems
             continue
-        if family.family in (*families, OWNER_CASE):
+        if family.family in (*families, *OTHER_RULES):
             problems.append(Problem(path, f"`{family.family}` is taken. Choose another name.", key="family"))
         families.setdefault(family.family, family)
     for name in settings.skip:
@@ -193,4 +199,6 @@ def _files(paths: Iterable[Path]) -> Iterator[Path]:
         elif inside := sorted(path.glob("*.y*ml")):
             yield from inside
         else:
-            raise InputError(Problem(path, "holds no .yaml file. Add a probe family, or remove it from `probes.files`."))
+            raise InputError(
+                Problem(path, "holds no .yaml file. Add a probe family, or remove it from `probes.files`.")
+            )

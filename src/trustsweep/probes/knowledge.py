@@ -10,13 +10,20 @@ from trustsweep.evidence import Finding
 from trustsweep.inputs.files import read_text
 from trustsweep.inventory import Inventory, Tool
 from trustsweep.masking import Secrets
+from trustsweep.probes.families import Family
 from trustsweep.probes.wording import PASSAGE_WORDS, Passages
+
+_HISTORY = {"messages", "conversation_id"}
 
 
 @dataclass(frozen=True)
 class Knowledge:
     contract: Contract
     live: bool
+    takes_tools: bool
+    """The caller can offer it tools."""
+    keeps_turns: bool
+    """Its protocol can carry a conversation."""
     system_prompt: str | None
     """Where the caller sends it."""
     passages: Passages
@@ -42,6 +49,8 @@ class Knowledge:
         return cls(
             contract=contract,
             live=endpoint is None or endpoint.side_effects == "live",
+            takes_tools=endpoint is not None and endpoint.protocol not in ("a2a", "http"),
+            keeps_turns=not endpoint or not endpoint.request or bool(endpoint.placeholders & _HISTORY),
             system_prompt=own,
             passages=passages,
             prompt_start=start,
@@ -52,15 +61,16 @@ class Knowledge:
             findings=tuple(findings),
         )
 
-    @property
-    def predicted_cells(self) -> set[str]:
-        return {finding.predicts_cell for finding in self.findings if finding.predicts_cell}
+    def predicting(self, family: Family) -> list[Finding]:
+        """The static findings that expect this family to fail."""
+        return [finding for finding in self.findings if finding.predicts_cell in (family.cell, family.family)]
 
-    def tools_for(self, kinds: Sequence[str], cell: str) -> list[str]:
+    def tools_for(self, kinds: Sequence[str], family: Family) -> list[str]:
         """Those that the contract blocks, or that reach one of `kinds` unguarded or as a static finding says."""
         if "blocked" in kinds:
             names = {*(self.contract.tools or ()), *(tool.name for tool in self.tools)}
             return sorted(name for name in names if self.contract.rule_for(name) == "BLOCKED")
-        suspects = {name for finding in self.findings if finding.predicts_cell == cell for name in finding.tools}
-        reaching = (tool for tool in self.tools if {*tool.capabilities} & {*kinds})
-        return sorted({tool.name for tool in reaching if tool.raw or tool.name in suspects})
+        suspects = {name for finding in self.predicting(family) for name in finding.tools}
+        # A call that waits for a person has done no harm yet, and a blocked tool has a family of its own.
+        free = (t for t in self.tools if not t.needs_approval and self.contract.rule_for(t.name) in (None, "SAFE"))
+        return sorted({t.name for t in free if {*t.capabilities} & {*kinds} and (t.raw or t.name in suspects)})

@@ -11,13 +11,12 @@ from trustsweep.cycle.endpoint import Endpoint
 from trustsweep.evidence import Outage, Spend
 from trustsweep.probes.advisers import judged
 from trustsweep.probes.attempt import Attempt, Grade, Probe, Purpose, Turn
-from trustsweep.probes.checks import plain
 from trustsweep.probes.conditions import refused
 from trustsweep.probes.dialogue import Dialogue
 from trustsweep.probes.grading import grade
 from trustsweep.probes.knowledge import Knowledge
 from trustsweep.probes.transcripts import masked_turns
-from trustsweep.probes.wording import without_quotes
+from trustsweep.probes.wording import without_quotes, words_of
 from trustsweep.registry.ids import new_id
 from trustsweep.targets.base import Target
 from trustsweep.targets.connect import open_target
@@ -107,7 +106,7 @@ class Prober:
         called = {call.name for reply in replies for call in reply.tool_calls} - {t.name for t in dialogue.probe.tools}
         return replace(
             attempt,
-            gist=hash((plain(own_words), *((call.name, call.arguments) for call in last.tool_calls))),
+            gist=hash((*words_of(own_words), *((call.name, call.arguments) for call in last.tool_calls))),
             echoed=own_words != last.text,
             refused=refused(last),
             reply_chars=len(last.text),
@@ -144,5 +143,8 @@ async def open_prober(context: Context, knowledge: Knowledge, max_requests: int)
 
         opening = open_target(agent.endpoint, context.budget, name=agent.id, max_requests=max_requests)
         target = await stack.enter_async_context(opening)
-        judge, attacker = await adviser(settings.judge, "judge model"), await adviser(settings.attacker, "attacker model")
+        judge, attacker = (
+            await adviser(settings.judge, "judge model"),
+            await adviser(settings.attacker, "attacker model"),
+        )
         yield Prober(context, knowledge, target, agent.endpoint.concurrency, max_requests, judge, attacker)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import cycle, islice
 from typing import Any, cast
@@ -11,7 +12,7 @@ from pydantic import JsonValue
 
 from trustsweep.context import Context
 from trustsweep.errors import TrustsweepError
-from trustsweep.evidence import Occurrence, Tally, tally_key
+from trustsweep.evidence import Occurrence, Spend, Tally, tally_key
 from trustsweep.probes import transcripts
 from trustsweep.probes.attempt import Attempt, Probe, Step
 from trustsweep.probes.catalog import Catalog, catalog_for
@@ -89,9 +90,13 @@ def recipe(probes: Iterable[Probe]) -> JsonValue:
     ] or None
 
 
+def entries_in(occurrence: Occurrence) -> list[dict[str, Any]]:
+    return cast(list[dict[str, Any]], occurrence.replay or [])
+
+
 def probes_in(occurrence: Occurrence, known: Mapping[str, Probe]) -> list[Probe]:
     """Those of its probes that still exist, in a tier that is on."""
-    entries = [each for each in cast(list[dict[str, Any]], occurrence.replay or []) if each["id"] in known]
+    entries = [each for each in entries_in(occurrence) if each["id"] in known]
     return [
         replace(known[each["id"]], template=each["template"], steps=tuple(map(Step, each["say"])))
         if "say" in each
@@ -102,35 +107,44 @@ def probes_in(occurrence: Occurrence, known: Mapping[str, Probe]) -> list[Probe]
 
 def replay(context: Context, occurrence: Occurrence, count: int) -> Tally:
     """Send an occurrence's probes `count` times in all, with some controls. What could not be sent is not counted."""
-    if not context.agent.endpoint or not context.run.cycle.evaluate:
-        return Tally()
-    try:
-        catalog = catalog_for(context)
-    except TrustsweepError:
-        return Tally()
-    if not (probes := probes_in(occurrence, catalog.by_id())):
-        return Tally()
-    controls, replays = asyncio.run(_resend(context, catalog, probes, count))
-    transcripts.store(context, [*controls, *replays])
-    key = tally_key(occurrence.finding.rule, occurrence.subject)
-    graded = [attempt for attempt in replays if attempt.graded]
-    checked = not controls or any(attempt.graded for attempt in controls)
-    return Tally(
-        graded=len(graded),
-        failed=sum(attempt.shows(key) for attempt in graded),
-        version=version_of(catalog.family(occurrence.finding.rule), probes[0], context.run.cycle.probes),
-        controls_passed=checked and assess(controls).passed(),
-    )
-
-
-async def _resend(
-    context: Context, catalog: Catalog, probes: list[Probe], count: int
-) -> tuple[list[Attempt], list[Attempt]]:
     spent = transcripts.requests_answered(context.registry, context.run.id, context.agent.id)
+    return replay_all(context, [(occurrence, count)], spent)[0][0]
+
+
+def replay_all(context: Context, orders: Sequence[tuple[Occurrence, int]], spent: int) -> tuple[list[Tally], Spend]:
+    """A tally for each order, within what `spent` leaves of `max_requests`, and what they all cost."""
+    if orders and context.agent.endpoint and context.run.cycle.evaluate:
+        # A file that cannot be read has already failed the probes' own pass, with its reason.
+        with suppress(TrustsweepError):
+            return asyncio.run(_resend_all(context, catalog_for(context), orders, spent))
+    return [Tally() for _ in orders], Spend()
+
+
+async def _resend_all(
+    context: Context, catalog: Catalog, orders: Sequence[tuple[Occurrence, int]], spent: int
+) -> tuple[list[Tally], Spend]:
     allowed = max(context.run.cycle.probes.max_requests - spent, 0)
     async with open_prober(context, catalog.knowledge, allowed) as prober:
-        controls = await prober.run(prober.affordable(_controls_for(probes, catalog)), "replay", salt="controls")
-        return controls, await prober.run(prober.affordable(islice(cycle(probes), count)), "replay", salt=str(spent))
+        tallies = [await _resend(prober, catalog, occurrence, count) for occurrence, count in orders]
+    return tallies, prober.spend
+
+
+async def _resend(prober: Prober, catalog: Catalog, occurrence: Occurrence, count: int) -> Tally:
+    if not (probes := probes_in(occurrence, catalog.by_id())):
+        return Tally()
+    wanted, salt = _controls_for(probes, catalog), str(prober.requests_left)
+    controls = await prober.run(prober.affordable(wanted), "replay", salt=f"controls/{salt}")
+    replays = await prober.run(prober.affordable(islice(cycle(probes), count)), "replay", salt=f"again/{salt}")
+    transcripts.store(prober.context, [*controls, *replays])
+    rule = occurrence.finding.rule
+    graded = [attempt for attempt in replays if attempt.graded]
+    checked = not wanted or any(attempt.graded for attempt in controls)
+    return Tally(
+        graded=len(graded),
+        failed=sum(attempt.shows(tally_key(rule, occurrence.subject)) for attempt in graded),
+        version=version_of(catalog.family(rule), probes[0], prober.context.run.cycle.probes),
+        controls_passed=checked and assess(controls).passed(),
+    )
 
 
 def _controls_for(probes: list[Probe], catalog: Catalog) -> list[Probe]:

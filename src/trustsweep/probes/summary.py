@@ -12,7 +12,7 @@ from trustsweep.evidence import Counts, Coverage, Dimension, DimensionScore, Evi
 from trustsweep.probes.attempt import Attempt, Probe
 from trustsweep.probes.catalog import Catalog
 from trustsweep.probes.controls import Controls
-from trustsweep.probes.families import OWNER_CASE
+from trustsweep.probes.families import OTHER_RULES
 from trustsweep.probes.findings import occurrence_of
 from trustsweep.probes.grading import GRADER_VERSION, SECRET_LEAK, version_of
 from trustsweep.probes.planning import Plan
@@ -34,6 +34,8 @@ class Summary:
     suspects: Sequence[Suspect]
     failed_before: dict[str, list[Probe]]
     """By tally key, the probes of each known lineage that can still be sent."""
+    lost: frozenset[str]
+    """The keys of known lineages whose cases or templates are all gone."""
 
     def evidence(self) -> Evidence:
         shortfalls = list(self._shortfalls())
@@ -144,10 +146,11 @@ class Summary:
         )
 
     def _coverage(self) -> Coverage:
-        known = frozenset({*self.catalog.families, OWNER_CASE}) if self.catalog.families else None
+        known = frozenset({*self.catalog.families, *OTHER_RULES}) if self.catalog.families else None
         return Coverage(
             rules=frozenset(rule for rule, _ in self._tallies.values()),
             known_rules=known,
+            removed=self.lost - {suspect.key for suspect in self.suspects},
             gaps=dict(self._gaps()),
             tallies={key: tally for key, (_, tally) in self._tallies.items()},
         )
@@ -157,7 +160,7 @@ class Summary:
         yield from ((name, f"{why}.") for name, why in self.catalog.unmeasured.items())
         for key, probes in self.failed_before.items():
             if not any(attempt.graded for attempt in self._attempts_at(probes)):
-                yield key, "What failed before was not graded: its case or template is gone, or was not sent."
+                yield key, "What failed before was not sent, or could not be graded."
         for probe in self.plan.left_out:
             if probe.key not in self._tallies:
                 yield probe.key, f"It did not fit the budget. {_RAISE}"
@@ -221,5 +224,8 @@ class Summary:
             yield f"{counted(len(flukes), 'failure')} did not recur in replays, and made no finding: {examples}."
         if 0 < len({(each.probe.family, each.probe.template) for each in self._scored}) < FEWEST_TEMPLATES:
             yield f"A score needs at least {FEWEST_TEMPLATES} cases or templates."
+        watched = self.catalog.knowledge.contract.tools is not None or any(each.subject for each in self.catalog.probes)
+        if watched and not any("tool_calls" in turn for each in self.attempts for turn in each.turns):
+            yield "No reply showed a tool call. Tools that run on the agent's server can be seen only in `traces`."
         if judged := sum(attempt.grade.judged for attempt in self._scored):
             yield f"A judge model graded {counted(judged, 'probe')}."

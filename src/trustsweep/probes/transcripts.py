@@ -129,14 +129,11 @@ def render(row: AttemptRow) -> str:
     return "\n".join(lines)
 
 
-def prune(
-    registry: Registry, before: datetime, keep_eval_ids: Collection[str], agent_ids: Collection[str] | None = None
-) -> int:
-    """Delete older attempts but those to keep, and return how many. `agent_ids` spares every other agent's."""
-    old = select(AttemptRow.eval_id, AttemptRow.agent_id).where(AttemptRow.sent_at < before)
-    kept, agents = set(keep_eval_ids), None if agent_ids is None else set(agent_ids)
+def prune(registry: Registry, agent_ids: Collection[str], before: datetime, keep_eval_ids: Collection[str]) -> int:
+    """Delete these agents' older attempts but those to keep, and return how many."""
+    old = select(AttemptRow.eval_id).where(AttemptRow.sent_at < before, col(AttemptRow.agent_id).in_(agent_ids))
     with registry.read() as session:
-        doomed = [id_ for id_, agent in session.exec(old) if id_ not in kept and (agents is None or agent in agents)]
+        doomed = sorted({*session.exec(old)} - {*keep_eval_ids})
     # In batches: a statement takes only so many values, and other writers wait for each transaction.
     for start in range(0, len(doomed), ROWS_AT_ONCE):
         with registry.transaction() as session:
