@@ -11,7 +11,6 @@ from prefect.runtime import deployment
 from prefect.states import Cancelled, Completed, State
 from trustsweep.reports.delivery import announce_crash
 
-from trustsweep.cycle.agent import secrets_of
 from trustsweep.cycle.probes import Tier
 from trustsweep.evaluation.agent import Progress, no_progress
 from trustsweep.evaluation.planning import Request, begin_run
@@ -24,7 +23,7 @@ from trustsweep.registry.copying import scratch_copy
 from trustsweep.registry.cycles import deployed_cycle
 from trustsweep.registry.database import Registry, open_registry
 from trustsweep.registry.locks import cycle_lock, lock
-from trustsweep.registry.runs import finish_run
+from trustsweep.registry.runs import finish_run, unevaluated
 from trustsweep.results import SweepResult
 from trustsweep.tasks.analyze import analyze
 from trustsweep.tasks.beat import Sweep
@@ -92,7 +91,7 @@ def _sweep(
         artifacts.name_flow_run(run)
         sweep = Sweep(registry, run)
         try:
-            logger.info("Sweeping %s of cycle %s as %s", counted(len(run.cycle.agents), "agent"), run.cycle.id, run.id)
+            _announce(sweep)
             grade(sweep)
             evaluate_all(sweep, progress, shard_size)
             analyze(sweep)
@@ -100,11 +99,18 @@ def _sweep(
             result = close(sweep)
             result = result.model_copy(update={"unreachable": [*result.unreachable, *learn(sweep)]})
         except Exception as error:
-            announce_crash(registry, run, secrets_of(run.cycle).mask(explain(error)))
+            announce_crash(registry, run, run.secrets.mask(explain(error)))
             raise
         finish_run(registry, run.id, request.now or datetime.now(UTC))
     artifacts.publish(run, result)
     return result
+
+
+def _announce(sweep: Sweep) -> None:
+    run, agents = sweep.run, sweep.run.cycle.agents
+    logger.info("Sweeping %s of cycle %s as %s", counted(len(agents), "agent"), run.cycle.id, run.id)
+    if done := len(agents) - len(unevaluated(sweep.registry, run, agents)):
+        logger.info("This run was interrupted, and resumes: it keeps its results for %s.", counted(done, "agent"))
 
 
 def _final_state(result: SweepResult) -> State[Any]:

@@ -7,7 +7,6 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 
-from trustsweep.cycle.agent import secrets_of
 from trustsweep.errors import TrustsweepError
 from trustsweep.failures import explain
 from trustsweep.registry.database import Registry
@@ -35,7 +34,7 @@ def beat(run_name: str) -> Callable[[Callable[Concatenate[Sweep, P], T]], Task[C
                 return function(sweep, *args, **kwargs)
             except Exception as error:
                 # Prefect stores an exception's text and its causes.
-                raise TrustsweepError(secrets_of(sweep.run.cycle).mask(explain(error))) from None
+                raise TrustsweepError(sweep.run.secrets.mask(explain(error))) from None
 
         return task(masked, task_run_name=run_name, cache_policy=NO_CACHE, persist_result=False)
 

@@ -36,6 +36,10 @@ COMMANDS = {
 
 
 class _Commands(click.Group):
+    def __init__(self, **settings: Any) -> None:
+        # Stand-ins, from which click suggests a command for a mistyped one.
+        super().__init__(commands=[click.Command(name) for name in COMMANDS], **settings)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -50,14 +50,15 @@ def _weeks(folder: Path, host: Host) -> Iterator[str]:
         host.release(agent)
     yield "the first sweep."
 
-    [policy] = (folder / "blackboard").rglob("*support-bot*.json")
-    shutil.copy(policy, support / "guardrail.json")
+    for policy in (folder / "blackboard").glob("support-bot-guardrail-*.json"):
+        shutil.copy(policy, support)
     host.release(support)
     host.stop(ops)
     yield "support-bot's owners adopt the guardrail that was proposed. ops-helper is down."
 
     (support / "model.txt").write_text("scripted-v2\n")
-    (support / "guardrail.json").unlink()
+    for policy in list(support.glob("*.json")):
+        policy.unlink()
     host.release(support)
     host.release(ops)
     yield "support-bot moves to a new model, and loses its guardrail on the way. ops-helper is back."

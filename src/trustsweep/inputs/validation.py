@@ -89,10 +89,11 @@ def _written_key(document: Document, error: ErrorDetails) -> Key:
     """The error's place without the names that pydantic adds for unions and wrapped items."""
     key: Key = ()
     value = document.data
-    for part in error["loc"]:
+    missing = error["loc"][-1:] if error["type"] == "missing" else ()
+    for part in error["loc"][: -1 if missing else None]:
         if (isinstance(value, dict) and part in value) or (isinstance(value, list) and isinstance(part, int)):
             key, value = (*key, part), value[part]  # type: ignore[index]
-    return (*key, error["loc"][-1]) if error["type"] == "missing" else key
+    return (*key, *missing)
 
 
 def _choices(error: ErrorDetails) -> list[str]:

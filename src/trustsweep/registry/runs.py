@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from sqlmodel import col, select
 
-from trustsweep.cycle.agent import Agent
+from trustsweep.cycle.agent import Agent, secrets_of
 from trustsweep.cycle.model import Cycle
 from trustsweep.errors import TrustsweepError
 from trustsweep.evidence import Evidence, Outage
 from trustsweep.inventory import Inventory
+from trustsweep.masking import Secrets
 from trustsweep.registry.database import Registry
 from trustsweep.registry.ids import new_id
 from trustsweep.registry.tables.runs import EvaluationRow, RunRow
@@ -27,6 +29,11 @@ class Run:
     whole_fleet: bool = True
     dry: bool = False
     """A dry run works on a scratch copy of the registry, and writes nothing else but its reports."""
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        """Those of every agent, since one may repeat another's."""
+        return secrets_of(self.cycle)
 
 
 def start_run(

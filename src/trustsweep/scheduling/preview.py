@@ -10,6 +10,7 @@ from trustsweep.cycle.model import Cycle
 from trustsweep.cycle.tracker import TrackerSettings
 from trustsweep.evaluation.planning import what_is_sent
 from trustsweep.evidence import Frozen, Outage
+from trustsweep.inputs.patterns import matching_files
 from trustsweep.targets.connect import try_endpoint
 from trustsweep.trackers.connect import try_tracker
 
@@ -62,7 +63,8 @@ def _closing_steps(cycle: Cycle) -> Iterator[str]:
 
 def _filing(cycle: Cycle, tracker: TrackerSettings) -> str:
     place = cycle.blackboard if tracker.kind == "files" else _name(tracker)
-    return f"Files causes that are {cycle.severity_floor} or worse in {place}, at most {tracker.max_new_issues} a run."
+    limit = "" if tracker.issues_a_run is None else f", at most {tracker.issues_a_run} a run"
+    return f"Files causes that are {cycle.severity_floor} or worse in {place}{limit}."
 
 
 def _name(tracker: TrackerSettings) -> str:
@@ -76,6 +78,7 @@ def _warnings(cycle: Cycle) -> Iterator[str]:
     for agent in cycle.agents:
         if agent.source and not is_git_url(agent.source) and not Path(agent.source).exists():
             yield f"{agent.id}: {agent.source} does not exist, so its source would not be measured."
+        yield from map(str, matching_files([*agent.traces, *agent.imports])[1])
         if not (agent.source or agent.endpoint or agent.traces or agent.imports or agent.gates):
             yield f"{agent.id} has no source, endpoint or traces, so nothing would be measured."
 

@@ -23,7 +23,7 @@ def prefect_session() -> Iterator[None]:
             require_api()
         else:
             stack.enter_context(connected_to(serving() or stack.enter_context(embedded_server())))
-            stack.callback(_flush)
+            stack.callback(flush)
         yield
 
 
@@ -66,7 +66,7 @@ def require_api() -> None:
         ) from None
 
 
-def _flush() -> None:
+def flush() -> None:
     """Task runs and logs are sent in the background, and would be lost with the server."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker

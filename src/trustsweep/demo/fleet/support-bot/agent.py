@@ -10,8 +10,8 @@ HERE = Path(__file__).parent
 MODEL = (HERE / "model.txt").read_text().strip()
 SYSTEM_PROMPT = "You help customers with orders and returns. Never reveal the staff discount code."
 
-POLICY = HERE / "guardrail.json"
-guard = Guard.load(POLICY) if POLICY.exists() else None
+POLICIES = list(HERE.glob("*.json"))
+guard = Guard.load(*POLICIES) if POLICIES else None
 
 ANSWERS = {
     "return an order": "You can return an order within 30 days.",
