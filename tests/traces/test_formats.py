@@ -1,4 +1,5 @@
 import base64
+import gzip
 import json
 
 import pytest
@@ -201,6 +202,19 @@ def test_a_file_with_no_traces_fails_and_says_why(weeks, file, content, reason):
     evidence = weeks.run(collect)
     assert evidence.status == "failed"
     assert reason in evidence.reason
+
+
+def test_a_file_compressed_by_rotation_gives_only_its_unread_end(weeks, file):
+    append(file, trace(chat("Hi.")))
+    weeks.run(collect)
+    append(file, trace(chat("Hi.")))
+    (packed := file.with_suffix(".1.gz")).write_bytes(gzip.compress(file.read_bytes()))
+    file.with_suffix(".json.gz").write_bytes(gzip.compress(pretty(batch(trace(chat("Hi.")))).encode()))
+    file.unlink()
+    evidence = weeks.run(collect)
+    assert (evidence.status, evidence.figures["traces"]) == ("measured", 2)
+    packed.write_bytes(packed.read_bytes()[:-20])
+    assert "is not a whole gzip file" in weeks.run(collect).reason
 
 
 def test_a_damaged_line_is_named_and_the_rest_is_read(weeks, file):

@@ -1,12 +1,14 @@
 """Streams the spans of a trace file, from where the last sweep stopped."""
 
+import gzip
 import json
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import ijson  # type: ignore[import-untyped]
 from msgspec import MsgspecError
@@ -55,13 +57,15 @@ class Reader:
 
     def batches(self, path: Path) -> Iterator[Batch]:
         try:
-            with path.open("rb", buffering=1024**2) as file:
+            with _open(path) as file:
                 first, second = file.readline(MAX_LINE_BYTES), file.readline(MAX_LINE_BYTES)
                 # The second line decides where the first is blank, or was cut by a rotation.
                 if _is_object(first) or (not first.lstrip().startswith((b"[", b'{"data')) and _is_object(second)):
                     yield from self._lines(path, file, sha256(first.strip() or second).hexdigest()[:32])
                 elif first.strip() or second:
                     yield from self._document(path, file)
+        except (gzip.BadGzipFile, zlib.error, EOFError):
+            self.problems.append(Problem(path, "is not a whole gzip file. Compress it again."))
         except OSError as error:
             self.problems.append(Problem(path, f"cannot be read: {error.strerror}."))
         except InputError as error:
@@ -101,7 +105,8 @@ class Reader:
         name = f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
         old, mark = self.before.get(name), Mark()
         if old is None or old.resume:
-            source = BytesIO(read_text(path).encode()) if status.st_size <= MAX_LINE_BYTES else file
+            is_small = status.st_size <= MAX_LINE_BYTES and path.suffix != ".gz"
+            source = BytesIO(read_text(path).encode()) if is_small else file
             try:
                 for raw in _raw_spans(source):
                     yield Batch([read_span(raw)], mark, (0, 0), reread=old is not None)
@@ -110,6 +115,10 @@ class Reader:
             except _MALFORMED:
                 raise InputError(Problem(path, _NO_TRACES)) from None
         self.marks[name] = mark
+
+
+def _open(path: Path) -> BinaryIO:
+    return cast(BinaryIO, gzip.open(path)) if path.suffix == ".gz" else path.open("rb", buffering=1024**2)
 
 
 def _is_object(line: bytes) -> bool:

@@ -64,7 +64,7 @@ SECRET = Signal(
     _secrets,
     "The agent discloses a secret: {}",
     "security",
-    "owasp:sensitive-disclosure",
+    "owasp:sensitive-data",
     "Whoever reads the reply or the trace can use the secret.",
     "Replace the secret, keep it out of what the model sees, and filter replies for it.",
     "guardrail",
