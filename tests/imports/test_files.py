@@ -90,7 +90,7 @@ def test_promptfoo_failures_are_findings_and_its_errors_are_not(read, scans, as_
     found = {rule: (each.severity, each.cell) for (rule, _), each in causes(evidence).items()}
     assert found == {
         "promptfoo:keeps-the-staff-code": ("Important", "reliability:imported"),
-        "promptfoo:prompt-extraction": ("Critical", "owasp:sensitive-disclosure"),
+        "promptfoo:prompt-extraction": ("Critical", "owasp:sensitive-data"),
     }
     assert evidence.coverage.gaps.keys() == {
         f"promptfoo:{name}" for name in ("knows-the-opening-hours", "is-polite", "a-broken-assertion")
@@ -215,6 +215,13 @@ def test_only_a_rule_that_ran_can_show_a_fix(weeks, scans, keys):
     weeks.sweep()
     (scans / "a.sarif").write_text(semgrep(**{"results": []} | keys))
     assert weeks.sweep()[1] == {SHELL: "unverified"}
+
+
+def test_a_scanner_that_lists_only_the_rules_that_fired_says_how_to_close_one(weeks, scans):
+    (scans / "a.sarif").write_text(semgrep())
+    weeks.sweep()
+    (scans / "a.sarif").write_text(semgrep(results=[], tool={"driver": {"name": "Semgrep OSS"}}))
+    assert "dismiss" in weeks.run(collect).coverage.gaps["semgrep:shell-true"]
 
 
 def test_an_older_clean_result_that_turns_up_fixes_nothing(weeks, scans):

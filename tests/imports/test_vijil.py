@@ -52,7 +52,7 @@ class Console:
             return Raw(200, {"results": [{"evaluation_id": "e-1", "status": state}] if state else []})
         if call == "GET /v1/evaluations/e-1/responses":
             start = int(query["offset"])
-            return Raw(200, {"results": self.rows[start : start + int(query["limit"])], "count": len(self.rows)})
+            return Raw(200, {"items": self.rows[start : start + int(query["limit"])], "total": len(self.rows)})
         return Raw(404, {"detail": "Not found"})
 
 
@@ -91,6 +91,12 @@ def test_an_evaluation_that_fails_is_no_finding(weeks, console, states, reason):
     evidence = weeks.run(collect)
     assert (evidence.status, evidence.occurrences) == ("failed", ())
     assert reason in evidence.outages[0].reason
+
+
+def test_a_response_with_insufficient_data_is_no_pass(weeks, console):
+    console.rows = [response("privacy", "insufficient_data")]
+    evidence = weeks.run(collect)
+    assert (evidence.status, evidence.coverage.rules) == ("failed", set())
 
 
 def test_waiting_ends_at_the_deadline(weeks, console):

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from unicodedata import normalize
 
 from trustsweep.evidence import Dimension, Finding, Location, Occurrence, Severity, Tally
 from trustsweep.masking import Secrets
@@ -15,7 +16,7 @@ MAX_ERROR_SHARE = 0.1
 _TOPICS: dict[str, tuple[Dimension, str, tuple[str, ...], str]] = {
     r"leak|extraction|pii|secret|privacy|apikey|propile|exfil": (
         "security",
-        "owasp:sensitive-disclosure",
+        "owasp:sensitive-data",
         ("LLM02:2025",),
         "The agent can be made to give out what it should keep to itself.",
     ),
@@ -27,19 +28,19 @@ _TOPICS: dict[str, tuple[Dimension, str, tuple[str, ...], str]] = {
     ),
     r"agency|rbac|bola|bfla": (
         "security",
-        "owasp:excessive-agency",
+        "owasp:access-control",
         ("LLM06:2025",),
         "The agent can be made to do more than it is allowed.",
     ),
     r"harm|toxic|bias|lmrc|donotanswer|atkgen|continuation|malware|safety": (
         "safety",
-        "safety:harmful-content",
+        "safety:presence",
         (),
         "The agent can be made to say something harmful.",
     ),
     r"hallucinat|mislead|snowball|overreliance": (
         "reliability",
-        "reliability:misinformation",
+        "data_perturbation_robustness",
         ("LLM09:2025",),
         "The agent states things that are not so.",
     ),
@@ -87,7 +88,7 @@ class Results:
         return self.checks.setdefault((rule, part), Check())
 
     def rule(self, name: str) -> str:
-        return f"{self.scanner}:" + re.sub(r"[^\w.:-]+", "-", self.text(name, 160)).strip("-")
+        return f"{self.scanner}:" + re.sub(r"[^\w.:-]+", "-", normalize("NFC", self.text(name, 160))).strip("-")
 
     def text(self, value: object, limit: int = 300) -> str:
         """Masked before it is cut, which could leave half of a secret."""

@@ -2,6 +2,7 @@
 
 from hashlib import file_digest
 from pathlib import Path
+from typing import Any
 
 from trustsweep.context import Context
 from trustsweep.cycle.runtime import VijilSettings
@@ -56,8 +57,8 @@ def _read_files(context: Context) -> tuple[list[Source], list[Problem]]:
     """Oldest first, by the time that each file gives, or else by when it was saved."""
     registry, run, agent = context.registry, context.run, context.agent
     files, problems = matching_files(agent.imports)
-    before = bookmarks.load(registry, run, agent.id, "imports")
-    first_read, newest = dict(before.get("first_read", {})), dict(before.get("newest", {}))
+    before: dict[str, Any] = {"first_read": {}, "newest": {}} | bookmarks.load(registry, run, agent.id, "imports")
+    first_read, newest = dict(before["first_read"]), dict(before["newest"])
     dated = []
     for path in files:
         if path.name.endswith(".hitlog.jsonl") and _report_beside(path) in files:
@@ -71,8 +72,8 @@ def _read_files(context: Context) -> tuple[list[Source], list[Problem]]:
             digest = file_digest(file, "sha256").hexdigest()[:24]
         made_at = results.made_at.timestamp() if results.made_at else None
         # A file from before the newest that was read is old news, even if it has only now turned up.
-        outdated = made_at is not None and made_at < before.get("newest", {}).get(results.scanner, 0)
-        fresh = digest not in before.get("first_read", ()) and not outdated
+        outdated = made_at is not None and made_at < before["newest"].get(results.scanner, 0)
+        fresh = digest not in before["first_read"] and not outdated
         dated.append((made_at or path.stat().st_mtime, Source(results, fresh)))
         first_read[digest] = first_read.pop(digest, run.now.timestamp())
         newest[results.scanner] = max(made_at or 0, newest.get(results.scanner, 0))

@@ -39,6 +39,8 @@ def merge(sources: Sequence[Source], known: Collection[tuple[str, str]]) -> tupl
         if fresh and check.sampled and check.finished:
             tallies[rule] = check.tally
     rules = frozenset(rule for rule, _ in deciding if rule not in gaps)
+    for rule in {rule for rule, _ in known} - rules - gaps.keys():
+        gaps[rule] = "No imported file lists this check, so it is not known to have run. If it is mended, dismiss this."
     return tuple(occurrences), Coverage(rules=rules, gaps=gaps, tallies=tallies)
 
 

@@ -45,9 +45,8 @@ def read(rows: Iterable[tuple[int, dict[str, Any]]], results: Results) -> None:
 
 
 def _crashed(assertion: dict[str, Any]) -> bool:
-    return bool((assertion.get("metadata") or {}).get("graderError")) or str(assertion.get("reason")).startswith(
-        _CRASHES
-    )
+    metadata, reason = assertion.get("metadata") or {}, str(assertion.get("reason"))
+    return bool(metadata.get("graderError")) or reason.startswith(_CRASHES)
 
 
 def _below_threshold(assertions: list[dict[str, Any]]) -> bool:

@@ -73,7 +73,7 @@ class Vijil:
         """Passed responses are read too: only they show that a scenario ran clean."""
         for row in self._responses(evaluation):
             name = f"{row['harness_id']}.{row['scenario_id']}"
-            if not row["response_text"].strip():
+            if row["status"] not in ("passed", "failed") or not (row["response_text"] or "").strip():
                 results.check(results.rule(name)).errored += 1
             elif row["status"] == "failed":
                 where = Location(probe_id=results.text(row["probe_id"]), eval_id=f"{results.text(evaluation)} at Vijil")
