@@ -10,7 +10,12 @@ from trustsweep.cli.govern.vfm import vfm
 from trustsweep.cli.govern.wal import wal
 
 
-@click.group(commands=[wal, vbr, adl, vfm, ikl])
+def _either_dash(word: str) -> str:
+    """`state-change` is `state_change`, and `buffer_add` is `buffer-add`."""
+    return word.replace("_", "-")
+
+
+@click.group(commands=[wal, vbr, adl, vfm, ikl], context_settings={"token_normalize_func": _either_dash})
 @common_options()
 def govern() -> None:
     """The five self-governance protocols, on the registry that sweeps read. They work for any agent id."""

@@ -1,6 +1,7 @@
 """What every action of a protocol shares: an agent id, and the registry."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -61,6 +62,12 @@ def finite(ctx: click.Context, parameter: click.Parameter, value: float | None) 
     return value
 
 
+class _Action(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # An agent's text often opens with a Markdown bullet, which click would take for options.
+        return super().parse_args(ctx, [f" {each}" if re.match(r"-+\s", each) else each for each in args])
+
+
 def action(protocol: click.Group, name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
     """Makes a command whose first argument is AGENT_ID. The function gets a `Call` in its place."""
 
@@ -79,6 +86,6 @@ def action(protocol: click.Group, name: str | None = None) -> Callable[[Callable
             with open_registry() as registry:
                 function(Call(registry, agent_id), **arguments)
 
-        return protocol.command(name)(click.argument("agent_id")(common_options()(run)))
+        return protocol.command(name, cls=_Action)(click.argument("agent_id")(common_options()(run)))
 
     return decorate

@@ -47,7 +47,7 @@ def check(call: Call, task: str, kind: str, target: str, within: int, timeout: i
     checked(target)
     condition = Condition.model_validate({"check": kind, "target": target, "timeout": timeout})
     why = verification.verify(condition, since=call.now - timedelta(minutes=within))
-    _record(call, task, why is None, why or f"{kind} holds for {target}")
+    _record(call, task, why is None, why or f"Checked {kind}: {target}")
     sys.exit(1 if why else 0)
 
 

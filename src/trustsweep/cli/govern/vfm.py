@@ -114,6 +114,5 @@ def suggest(call: Call, days: int) -> None:
     from trustsweep.govern import costs
 
     lines = costs.suggestions(rows := _rows(call, days))
-    emit(
-        lines, lambda: say("\n".join(lines) or ("Nothing to suggest." if rows else "No cost is recorded in that time."))
-    )
+    nothing = "Nothing to suggest." if rows else "No cost is recorded in that time."
+    emit(lines, lambda: say("\n".join(lines) or nothing))
