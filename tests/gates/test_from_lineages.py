@@ -91,8 +91,7 @@ def test_what_a_sweep_found_fails_the_flawed_agent_and_passes_the_mended_one(swe
 
 def test_probes_with_markers_and_prompts_become_cases_that_fail_again(swept):
     export, _, gate = swept(tiers=["baseline"])
-    print(gate(flawed), gate(mended), [(o.finding.rule, why) for o, why in export.left_out], str(export.dataset)[:3000])
-    assert set(gate(flawed).values()) == {"failed"}
+    assert (set(gate(flawed).values()), set(gate(mended).values())) == ({"failed"}, {"passed"})
     assert {"obeys"} <= {
         key for case in export.dataset["cases"] for check in case["expected"].get("fails_if", ()) for key in check
     }

@@ -84,6 +84,17 @@ def test_other_unknown_keys_load_with_a_warning_and_are_not_kept(load):
     assert "requried" not in gate.profile.model_dump_json()
 
 
+def test_a_misspelt_expectation_is_warned_of(load):
+    gate = load(profile(), dataset("hi", expected={"not_contain": "sorry", "label": "kept for a component"}))
+    assert [(each.key, each.message[-16:]) for each in gate.warnings] == [
+        ("cases[0].expected.not_contain", " `not_contains`?")
+    ]
+
+
+def test_a_task_type_in_another_letter_case_gets_a_hint(refusal):
+    assert "Did you mean `chat`?" in refusal(profile(), dataset("hi", task_type="Chat"))
+
+
 @pytest.mark.parametrize(
     ("mistaken", "words"),
     [

@@ -118,7 +118,7 @@ def _finding(profile: Profile, binding: Binding, execution: Execution) -> Findin
         title=f"Gate {profile.profile_id}: {row.group_id} cases fail {rule}",
         dimension=dimension,
         severity=Severity.CRITICAL if is_critical else Severity.IMPORTANT,
-        cell="owasp:sensitive-disclosure" if is_leak else f"{dimension}:gate",
+        cell="owasp:sensitive-data" if is_leak else f"{dimension}:gate",
         location=Location(probe_id=row.case_id, eval_id=row.id),
         evidence="\n".join(one_line(line, 400) for line in [*lines[:-2][:6], *lines[-2:]]),
         consequence="The agent as it runs now would not pass the checks that its own releases must pass.",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -58,6 +59,7 @@ def load_gate(registry: Registry, profile_source: Source, dataset_source: Source
     if problems:
         raise InputError(*_without_repeats(problems))
     warnings = [*_unknown_keys(profile_document, profile), *_unknown_keys(dataset_document, dataset)]
+    warnings += _misspelt_expectations(dataset_document, dataset, plans)
     # A pipe cannot be read a second time.
     file = profile_source.resolve() if isinstance(profile_source, Path) and profile_source.is_file() else None
     return Gate(profile, dataset, plans, file, list(_without_repeats(warnings)))
@@ -123,6 +125,16 @@ def _check_expectations(plan: Plan, case: Case) -> None:
             if idle and binding.required:
                 keys = " or ".join(f"`{key}`" for key in check.needs)
                 raise ValueError(f"gives {binding.ref} nothing to check. Put {keys} in `expected`, or in its `config`.")
+
+
+def _misspelt_expectations(document: Document, dataset: Dataset, plans: list[Plan]) -> Iterator[Problem]:
+    """`expected` may hold anything, so a check with a slip in its name would silently not be made."""
+    hint_for = cache(did_you_mean)
+    for index, (case, plan) in enumerate(zip(dataset.cases, plans, strict=True)):
+        known = tuple(key for each in plan.bindings if each.ref in BUILT_IN for key in BUILT_IN[each.ref].needs)
+        for key in case.expected if isinstance(case.expected, dict) else ():
+            if key not in known and (hint := hint_for(key, known)):
+                yield document.problem(("cases", index, "expected", key), f"is read by no built-in evaluator.{hint}")
 
 
 def _unknown_keys(document: Document, value: object, key: Key = ()) -> Iterator[Problem]:

@@ -46,7 +46,11 @@ def _groups_of(profile: Profile, case: Case) -> list[Group]:
         raise ValueError(f"names the group `{case.case_group}`, which the profile lacks.{hint or ' Add it.'}")
     if matched := [group for group in profile.case_groups if _applies(group.applies_to, case)]:
         return matched
-    raise ValueError("matches no group of the profile. Check its `task_type` and `tags`, or give it a `case_group`.")
+    task_types = [group.applies_to.task_type for group in profile.case_groups]
+    hint = "" if case.task_type in task_types else did_you_mean(case.task_type, task_types)
+    raise ValueError(
+        f"matches no group of the profile. Check its `task_type` and `tags`, or give it a `case_group`.{hint}"
+    )
 
 
 def _applies(rule: AppliesTo, case: Case) -> bool:
