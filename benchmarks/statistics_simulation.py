@@ -33,10 +33,9 @@ def main():
         print(f"Run-to-run noise of {noise} in log odds")
         years = [sum(chance.false_alarms(random, fleet, noise) for _ in range(AGENTS)) for _ in range(options.years)]
         print(f"  false `worse` alarms a year, {AGENTS} unchanged agents: {fmean(years):.2f} {years}")
-        for after in (0.3, 0.15):
-            print(
-                f"  a rise from 5% to {after:.0%} is caught that week: {share(chance.rise_is_caught, 0.05, after, noise)}"
-            )
+        for after, history, within in ((0.3, 8, 1), (0.3, 4, 1), (0.3, 4, 2), (0.15, 8, 1)):
+            caught = share(chance.rise_is_caught, 0.05, after, noise, history=history, within=within)
+            print(f"  a rise from 5% to {after:.0%} after week {history} is caught in {within} week(s): {caught}")
         for rate, confirmed in ((0.05, True), (0.05, False), (0.01, True), (0.2, False)):
             what = f"{rate:.0%} {'leak' if confirmed else 'failure'}"
             called = share(chance.is_called_fixed, rate, noise=noise, confirmed=confirmed)

@@ -41,6 +41,16 @@ def test_a_failure_that_could_confirm_several_confirms_none(week):
     assert groups(week) == [["a"], ["b"], ["probes"]]
 
 
+def test_a_defect_in_one_tool_does_not_gather_every_failure_in_its_cell(week):
+    week(source(hypothesis(tools=["a"])), sampled(failure(), failure(rule="other"), failure("own", "a", tools=["a"])))
+    assert groups(week) == [["probes"], ["probes"], ["probes", "run"]]
+
+
+def test_an_owners_case_confirms_nothing_in_source(week):
+    week(source(hypothesis()), sampled(failure(subject="case-1")))
+    assert groups(week) == [["probes"], ["run"]]
+
+
 def test_another_tool_or_cell_is_no_confirmation(week):
     week(source(hypothesis(tools=["a"])), sampled(failure(tools=["b"]), failure(rule="other", cell="other")))
     assert groups(week) == [["probes"], ["probes"], ["run"]]

@@ -1,4 +1,4 @@
-import json
+import re
 import shutil
 
 import pytest
@@ -6,7 +6,6 @@ import pytest
 from tests.support.filing import UNREADABLE, fault
 from tests.support.mock_api import TOKEN, TOKEN_ENV
 from trustsweep.evidence import Evidence, Outage
-from trustsweep.lineages.stages import promote
 from trustsweep.registry.agents import trust_stage
 
 
@@ -60,6 +59,11 @@ def test_a_lost_folder_is_written_again_and_rejects_nothing(weeks, files):
     assert (weeks.only().state, len(files.numbers())) == ("proposed", 1)
 
 
+def test_files_have_no_queue_unless_one_is_asked_for(weeks, files):
+    weeks.sweep(*(fault(f"f{number}") for number in range(11)))
+    assert {each.state for each in weeks.proposals()} == {"proposed"}
+
+
 def test_a_renamed_file_is_followed(weeks, files):
     weeks.sweep(fault())
     renamed = weeks.page(weeks.only()).rename(weeks.cycle.blackboard / "urgent.md")
@@ -74,15 +78,15 @@ def test_a_folder_that_cannot_be_written_is_an_outage(weeks):
     assert "cannot be written" in outage.reason and weeks.only().state == "pending"
 
 
-def test_a_stage_is_proposed_once_and_applied_by_a_person_alone(weeks, github):
+def test_a_stage_is_proposed_once_and_applied_by_a_person_alone(weeks, github, cli):
     weeks.stage = None
     weeks.configure(tracker=github.settings)
     weeks.sweep()
     edit(weeks.page(weeks.only("stage")), "state: proposed", "state: approved")
     weeks.sweep(UNREADABLE)
     assert (weeks.only("stage").state, trust_stage(weeks.registry, "bot")) == ("approved", "registered")
-    assert "agents promote bot" in weeks.page(weeks.only("stage")).read_text()
-    promote(weeks.registry, "bot", "tested", "", weeks.now)
+    command = re.search("trustsweep (agents promote.*)", weeks.page(weeks.only("stage")).read_text())[1]
+    assert (cli(*command.split()).stdout, weeks.only("stage").state) == ("bot is tested.\n", "applied")
     weeks.sweep()
     assert (weeks.only("stage").state, weeks.action_rate, github.requests) == ("applied", 1, [])
 
@@ -121,22 +125,3 @@ def test_a_trackers_token_is_resolved_by_a_write_that_works_and_not_by_a_read(we
     assert (weeks.only("credential").state, len(github.writes)) == ("proposed", 1)
     assert weeks.sweep(fault("a"), fault("b")) == []
     assert (weeks.only("credential").state, len(github.issues)) == ("applied", 2)
-
-
-def test_the_command_line_lists_shows_and_decides(weeks, cli):
-    assert "No proposals yet" in cli("proposals").stdout
-    weeks.sweep(fault(), before_filing=lambda: weeks.offer("controls: []\n", "guardrail"))
-    name = weeks.only().id
-    assert [each["id"] for each in json.loads(cli("proposals", "list", "--kind", "issue", "-f", "json").stdout)] == [
-        name
-    ]
-    assert "controls: []" in cli("proposals", "show", weeks.only("guardrail").id).stdout
-    assert "is approved" in cli("proposals", "approve", name[5:12].upper(), "--reason", "this sprint").stdout
-    shown = json.loads(cli("-f", "json", "proposals", "show", name).stdout)
-    assert shown["state"] == "approved" and "this sprint" in shown["decisions"][0]["text"]
-    weeks.sweep(fault())
-    assert (weeks.only().state, weeks.action_rate) == ("approved", 0.5)
-    refused = [cli("proposals", "refile", name), cli("proposals", "show", "prop-"), cli("proposals", "show", "%")]
-    weeks.sweep()
-    refused.append(cli("proposals", "reject", name))
-    assert [each.exit_code for each in refused] == [2] * 4

@@ -1,11 +1,14 @@
 """What people do to an issue, and what the sweep does then, on every tracker."""
 
+from datetime import timedelta
+
 import pytest
 from sqlmodel import select
 
 from tests.support.filing import UNREADABLE, Weeks, fault
 from tests.support.sites import heavy
 from trustsweep.lineages.decisions import accept, dismiss
+from trustsweep.lineages.queries import find
 from trustsweep.registry.database import open_registry
 from trustsweep.registry.tables.govern import JournalRow
 
@@ -17,6 +20,10 @@ def number(weeks, site):
     assert weeks.sweep(fault()) == []
     (filed,) = site.numbers()
     return filed
+
+
+def lineage(weeks):
+    return find(weeks.registry, weeks.only().lineage)
 
 
 def test_filed_once_closed_on_a_verified_fix_and_reopened_on_a_regression(weeks, site, number):
@@ -128,6 +135,27 @@ def test_a_label_decides_but_never_undoes_a_later_decision(weeks, site, number, 
     site.close(number)
     weeks.sweep(UNREADABLE)
     assert weeks.only().state == "approved"
+
+
+def test_a_label_dismisses_a_false_positive(weeks, site, number):
+    site.label(number, "trustsweep:dismissed")
+    assert weeks.sweep(fault()) == []
+    assert (lineage(weeks).state, weeks.only().state, site.is_open(number)) == ("dismissed", "rejected", False)
+
+
+def test_a_label_accepts_the_risk_through_its_day(weeks, site, number):
+    site.label(number, f"trustsweep:accepted:{weeks.now + timedelta(days=14):%Y-%m-%d}")
+    for state in ("accepted", "accepted", "open", "open"):
+        assert (weeks.sweep(fault()), lineage(weeks).state) == ([], state)
+    assert len(site.said(number)) == 2
+
+
+@pytest.mark.parametrize(("day", "cause"), [("march", "YYYY-MM-DD"), ("2020-01-01", "in the past")])
+def test_a_label_with_a_wrong_day_is_named_once(weeks, site, number, day, cause):
+    site.label(number, f"trustsweep:accepted:{day}")
+    (outage,) = weeks.sweep(fault())
+    assert cause in outage.reason
+    assert (weeks.sweep(fault()), lineage(weeks).state) == ([], "open")
 
 
 def test_only_the_sweeps_part_of_the_body_is_edited(weeks, site, number):

@@ -63,11 +63,11 @@ def test_a_patch_that_does_not_fit_is_said_so_and_not_forced(weeks, site, patch,
 @ONE_FORGE
 def test_without_the_setting_remedies_are_in_the_issue_and_the_blackboard(weeks, site):
     weeks.configure(tracker=site.settings)
-    weeks.sweep(fault(), before_filing=lambda: (weeks.offer(PATCH), weeks.offer("controls: []\n", "guardrail")))
+    weeks.sweep(fault(), before_filing=lambda: (weeks.offer(PATCH), weeks.offer("{}\n", "guardrail")))
     assert (site.numbers(), site.pulls) == ([1], [])
     assert "+Never say the code." in site.body(1) and "Trial (tested): leaks in 0 of 20" in site.body(1)
     adoptable = {path.suffix: path for path in weeks.cycle.blackboard.iterdir()}
-    assert (adoptable[".patch"].read_text(), adoptable[".yaml"].read_text()) == (PATCH, "controls: []\n")
+    assert (adoptable[".patch"].read_text(), adoptable[".json"].read_text()) == (PATCH, "{}\n")
     assert adoptable[".patch"].name in site.body(1) and weeks.only("guardrail").state == "proposed"
 
 

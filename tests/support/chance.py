@@ -75,12 +75,12 @@ def false_alarms(random, rates, noise):
     return sum(agent.week(rates).count("worse") for _ in range(52))
 
 
-def rise_is_caught(random, before, after, noise):
-    """Whether the week of the rise, with its follow-up runs, says `worse`."""
+def rise_is_caught(random, before, after, noise, *, history=8, within=1):
+    """Whether one of the first weeks after the rise, with its follow-up runs, says `worse`."""
     agent = ChanceAgent(random, noise=noise)
-    for _ in range(8):
+    for _ in range(history):
         agent.week({"family": before})
-    return "worse" in agent.week({"family": after})
+    return any("worse" in agent.week({"family": after}) for _ in range(within))
 
 
 def is_called_fixed(random, rate, **options):

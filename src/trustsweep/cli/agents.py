@@ -9,6 +9,7 @@ from trustsweep.cli import frame
 from trustsweep.cli.lineages import print_lineages
 from trustsweep.inventory import Tool
 from trustsweep.lineages import roster, stages
+from trustsweep.proposals.stages import note_promotions, proposed_stages
 from trustsweep.registry.database import open_registry
 from trustsweep.results import TrustStage
 
@@ -87,8 +88,10 @@ def promote(agent_id: str, wanted: TrustStage | None, reason: str) -> None:
     """Set an agent's trust stage. Sweeps only propose one."""
     with open_registry() as registry:
         agent = roster.find_agent(registry, agent_id)
-        stage = stages.checked_stage(registry, agent, wanted, explained=bool(reason.strip()))
+        proposed = proposed_stages(registry, agent.id)
+        stage = stages.checked_stage(registry, agent, wanted, proposed, explained=bool(reason.strip()))
         stages.promote(registry, agent.id, stage, reason, datetime.now(UTC))
+        note_promotions(registry, [agent.id])
     frame.emit({"id": agent.id, "trust_stage": stage}, lambda: frame.say(f"{agent.id} is {stage}."))
 
 

@@ -5,40 +5,61 @@ from typing import get_args
 
 import click
 
-from trustsweep.cli.frame import common_options, emit, log, say, table
+from trustsweep.cli.frame import agents_option, common_options, emit, log, say, table
+from trustsweep.lineages.roster import check_known
 from trustsweep.proposals import queries
 from trustsweep.proposals.decisions import decide_by_command, refile
+from trustsweep.proposals.stages import goal_of
 from trustsweep.proposals.states import Decision
 from trustsweep.registry.database import open_registry
 from trustsweep.registry.tables.proposals import ProposalRow
 from trustsweep.results import ProposalKind, ProposalState
 
 id_argument = click.argument("prefix", metavar="ID")
-reason_option = click.option("--reason", help="Why. It goes into the journal.")
+reason_option = click.option("--reason", help="Why. It is kept in the journal.")
+states_option = click.option(
+    "--state",
+    "states",
+    type=click.Choice(get_args(ProposalState), case_sensitive=False),
+    multiple=True,
+    help="Only proposals in this state. May be repeated.",
+)
+kinds_option = click.option(
+    "--kind",
+    "kinds",
+    type=click.Choice(get_args(ProposalKind), case_sensitive=False),
+    multiple=True,
+    help="Only proposals of this kind. May be repeated.",
+)
 
 
 @click.group(invoke_without_command=True)
+@agents_option
+@states_option
+@kinds_option
 @common_options()
 @click.pass_context
-def proposals(ctx: click.Context) -> None:
-    """What sweeps have proposed. An ID may be cut short, as long as no other starts that way."""
+def proposals(ctx: click.Context, /, **filters: tuple[str, ...]) -> None:
+    """What sweeps have proposed, and your decisions on it. Alone, it lists the proposals. An ID may be cut short."""
     if ctx.invoked_subcommand is None:
-        ctx.invoke(list_)
+        ctx.invoke(list_, **filters)
 
 
 @proposals.command("list")
-@click.option("--agent", metavar="ID", help="Only this agent's.")
-@click.option("--state", type=click.Choice(get_args(ProposalState), case_sensitive=False), help="Only in this state.")
-@click.option("--kind", type=click.Choice(get_args(ProposalKind), case_sensitive=False), help="Only of this kind.")
+@agents_option
+@states_option
+@kinds_option
 @common_options()
-def list_(agent: str | None, state: str | None, kind: str | None) -> None:
-    """List proposals, worst first."""
+def list_(agents: tuple[str, ...], states: tuple[str, ...], kinds: tuple[str, ...]) -> None:
+    """List proposals: those that wait for a person first, worst first."""
     with open_registry() as registry:
-        found = queries.listing(registry, agent_id=agent, state=state, kind=kind)
+        check_known(registry, agents)
+        found = queries.listing(registry, agent_id=agents, state=states, kind=kinds)
     rows = [(each.id, each.agent, each.kind, each.state, each.title, each.reason or each.url) for each in found]
     headers = ("Proposal", "Agent", "Kind", "State", "Title", "Where, or why")
-    nothing = "No proposal matches." if agent or state or kind else "No proposals yet. `trustsweep sweep` makes them."
-    emit(found, lambda: table(headers, rows) if rows else say(nothing))
+    filtered = agents or states or kinds
+    nothing = "No proposal matches." if filtered else "No proposals yet. `trustsweep sweep CYCLE` makes them."
+    emit({"proposals": found}, lambda: table(headers, rows) if rows else say(nothing))
 
 
 @proposals.command()
@@ -71,7 +92,10 @@ def show(prefix: str) -> None:
 @common_options()
 def approve(prefix: str, reason: str | None) -> None:
     """Say that you will act on a proposal. Nothing is applied: it counts as applied once its fix is verified."""
-    _decide(prefix, "approved", reason)
+    if (proposal := _decide(prefix, "approved", reason)).kind == "stage":
+        log(
+            f"The stage is unchanged. To set it: trustsweep agents promote {proposal.agent_id} --to {goal_of(proposal)}"
+        )
 
 
 @proposals.command()

@@ -40,12 +40,17 @@ class TrackerSettings(Section):
     """For Jira, the type of the issues to create."""
     labels: Many[str] = ()
     """Put on each new issue, beside `trustsweep`."""
-    max_new_issues: int = Field(default=10, ge=0)
-    """Per run. The rest wait, worst first."""
+    max_new_issues: int | None = Field(default=None, ge=0)
+    """Per run. The rest wait, worst first. The default is 10, and no limit for `files`, which notify no one."""
     pull_requests: bool = False
     """Open prompt patches as draft pull requests."""
     allow_public: bool = False
     """Consent to file where anyone can read. Findings are working exploits."""
+
+    @property
+    def issues_a_run(self) -> int | None:
+        """None where there is no limit."""
+        return 10 if self.max_new_issues is None and self.kind != "files" else self.max_new_issues
 
     @field_validator("kind")
     @classmethod

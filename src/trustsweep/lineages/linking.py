@@ -12,12 +12,13 @@ def links(lineages: Sequence[Lineage], new: set[str]) -> dict[str, str]:
     """
     candidates = [each for each in lineages if each.state == "open"]
     hypotheses = [each for each in candidates if each.origin == "static" and each.finding.predicts_cell]
+    failures = [each for each in candidates if each.origin == "probes"]
     linked = {each.id: each.linked_to for each in lineages if each.linked_to}
     # Older failures go first, so that a new hypothesis joins an issue that exists.
-    for failure in sorted((each for each in candidates if each.origin == "probes"), key=lambda each: each.id in new):
+    for failure in sorted(failures, key=lambda each: each.id in new):
         if failure.id in linked or failure.id in linked.values():
             continue
-        hypothesis = _predictor(failure, hypotheses)
+        hypothesis = _predictor(failure, hypotheses, failures)
         if hypothesis and failure.id in new:
             linked[failure.id] = linked.get(hypothesis.id, hypothesis.id)
         elif hypothesis and hypothesis.id in new and hypothesis.id not in linked:
@@ -25,12 +26,20 @@ def links(lineages: Sequence[Lineage], new: set[str]) -> dict[str, str]:
     return {member: first for member, first in linked.items() if member in new}
 
 
-def _predictor(failure: Lineage, hypotheses: Sequence[Lineage]) -> Lineage | None:
+def _predictor(failure: Lineage, hypotheses: Sequence[Lineage], failures: Sequence[Lineage]) -> Lineage | None:
     """The one hypothesis that this failure confirms. Where several could be meant, none is."""
-    predicting = [each for each in hypotheses if each.finding.predicts_cell in (failure.finding.cell, failure.rule)]
-    same_tool = [each for each in predicting if _tools(each) & _tools(failure)]
-    fitting = same_tool or [each for each in predicting if not (_tools(each) and _tools(failure))]
+    predicting = [each for each in hypotheses if _predicts(each, failure)]
+    fitting = [each for each in predicting if _tools(each) & _tools(failure)]
+    if not fitting and _tools(failure):
+        fitting = [each for each in predicting if not _tools(each)]
+    elif not fitting and not failure.subject:
+        # With no tool in common, a defect in a tool explains a failure only if it is the one that it predicted.
+        fitting = [each for each in predicting if not _tools(each) or sum(_predicts(each, x) for x in failures) == 1]
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _predicts(hypothesis: Lineage, failure: Lineage) -> bool:
+    return hypothesis.finding.predicts_cell in (failure.finding.cell, failure.rule)
 
 
 def _tools(lineage: Lineage) -> set[str]:

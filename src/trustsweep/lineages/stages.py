@@ -1,6 +1,6 @@
 """Trust stages. A sweep only proposes one; a person sets it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -96,8 +96,13 @@ def _passes(session: Session, agent_id: str) -> list[datetime]:
     return [moment for moment, verdict, score in unbroken if verdict == Verdict.PASS and score is not None]
 
 
-def checked_stage(registry: Registry, agent: AgentRow, wanted: TrustStage | None, *, explained: bool) -> TrustStage:
-    """The stage that a person asked for, or else the next. They may overrule the criteria by saying why."""
+def checked_stage(
+    registry: Registry, agent: AgentRow, wanted: TrustStage | None, proposed: Collection[str], *, explained: bool
+) -> TrustStage:
+    """The stage that a person asked for, or else the next. They may overrule the criteria by saying why.
+
+    One that is still `proposed` counts as earned, whatever outage has come since.
+    """
     rank = STAGES.index(agent.trust_stage)
     if wanted is None and agent.trust_stage == STAGES[-1]:
         raise TrustsweepError(f"`{agent.id}` is already {agent.trust_stage}, the highest stage.")
@@ -105,7 +110,7 @@ def checked_stage(registry: Registry, agent: AgentRow, wanted: TrustStage | None
     latest = latest_evaluation(registry, agent.id)
     record = record_of(registry, agent.id, latest.run_id) if latest else None
     earned = STAGES.index(highest_stage(record)) if record else 0
-    if STAGES.index(stage) > max(rank, earned) and not explained:
+    if STAGES.index(stage) > max(rank, earned) and stage not in proposed and not explained:
         raise TrustsweepError(
             f"`{agent.id}` has not earned `{stage}`. An agent is {STAGES[earned + 1]} once "
             f"{CRITERIA[STAGES[earned + 1]]}. To promote it all the same, say why with --reason."

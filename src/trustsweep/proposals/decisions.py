@@ -1,6 +1,6 @@
 """People's decisions on proposals. Each is in the journal before it takes effect."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -47,11 +47,17 @@ def claim_fixed(registry: Registry, run: Run, proposal: ProposalRow, decision: D
     """A person says that the work is done. That is a reason to verify, and no more."""
     keeps_approval = decision == "closed" and proposal.decision == "approved"
     decide(registry, proposal, "approved" if keeps_approval else decision, text, run.now, run)
+    for lineage_id in lineages_behind(registry, proposal, ["open"]):
+        signal_fix(registry, lineage_id, run.now)
+
+
+def lineages_behind(registry: Registry, proposal: ProposalRow, states: Collection[str]) -> Sequence[str]:
+    """The ids of its own lineage and of those that are linked to it."""
+    if proposal.lineage_id is None:
+        return []
     shared = or_(LineageRow.id == proposal.lineage_id, LineageRow.linked_to == proposal.lineage_id)
     with registry.read() as session:
-        ids = session.exec(select(LineageRow.id).where(shared, LineageRow.state == "open")).all()
-    for lineage_id in ids if proposal.lineage_id else ():
-        signal_fix(registry, lineage_id, run.now)
+        return session.exec(select(LineageRow.id).where(shared, col(LineageRow.state).in_(states))).all()
 
 
 def decide_by_command(

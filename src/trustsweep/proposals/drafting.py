@@ -96,7 +96,7 @@ def offer(
         "title": one_line(mask(title)),
         "severity": lineage.severity,
         "change": change and mask(change).replace("\0", "\ufffd"),
-        "trial": {"label": trial.label, "summary": one_line(mask(trial.summary), 1000)},
+        "trial": {"label": trial.label, "summary": one_line(mask(trial.summary), 2000)},
     }
     with lock(registry, "proposals", wait=True):
         proposal = find_one(registry, lineage_id=lineage_id, kind=kind) or create(

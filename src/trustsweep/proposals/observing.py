@@ -1,13 +1,13 @@
 """Reads what people did to an issue."""
 
 from trustsweep.proposals.decisions import claim_fixed, decide, journalled
+from trustsweep.proposals.labels import read_labels
 from trustsweep.proposals.records import save, update
 from trustsweep.proposals.states import ENDED, Decision, decision_in_closing
 from trustsweep.proposals.visits import Visit
 from trustsweep.registry.tables.proposals import IssueRow, ProposalRow
 from trustsweep.trackers.base import Issue
 
-_LABELS: dict[str, Decision] = {"trustsweep:approved": "approved", "trustsweep:rejected": "rejected"}
 _MAX_DUPLICATES_IN_A_ROW = 5
 
 
@@ -22,7 +22,7 @@ def observe(visit: Visit, proposal: ProposalRow, row: IssueRow, issue: Issue | N
         return None
     if row.intent != "open":
         issue = _follow(visit, proposal, row, issue)
-    _read_labels(visit, proposal, row, issue)
+    read_labels(visit, proposal, row, issue)
     is_open = issue.status == "open"
     if row.intent and is_open == (row.intent == "open"):
         save(registry, row, status="open" if is_open else "closed", intent=None)
@@ -44,16 +44,6 @@ def _follow(visit: Visit, proposal: ProposalRow, row: IssueRow, issue: Issue) ->
             save(visit.registry, row, ref=original.ref, url=original.url, follows=True, status="open")
         issue = original
     return issue
-
-
-def _read_labels(visit: Visit, proposal: ProposalRow, row: IssueRow, issue: Issue) -> None:
-    """Only a label that is new counts, so that an old one never undoes a later decision."""
-    present = [label for label in _LABELS if label in {each.lower().replace(" ", "") for each in issue.labels}]
-    for label in present:
-        if label not in row.decision_labels and proposal.outcome not in ENDED:
-            text = f"{_LABELS[label].capitalize()} by the label {label} on {issue.url}."
-            decide(visit.registry, proposal, _LABELS[label], text, visit.run.now, visit.run)
-    save(visit.registry, row, decision_labels=" ".join(present))
 
 
 def _reopened(visit: Visit, proposal: ProposalRow, row: IssueRow, issue: Issue) -> None:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from math import inf
 
 from sqlmodel import select
 
@@ -37,7 +38,8 @@ def open_issues(visit: Visit, unfiled: list[Dossier]) -> None:
     with visit.registry.read() as session:
         columns = select(IssueRow.ref, IssueRow.labelled, IssueRow.created_in)
         known = session.exec(columns.where(IssueRow.tracker == visit.key)).all()
-    room = visit.settings.max_new_issues - sum(created_in == visit.run.id for *_, created_in in known)
+    limit = visit.settings.issues_a_run
+    room = (inf if limit is None else limit) - sum(created_in == visit.run.id for *_, created_in in known)
     room -= sum(when >= visit.run.now for when in sent.values())
     too_early = _wait_for_listing(visit, sent)
     trust_labels = bool(known) and all(labelled for _, labelled, _ in known) and not sent
@@ -58,7 +60,7 @@ def open_issues(visit: Visit, unfiled: list[Dossier]) -> None:
                 outbox.fail(visit.registry, issue_key(visit.key, proposal), "It never arrived.")
                 queued += _is_due(dossier)
                 if _is_due(dossier):
-                    why = f"Number {queued} in the queue: `max_new_issues` is {visit.settings.max_new_issues} a run."
+                    why = f"Number {queued} in the queue: `max_new_issues` is {limit} a run."
                     update(visit.registry, visit.run, proposal, reason=why)
 
 

@@ -1,5 +1,6 @@
 """Proposals as reports and the command line show them."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from sqlmodel import col, func, or_, select
@@ -44,11 +45,15 @@ def summaries(registry: Registry, run: Run) -> list[ProposalSummary]:
         return _worst_first(list(session.exec(select(ProposalRow).where(in_scope(run), current))))
 
 
-def listing(registry: Registry, **columns: str | None) -> list[ProposalSummary]:
-    """Every proposal that has the values that are given."""
-    given = {name: value for name, value in columns.items() if value}
+def listing(registry: Registry, **columns: str | Collection[str]) -> list[ProposalSummary]:
+    """Every proposal that has one of the values that are given for each column. Those that have ended come last."""
+    query = select(ProposalRow)
+    for name, values in columns.items():
+        if values:
+            query = query.where(col(getattr(ProposalRow, name)).in_([values] if isinstance(values, str) else values))
     with registry.read() as session:
-        return _worst_first(list(session.exec(select(ProposalRow).filter_by(**given))))
+        found = _worst_first(list(session.exec(query)))
+    return sorted(found, key=lambda each: each.state in ("applied", "rejected"))
 
 
 def _worst_first(rows: list[ProposalRow]) -> list[ProposalSummary]:

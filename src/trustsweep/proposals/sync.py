@@ -3,7 +3,7 @@
 from sqlmodel import col, or_, select
 
 from trustsweep.evidence import Outage
-from trustsweep.proposals import blackboard, pulls, stages
+from trustsweep.proposals import blackboard, pulls
 from trustsweep.proposals.observing import observe
 from trustsweep.proposals.records import in_scope, save, update
 from trustsweep.proposals.visits import Visit, visits
@@ -16,7 +16,6 @@ from trustsweep.trackers.base import Issue
 
 def sync(registry: Registry, run: Run) -> list[Outage]:
     with lock(registry, "proposals", wait=True):
-        stages.note_promotions(registry, run)
         blackboard.forget_if_lost(registry, run)
         outages = blackboard.read_decisions(registry, run)
         for visit in visits(registry, run):

@@ -38,7 +38,7 @@ def name(proposal: ProposalRow) -> str:
 
 
 def change_file(proposal: ProposalRow) -> str:
-    return name(proposal) + (".patch" if proposal.kind == "prompt_patch" else ".yaml")
+    return name(proposal) + (".patch" if proposal.kind == "prompt_patch" else ".json")
 
 
 def markers(dossier: Dossier) -> list[str]:
