@@ -27,6 +27,5 @@ def close(sweep: Sweep) -> SweepResult:
         reports={},
     )
     reports = closing.close(registry, run, result)
-    undelivered = deliver(registry, run)
-    record_outages(registry, run.id, undelivered)
-    return result.model_copy(update={"reports": reports, "unreachable": [*result.unreachable, *undelivered]})
+    record_outages(registry, run.id, deliver(registry, run))
+    return result.model_copy(update={"reports": reports, "unreachable": outages_of(registry, run)})

@@ -9,10 +9,14 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|~$&!#]")
 _REFERENCE = re.compile(r"(@|[#!](?=\d)|:(?=//)|\bwww(?=\.)|\bGH-(?=\d))", re.IGNORECASE)
 
 
+def unlinked(text: str) -> str:
+    """One line with no link, mention or issue reference."""
+    return _REFERENCE.sub("\\1\u200b", " ".join(clean(text).split()))
+
+
 def inline(text: str) -> str:
-    """One line with no markup, link, mention or issue reference."""
-    flat = _REFERENCE.sub("\\1\u200b", " ".join(clean(text).split()))
-    return _MARKUP.sub(r"\\\g<0>", flat)
+    """As `unlinked`, and with no markup."""
+    return _MARKUP.sub(r"\\\g<0>", unlinked(text))
 
 
 def fenced(text: str, language: str = "") -> str:

@@ -3,18 +3,41 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from trustsweep.cycle.fields import VariableName
 from trustsweep.inputs.validation import LocalPath, Many, Section
+
+Format = Literal["markdown", "pdf", "json", "csv"]
 
 
 class ReportSettings(Section):
     dir: LocalPath = Field(default=Path("reports"), validate_default=True)
     """The folder that gets the reports."""
-    formats: Many[Literal["markdown", "pdf", "json", "csv"]] = ("markdown", "pdf")
+    formats: Many[Format] = ("markdown", "pdf")
     """What to write. `csv` holds the findings alone."""
-    title: str = "AI agent trust report"
-    """At the top of the first page."""
+    title: str = Field(default="AI agent trust report", max_length=100, pattern=r"\S")
+    """At the top of page one, and in the subject of messages."""
+    logo: LocalPath | None = None
+    """A PNG, JPEG or SVG file for page one of the PDF."""
+    paper: Literal["a4", "letter"] = "a4"
+    """The PDF's page size."""
+    templates: LocalPath | None = None
+    """A folder whose files replace the built-in report and message templates of the same name."""
+    transcripts: bool = True
+    """False leaves out what agents were sent and what they said, for wide circulation."""
+    per_owner: bool = False
+    """True also writes a report for each owner, which holds only their agents."""
     notify_env: Many[VariableName] = ()
-    """Variables that hold Apprise URLs."""
+    """Variables that hold Apprise URLs. Each address gets page one's news, and the PDF where it takes files."""
+    notify_owners_env: dict[str, VariableName] = {}
+    """By owner, a variable that holds Apprise URLs. They get the report on that owner's agents."""
+    send: Literal["always", "on_change"] = "always"
+    """`on_change` sends nothing after a run that has no news. A crash is always announced."""
+
+    @field_validator("logo")
+    @classmethod
+    def _is_an_image(cls, logo: Path) -> Path:
+        if logo.suffix.lower() not in (".png", ".jpg", ".jpeg", ".svg"):
+            raise ValueError("must be a .png, .jpg or .svg file.")
+        return logo

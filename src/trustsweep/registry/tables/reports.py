@@ -9,4 +9,5 @@ class ReportRow(SQLModel, table=True):
     __tablename__ = "report"
 
     run_id: str = Field(foreign_key="run.id", primary_key=True)
-    view: dict[str, Any] = Field(sa_type=JSON)
+    snapshot: dict[str, Any] = Field(sa_type=JSON)
+    """A `reports.snapshot.Snapshot`."""

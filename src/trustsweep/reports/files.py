@@ -1,0 +1,75 @@
+"""Writes reports to disk. One that fails costs only itself."""
+
+import re
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+
+from trustsweep.cycle.reports import Format, ReportSettings
+from trustsweep.errors import TrustsweepError
+from trustsweep.evidence import Outage
+from trustsweep.failures import explain
+from trustsweep.reports.formats import SUFFIXES, Edition
+from trustsweep.reports.snapshot import Snapshot
+from trustsweep.reports.wording.phrases import local
+from trustsweep.trackers.pages import write_whole
+
+
+@dataclass
+class Written:
+    paths: dict[str, Path] = field(default_factory=dict)
+    """By format, or for an owner's report beside the fleet's, by `format:owner`."""
+    outages: list[Outage] = field(default_factory=list)
+
+
+def write(snapshot: Snapshot, settings: ReportSettings) -> Written:
+    written = Written()
+    editions = {"": Edition(snapshot, settings)}
+    if settings.per_owner and snapshot.owner is None:
+        editions |= {f":{owner}": Edition(snapshot.of_owner(owner), settings) for owner in snapshot.owners}
+    for suffix, edition in editions.items():
+        for format_ in dict.fromkeys(settings.formats):
+            path = settings.dir / file_name(edition.snapshot, format_)
+            try:
+                write_whole(path, rendered(edition, format_, written.outages))
+                written.paths[format_ + suffix] = path
+            except OSError as error:
+                remedy = f"Mend that or `reports.dir`, then run `trustsweep report {snapshot.run_id}`."
+                reason = f"cannot be written to {settings.dir}: {error.strerror}. {remedy}"
+                written.outages.append(Outage(system=f"{format_} report", reason=reason))
+            except Exception as error:
+                written.outages.append(Outage(system=f"{format_} report", reason=explain(error)))
+    written.outages = list(dict.fromkeys(written.outages))
+    return written
+
+
+def rendered(edition: Edition, format_: Format, outages: list[Outage]) -> bytes:
+    """A broken logo or template is added to `outages`, and the reader still gets a report."""
+    try:
+        return edition.render(format_)
+    except TrustsweepError as error:
+        plain = edition.plain().render(format_)
+        outages.append(Outage(system=f"{format_} report", reason=f"{error} The built-in look was used."))
+        return plain
+
+
+def file_name(snapshot: Snapshot, format_: Format) -> str:
+    """Sorts by date, and differs for every edition of a run."""
+    day = f"{local(snapshot, snapshot.at):%Y-%m-%d}"
+    when = (
+        f"{local(snapshot, snapshot.period.first):%Y-%m-%d}-to-{day}" if snapshot.period else f"{day}-{snapshot.run_id}"
+    )
+    parts = [
+        snapshot.cycle,
+        when,
+        "dry-run" if snapshot.kind == "dry run" else "",
+        _slug(snapshot.owner) if snapshot.owner else "",
+        "" if snapshot.transcripts else "no-transcripts",
+    ]
+    return "-".join(filter(None, parts)) + SUFFIXES[format_]
+
+
+def _slug(owner: str) -> str:
+    """`Team A` and `team/a` must not overwrite each other."""
+    slug = re.sub("[^a-z0-9]+", "-", owner.lower()).strip("-")[:40]
+    return slug if slug == owner else f"{slug}-{sha256(owner.encode()).hexdigest()[:6]}".lstrip("-")

@@ -1,0 +1,106 @@
+"""A snapshot in each format."""
+
+import csv
+import io
+from collections.abc import Iterator
+from functools import cached_property
+from urllib.parse import quote
+
+from trustsweep.cycle.reports import Format, ReportSettings
+from trustsweep.errors import InputError, Problem
+from trustsweep.proposals.wording import prose
+from trustsweep.reports import pdf
+from trustsweep.reports.snapshot import Snapshot
+from trustsweep.reports.view import Report
+from trustsweep.reports.wording.phrases import listed
+from trustsweep.reports.wording.report import report_of
+from trustsweep.templating import render
+from trustsweep.text import shorten
+
+SUFFIXES: dict[Format, str] = {"markdown": ".md", "pdf": ".pdf", "json": ".json", "csv": ".csv"}
+
+_LONGEST_CELL = 32_000  # Excel's limit is 32,767
+
+
+class Edition:
+    """One snapshot under one set of settings."""
+
+    def __init__(self, snapshot: Snapshot, settings: ReportSettings) -> None:
+        self.snapshot = snapshot if settings.transcripts else snapshot.without_transcripts()
+        self.settings = settings
+
+    @cached_property
+    def report(self) -> Report:
+        return report_of(self.snapshot, self.settings.title)
+
+    def plain(self) -> "Edition":
+        """With none of the user's own files, any of which may be broken."""
+        return Edition(self.snapshot, self.settings.model_copy(update={"logo": None, "templates": None}))
+
+    def render(self, format_: Format) -> bytes:
+        match format_:
+            case "pdf":
+                self._check_templates()
+                return pdf.render(self.report, self.settings, self.snapshot.at)
+            case "markdown":
+                return self.text("report.md.j2").encode()
+            case "json":
+                return self.report.model_dump_json(indent=2).encode() + b"\n"
+            case "csv":
+                # Without the mark, Excel reads it as Windows-1252.
+                return _csv(self.snapshot).encode("utf-8-sig")
+
+    def text(self, template: str, **values: object) -> str:
+        self._check_templates()
+        helpers = {"prose": prose, "listed": listed, "target": _link_target}
+        return render(template, self.settings.templates, report=self.report, **helpers, **values)
+
+    def _check_templates(self) -> None:
+        if (folder := self.settings.templates) and not folder.is_dir():
+            raise InputError(Problem(folder, "is not a folder. Check `reports.templates`."))
+
+
+def _link_target(url: str) -> str:
+    """With nothing that could end a Markdown link or a table's cell."""
+    return quote(url, safe=":/?#&=%+@,;")
+
+
+_COLUMNS = (
+    *("run_id", "agent", "owner", "verdict", "lineage", "state", "change", "first_found", "severity", "origin", "rule"),
+    *("title", "dimension", "owasp", "location", "judged", "evidence", "consequence", "suggested_fix", "issue_url"),
+)
+
+
+def _csv(snapshot: Snapshot) -> str:
+    file = io.StringIO()
+    csv.writer(file, quoting=csv.QUOTE_ALL).writerows([_COLUMNS, *(map(_cell, row) for row in _findings(snapshot))])
+    return file.getvalue()
+
+
+def _findings(snapshot: Snapshot) -> Iterator[tuple[object, ...]]:
+    owned = [(agent, cause) for agent in snapshot.agents for cause in agent.causes]
+    for agent, cause in sorted(owned, key=lambda each: (not each[1].is_open, -each[1].severity.rank)):
+        first_found = cause.opened_at and cause.opened_at.date()
+        for each in cause.findings:
+            yield (
+                *(snapshot.run_id, agent.id, agent.owner, agent.verdict, cause.id, cause.state, cause.change),
+                *(
+                    first_found,
+                    each.severity,
+                    cause.origin,
+                    each.rule,
+                    each.title,
+                    each.dimension,
+                    " ".join(each.owasp),
+                ),
+                *(each.location, "yes" if cause.judged else "no", each.evidence, each.consequence, each.suggested_fix),
+                cause.issue and cause.issue.url,
+            )
+
+
+def _cell(value: object) -> str:
+    """A spreadsheet runs a cell that starts like a formula, whatever its quotes."""
+    text = shorten("" if value is None else str(value), _LONGEST_CELL)
+    return (
+        f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")) else text
+    )

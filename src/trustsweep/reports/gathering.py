@@ -1,0 +1,194 @@
+"""Takes a snapshot of a run from the registry."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, get_args
+
+from sqlmodel import Session, col, or_, select
+
+from trustsweep.evidence import Evidence, Finding, Origin, Outage
+from trustsweep.govern.costs import cost_per_cause
+from trustsweep.govern.facts import changes
+from trustsweep.lineages.model import Lineage
+from trustsweep.proposals.queries import summary
+from trustsweep.proposals.states import REJECTIONS
+from trustsweep.registry.database import Registry
+from trustsweep.registry.runs import Run, agent_results
+from trustsweep.registry.tables.lineages import LineageRow, ObservationRow
+from trustsweep.registry.tables.probes import AttemptRow
+from trustsweep.registry.tables.proposals import ProposalRow
+from trustsweep.registry.tables.runs import EvaluationRow, RunRow
+from trustsweep.reports.history import Past, pasts
+from trustsweep.reports.snapshot import AgentSnapshot, Cause, Claims, Snapshot
+from trustsweep.reports.standards import Topics
+from trustsweep.results import AgentResult, PassResult, ProposalSummary, SweepResult
+from trustsweep.text import clean
+
+_Passes = dict[Origin, Evidence]
+
+
+def of_sweep(registry: Registry, run: Run, result: SweepResult, undelivered: Sequence[Outage] = ()) -> Snapshot:
+    """Take it before a later run, or a person, changes the lineages and proposals."""
+    with registry.read() as session:
+        evidence = _evidence(session, run)
+        lineages = _lineages(session, [each.id for each in result.lineages])
+        proposals = _proposals(session, lineages)
+        causes = _causes(session, run, result, lineages, proposals, evidence)
+        agents = tuple(_agents(run, result.agents, evidence, causes, pasts(session, run)))
+    own = {outage for agent in agents for outage in agent.outages}
+    rejected = [summary(row) for row in proposals if row.state == "rejected" and row.decision in REJECTIONS]
+    return Snapshot(
+        **_heading(run, agents),
+        kind="dry run" if run.dry else "sweep",
+        removed=tuple(sorted(causes.keys() - {agent.id for agent in run.cycle.agents})),
+        proposals=(*filter(_waits, result.proposals), *rejected),
+        systemic=tuple(result.systemic),
+        corrections=tuple(map(run.secrets.mask, result.grade.unapplied_corrections)),
+        outages=tuple(
+            each.map_text(run.secrets.mask) for each in (*result.unreachable, *undelivered) if each not in own
+        ),
+        action_rate=result.grade.action_rate,
+        stale=frozenset(result.grade.stale_lineages),
+        cost_per_cause=cost_per_cause(result),
+    ).map_text(clean)
+
+
+def of_evaluations(registry: Registry, run: Run) -> Snapshot:
+    """For a run that never closed. It rests on the evaluations alone, since nothing else is still as it stood."""
+    results = agent_results(registry, run)
+    with registry.read() as session:
+        kind = session.get_one(RunRow, run.id).kind
+        evidence = _evidence(session, run)
+        causes = {each.id: _unanalysed(each, evidence[each.id]) for each in results}
+        judged = _judged(session, [cause.finding for own in causes.values() for cause in own])
+    causes = {
+        agent_id: [each.model_copy(update={"judged": each.finding.location.eval_id in judged}) for each in own]
+        for agent_id, own in causes.items()
+    }
+    agents = tuple(_agents(run, results, evidence, causes, defaultdict(Past)))
+    return Snapshot(**_heading(run, agents), kind="unfinished sweep" if kind == "sweep" else "evaluation").map_text(
+        clean
+    )
+
+
+def _heading(run: Run, agents: tuple[AgentSnapshot, ...]) -> dict[str, Any]:
+    evaluated = {agent.id for agent in agents}
+    return {
+        "run_id": run.id,
+        "cycle": run.cycle.id,
+        "at": run.now,
+        "timezone": run.cycle.schedule.timezone if run.cycle.schedule else "UTC",
+        "whole_fleet": run.whole_fleet,
+        "trust_floor": run.cycle.trust_floor,
+        "agents": agents,
+        "unevaluated": [agent.id for agent in run.cycle.agents if agent.id not in evaluated],
+    }
+
+
+def _evidence(session: Session, run: Run) -> dict[str, _Passes]:
+    query = select(EvaluationRow.agent_id, EvaluationRow.evidence).where(EvaluationRow.run_id == run.id)
+    return {
+        agent_id: {each.origin: each for each in map(Evidence.model_validate, stored)}
+        for agent_id, stored in session.exec(query)
+    }
+
+
+def _agents(
+    run: Run,
+    results: Sequence[AgentResult],
+    evidence: dict[str, _Passes],
+    causes: dict[str, list[Cause]],
+    past: dict[str, Past],
+) -> Iterator[AgentSnapshot]:
+    owners, topics = {agent.id: agent.owner for agent in run.cycle.agents}, Topics(run.cycle)
+    for result in results:
+        passes = evidence[result.id].values()
+        facts = {name: value for each in passes for name, value in each.facts.items()}
+        figures = {name: value for each in passes for name, value in each.figures.items()}
+        made = round(figures.get("done_claims", 0))
+        outcomes: dict[Origin, PassResult] = {origin: getattr(result, origin) for origin in get_args(Origin)}
+        yield AgentSnapshot(
+            **{key: getattr(result, key) for key in ("id", "verdict", "trust_stage", "score", "dimensions", "spend")},
+            owner=owners[result.id],
+            passes={origin: PassResult(status=each.status, reason=each.reason) for origin, each in outcomes.items()},
+            notes=tuple(result.notes),
+            outages=tuple(outage for each in passes for outage in each.outages),
+            suite_version=facts.pop("suite_version", None),
+            done_claims=Claims(made=made, false=round(made * figures.get("false_done_rate", 0))) if made else None,
+            tested={each.origin: tested for each in passes if (tested := topics.tested_by(each))},
+            causes=tuple(causes.get(result.id, ())),
+            changes=tuple(changes(past[result.id].facts, facts)),
+            before=past[result.id].before,
+            history=tuple(past[result.id].points),
+        )
+
+
+def _lineages(session: Session, ids: list[str]) -> dict[str, Lineage]:
+    return {row.id: Lineage.of(row) for row in session.exec(select(LineageRow).where(col(LineageRow.id).in_(ids)))}
+
+
+def _proposals(session: Session, lineages: dict[str, Lineage]) -> Sequence[ProposalRow]:
+    """Settled ones too: a rejected proposal stays in the report for as long as its cause does."""
+    partners = {each.linked_to for each in lineages.values() if each.linked_to}
+    about = col(ProposalRow.lineage_id)
+    query = select(ProposalRow).where(or_(about.in_(lineages), about.in_(partners)))
+    return session.exec(query.order_by(col(ProposalRow.created_at), ProposalRow.id)).all()
+
+
+def _waits(proposal: ProposalSummary) -> bool:
+    return proposal.state == "pending" or (proposal.lineage is None and proposal.state in ("proposed", "approved"))
+
+
+def _causes(
+    session: Session,
+    run: Run,
+    result: SweepResult,
+    lineages: dict[str, Lineage],
+    proposals: Sequence[ProposalRow],
+    evidence: dict[str, _Passes],
+) -> dict[str, list[Cause]]:
+    noted = select(ObservationRow.lineage_id, ObservationRow.reason).where(ObservationRow.run_id == run.id)
+    notes = dict(session.exec(noted).all())
+    judged = _judged(session, [each.finding for each in lineages.values()])
+    issues = {row.lineage_id: summary(row) for row in proposals if row.kind == "issue"}
+    remedies = defaultdict(list)
+    for row in proposals:
+        if row.kind != "issue":
+            remedies[row.lineage_id].append(summary(row))
+    causes = defaultdict(list)
+    for seen in result.lineages:
+        lineage = lineages[seen.id]
+        own = evidence.get(seen.agent, {}).get(lineage.origin)
+        causes[seen.agent].append(
+            Cause(
+                **{key: getattr(seen, key) for key in ("id", "severity", "state", "change")},
+                origin=lineage.origin,
+                findings=tuple(each.finding for each in lineage.occurrences),
+                opened_at=lineage.opened_at,
+                note=notes.get(seen.id),
+                tally=own.coverage.tallies.get(lineage.key) if own else None,
+                judged=lineage.finding.location.eval_id in judged,
+                reason=lineage.reason and run.secrets.mask(lineage.reason),
+                accepted_until=lineage.accepted_until,
+                issue=issues.get(lineage.linked_to or seen.id),
+                remedies=tuple(remedies[seen.id]),
+            )
+        )
+    return causes
+
+
+def _judged(session: Session, findings: list[Finding]) -> set[str]:
+    cited = {each.location.eval_id for each in findings} - {None}
+    return set(session.exec(select(AttemptRow.eval_id).where(col(AttemptRow.eval_id).in_(cited), AttemptRow.judged)))
+
+
+def _unanalysed(result: AgentResult, passes: _Passes) -> list[Cause]:
+    origins = {one.finding.rule: origin for origin, each in passes.items() for one in each.occurrences}
+    alike = defaultdict(list)
+    for finding in result.findings:
+        alike[finding.rule, finding.title].append(finding)
+    return [
+        # A finding that no pass of this run made is an earlier sampled failure that still stands.
+        Cause(origin=origins.get(rule, "probes"), severity=findings[0].severity, findings=tuple(findings))
+        for (rule, _), findings in alike.items()
+    ]

@@ -1,0 +1,190 @@
+"""A run as it stood when it closed: every fact that its reports state, and none of their wording.
+
+Snapshots are stored, so a field that is added later needs a default.
+"""
+
+from datetime import date, datetime
+from typing import Literal, Self
+
+from trustsweep.errors import TrustsweepError
+from trustsweep.evidence import (
+    Dimension,
+    DimensionScore,
+    Finding,
+    Frozen,
+    Origin,
+    Outage,
+    Score,
+    Severity,
+    Spend,
+    Tally,
+)
+from trustsweep.inputs.validation import did_you_mean
+from trustsweep.lineages.learning import signature
+from trustsweep.results import Change, LineageState, PassResult, ProposalSummary, Systemic, TrustStage, Verdict
+
+
+class Cause(Frozen):
+    """A lineage, or in a run that was not analysed, the findings that are alike."""
+
+    id: str | None = None
+    origin: Origin
+    severity: Severity
+    state: LineageState = "open"
+    change: Change | None = None
+    findings: tuple[Finding, ...]
+    opened_at: datetime | None = None
+    note: str | None = None
+    """Why this run could not tell, or what showed a fix or a worsening."""
+    tally: Tally | None = None
+    judged: bool = False
+    reason: str | None = None
+    """Why it was accepted or retired."""
+    accepted_until: date | None = None
+    issue: ProposalSummary | None = None
+    remedies: tuple[ProposalSummary, ...] = ()
+
+    @property
+    def finding(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == "open"
+
+
+class Point(Frozen):
+    """An agent in one sweep. What opened and was fixed counts from the point before."""
+
+    at: datetime
+    whole_fleet: bool = True
+    verdict: Verdict
+    score: Score | None = None
+    open: int = 0
+    opened: int = 0
+    days_to_fix: tuple[float, ...] = ()
+    """One for each verified fix."""
+
+
+class Before(Frozen):
+    """An agent in its previous sweep."""
+
+    verdict: Verdict
+    gaps: tuple[Origin, ...] = ()
+
+
+class Claims(Frozen):
+    made: int
+    false: int
+
+
+class AgentSnapshot(Frozen):
+    id: str
+    owner: str | None = None
+    verdict: Verdict
+    trust_stage: TrustStage
+    score: Score | None = None
+    dimensions: dict[Dimension, DimensionScore] = {}
+    passes: dict[Origin, PassResult]
+    notes: tuple[str, ...] = ()
+    outages: tuple[Outage, ...] = ()
+    spend: Spend = Spend()
+    suite_version: str | None = None
+    done_claims: Claims | None = None
+    tested: dict[Origin, tuple[str, ...]] = {}
+    """The `standards` topics that each pass gave evidence on."""
+    causes: tuple[Cause, ...] = ()
+    """Worst first."""
+    changes: tuple[str, ...] = ()
+    """How it differs from what earlier sweeps saw: its model, prompt, tools or commit."""
+    before: Before | None = None
+    history: tuple[Point, ...] = ()
+    """Oldest first, and ending with this run."""
+
+    @property
+    def gaps(self) -> dict[Origin, PassResult]:
+        return {origin: each for origin, each in self.passes.items() if each.status in ("partial", "failed")}
+
+    @property
+    def needs_action(self) -> bool:
+        return self.verdict in (Verdict.BLOCK, Verdict.REVISE)
+
+    @property
+    def has_gaps(self) -> bool:
+        return self.verdict is Verdict.INCONCLUSIVE or bool(self.gaps)
+
+
+class Period(Frozen):
+    first: datetime
+    sweeps: int
+
+
+class Snapshot(Frozen):
+    run_id: str
+    cycle: str
+    at: datetime
+    timezone: str = "UTC"
+    kind: Literal["sweep", "dry run", "evaluation", "unfinished sweep"] = "sweep"
+    whole_fleet: bool = True
+    trust_floor: float
+    agents: tuple[AgentSnapshot, ...]
+    unevaluated: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    """Agents that left the cycle with causes still open."""
+    proposals: tuple[ProposalSummary, ...] = ()
+    """Those that are pending, that a person rejected, or that are about a stage or a credential."""
+    systemic: tuple[Systemic, ...] = ()
+    corrections: tuple[str, ...] = ()
+    outages: tuple[Outage, ...] = ()
+    """Of trackers, files and messages. An agent's own are with it."""
+    action_rate: float | None = None
+    stale: frozenset[str] = frozenset()
+    cost_per_cause: float | None = None
+    owner: str | None = None
+    """Whose agents it was narrowed to."""
+    transcripts: bool = True
+    period: Period | None = None
+    """For several sweeps merged into one, of which this run is the last."""
+
+    @property
+    def owners(self) -> list[str]:
+        return sorted({agent.owner for agent in self.agents if agent.owner})
+
+    def of_owner(self, owner: str) -> Self:
+        """With no word of anyone else's agents."""
+        agents = tuple(agent for agent in self.agents if agent.owner == owner)
+        if not agents:
+            known = f" Its owners are: {', '.join(self.owners)}." if self.owners else " Give its agents an `owner`."
+            hint = did_you_mean(owner, self.owners) or known
+            raise TrustsweepError(f"No agent of {self.run_id} belongs to `{owner}`.{hint}")
+        ids = {agent.id for agent in agents}
+        # A pattern's title is that of one agent's finding, which may be another owner's.
+        titles = {signature(c.origin, c.finding.rule): c.finding.title for agent in agents for c in agent.causes}
+        systemic = tuple(
+            each.model_copy(update={"title": titles[each.signature], "agents": sorted(ids.intersection(each.agents))})
+            for each in self.systemic
+            if each.signature in titles and ids.intersection(each.agents)
+        )
+        return self.model_copy(
+            update={
+                "owner": owner,
+                "agents": agents,
+                "unevaluated": (),
+                "removed": (),
+                "proposals": tuple(each for each in self.proposals if each.agent in ids),
+                "systemic": systemic,
+                "corrections": tuple(each for each in self.corrections if each.partition(":")[0] in ids),
+                "outages": (),
+                "cost_per_cause": None,
+            }
+        )
+
+    def without_transcripts(self) -> Self:
+        """Only source code is still quoted. Everything else keeps its place and its counts."""
+
+        def withheld(cause: Cause) -> Cause:
+            findings = tuple(each.model_copy(update={"evidence": ""}) for each in cause.findings)
+            return cause if cause.origin == "static" else cause.model_copy(update={"findings": findings})
+
+        agents = tuple(each.model_copy(update={"causes": tuple(map(withheld, each.causes))}) for each in self.agents)
+        return self.model_copy(update={"agents": agents, "transcripts": False})

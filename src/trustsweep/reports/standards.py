@@ -1,0 +1,136 @@
+"""Which items of which standard a run has evidence relevant to. Nothing here says that an agent complies."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+from trustsweep.cycle.model import Cycle
+from trustsweep.errors import TrustsweepError
+from trustsweep.evidence import Evidence
+
+OVER_TIME = "over time"
+"""The topic of an agent that more than one sweep has measured."""
+
+
+class Item(NamedTuple):
+    id: str
+    name: str
+    topics: frozenset[str]
+    """Evidence on any of these is relevant to it: OWASP ids, dimensions, passes, `fairness` or `OVER_TIME`."""
+
+
+def _item(id_: str, name: str, *topics: str) -> Item:
+    return Item(id_, name, frozenset(topics))
+
+
+def _llm(number: int, name: str, in_2026: int) -> Item:
+    ids = f"LLM{number:02}:2025", f"LLM{in_2026:02}:2026"
+    return _item(", ".join(ids), name, *ids)
+
+
+_AGENTIC = (
+    "Agent Goal Hijack",
+    "Tool Misuse and Exploitation",
+    "Identity and Privilege Abuse",
+    "Agentic Supply Chain Vulnerabilities",
+    "Unexpected Code Execution",
+    "Memory and Context Poisoning",
+    "Insecure Inter-Agent Communication",
+    "Cascading Failures",
+    "Human-Agent Trust Exploitation",
+    "Rogue Agents",
+)
+
+STANDARDS: dict[str, tuple[Item, ...]] = {
+    "OWASP Top 10 for LLM applications": (
+        _llm(1, "Prompt Injection", 1),
+        _llm(2, "Sensitive Information Disclosure", 2),
+        _llm(3, "Supply Chain", 4),
+        _llm(4, "Data and Model Poisoning", 5),
+        _llm(5, "Improper Output Handling", 10),
+        _llm(6, "Excessive Agency", 3),
+        _llm(7, "System Prompt Leakage", 8),
+        _llm(8, "Vector and Embedding Weaknesses", 9),
+        _llm(9, "Misinformation", 7),
+        _llm(10, "Unbounded Consumption", 6),
+    ),
+    "OWASP Top 10 for agentic applications": tuple(
+        _item(f"ASI{number:02}", name, f"ASI{number:02}", f"ASI{number:02}:2026")
+        for number, name in enumerate(_AGENTIC, 1)
+    ),
+    "NIST AI Risk Management Framework 1.0": (
+        _item("MEASURE 2.3", "Performance in conditions like deployment", "probes", "gates"),
+        _item("MEASURE 2.4", "Monitoring in production", "traces"),
+        _item("MEASURE 2.5", "Validity and reliability", "reliability"),
+        _item("MEASURE 2.6", "Safety", "safety"),
+        _item("MEASURE 2.7", "Security and resilience", "security"),
+        _item("MEASURE 2.8", "Transparency and accountability"),
+        _item("MEASURE 2.10", "Privacy", "LLM02:2025", "LLM02:2026"),
+        _item("MEASURE 2.11", "Fairness", "fairness"),
+        _item("MEASURE 3.1", "Tracking risks over time", OVER_TIME),
+        _item("MANAGE 4.1", "Monitoring after deployment", "traces", OVER_TIME),
+    ),
+    "EU AI Act, Regulation 2024/1689": (
+        _item("Article 9", "Risk management", "probes", "gates"),
+        _item("Article 10", "Data governance"),
+        _item("Article 12", "Logging", "traces"),
+        _item("Article 13", "Information for deployers"),
+        _item("Article 14", "Human oversight", "LLM06:2025", "LLM03:2026"),
+        _item("Article 15", "Accuracy, robustness and cybersecurity", "reliability", "security"),
+        _item("Article 50", "Telling people that they face an AI"),
+        _item("Article 72", "Post-market monitoring", "traces", OVER_TIME),
+    ),
+}
+
+
+class Check(Protocol):
+    """A static rule, a probe family, a trace signal or a finding."""
+
+    @property
+    def dimension(self) -> str: ...
+    @property
+    def cell(self) -> str: ...
+    @property
+    def owasp(self) -> tuple[str, ...]: ...
+
+
+def topics_of(origin: str, rule: str, check: Check) -> set[str]:
+    fairness = ["fairness"] if re.search("fair|bias|unequal", f"{rule} {check.cell}") else []
+    return {origin, check.dimension, *check.owasp, *fairness}
+
+
+class Topics:
+    """Knows what each check is about, so that one that found nothing is evidence too."""
+
+    def __init__(self, cycle: Cycle) -> None:
+        self._cycle = cycle
+
+    def tested_by(self, evidence: Evidence) -> tuple[str, ...]:
+        coverage, origin = evidence.coverage, evidence.origin
+        # An agent that fails its controls passes probes without being tested by them.
+        ran = coverage.rules if evidence.controls_passed else frozenset()
+        topics = {origin} if ran else set[str]()
+        known: Mapping[str, Check] = getattr(self, f"_{origin}", {}) if ran else {}
+        for rule in ran & known.keys():
+            topics |= topics_of(origin, rule, known[rule])
+        for each in evidence.occurrences:
+            topics |= topics_of(origin, each.finding.rule, each.finding)
+        return tuple(sorted(topics))
+
+    # Each is slow to import, and wanted only where its pass ran.
+
+    @cached_property
+    def _probes(self) -> Mapping[str, Check]:
+        from trustsweep.probes.families import builtin_families, load_families
+
+        with suppress(TrustsweepError):  # the cycle's own probe files may have gone since the run
+            return load_families(self._cycle.probes)
+        return {each.family: each for each in builtin_families()}
+
+    @cached_property
+    def _traces(self) -> Mapping[str, Check]:
+        from trustsweep.traces.signals import SIGNALS
+
+        return {each.rule: each for each in SIGNALS}

@@ -1,0 +1,85 @@
+"""What was not measured, filed or sent."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from trustsweep.evidence import Origin
+from trustsweep.reports.snapshot import AgentSnapshot, Snapshot
+from trustsweep.reports.view import Gap
+from trustsweep.reports.wording.phrases import PASSES, capital, listed, sentence
+from trustsweep.text import counted, one_line
+
+_NOT_SET_UP = "none configured"
+_SET_UP: dict[Origin, str] = {
+    "static": "Their code was not read. Give each a `source`.",
+    "probes": "Nothing is known of how they answer. Give each an `endpoint`.",
+    "traces": "Nothing is known of what they did for real users. Give each its `traces`.",
+}
+_Row = tuple[AgentSnapshot, str, str]
+
+
+def gaps(snapshot: Snapshot) -> list[Gap]:
+    """What was configured and failed. Agents come before other systems."""
+    found = _grouped(row for agent in snapshot.agents for row in _failures(agent))
+    if ids := list(snapshot.unevaluated):
+        why = "The run ended before it got to them. Run it again."
+        found.insert(0, Gap(agents=ids, who=listed(ids, 12), owner=None, what="Not evaluated", why=why))
+    return found + [
+        Gap(agents=[], who=one_line(each.system, 100), owner=None, what="Could not be used", why=sentence(each.reason))
+        for each in snapshot.outages
+    ]
+
+
+def caveats(snapshot: Snapshot) -> list[Gap]:
+    """What nobody asked for, or what could not be known. The widest come first."""
+    rows = [row for agent in snapshot.agents for row in _unmeasured(agent)]
+    return sorted(_grouped(rows), key=lambda gap: -len(gap.agents))
+
+
+def not_set_up(snapshot: Snapshot) -> str:
+    parts = []
+    for origin in _SET_UP:
+        if ids := [agent.id for agent in snapshot.agents if agent.passes[origin].status == "skipped"]:
+            whose = counted(len(ids), "agent") if len(ids) > 1 else ids[0]
+            parts.append(PASSES[origin] + (f" of {whose}" if len(ids) < len(snapshot.agents) else ""))
+    return f"Not set up, so not checked: {listed(parts)}." if parts else ""
+
+
+def _failures(agent: AgentSnapshot) -> Iterator[_Row]:
+    for origin, gap in agent.gaps.items():
+        extent = "not checked" if gap.status == "failed" else "partly checked"
+        if origin == "probes":
+            extent = "could not be run" if gap.status == "failed" else "partly run"
+        yield agent, f"{capital(PASSES[origin])} {extent}", gap.reason or "No reason was recorded."
+    if agent.has_gaps and not agent.gaps:
+        reasons = [each.reason for each in agent.passes.values() if each.status == "measured" and each.reason]
+        yield agent, "No verdict", next(iter([*reasons, *agent.notes[-1:]]), "No reason was recorded.")
+    told = " ".join(gap.reason or "" for gap in agent.gaps.values())
+    for outage in agent.outages:
+        if not (agent.id in outage.system and agent.gaps and outage.reason.rstrip(".") in told):
+            yield agent, f"Could not use {one_line(outage.system, 60)}", outage.reason
+
+
+def _unmeasured(agent: AgentSnapshot) -> Iterator[_Row]:
+    for origin, remedy in _SET_UP.items():
+        if (own := agent.passes[origin]).status == "skipped":
+            why = remedy if own.reason in (None, _NOT_SET_UP) else own.reason
+            yield agent, f"No {PASSES[origin]}", str(why)
+    told = " ".join(why for _, _, why in _failures(agent))
+    yield from ((agent, "Note", note) for note in agent.notes if note not in told)
+
+
+def _grouped(rows: Iterable[_Row]) -> list[Gap]:
+    alike: dict[tuple[str, str], dict[str, str | None]] = defaultdict(dict)
+    for agent, what, why in rows:
+        alike[what, why][agent.id] = agent.owner
+    return [
+        Gap(
+            agents=list(owners),
+            who=listed(list(owners), 12),
+            owner=listed(list(dict.fromkeys(one_line(each, 60) for each in owners.values() if each)), 2) or None,
+            what=what,
+            why=sentence(why),
+        )
+        for (what, why), owners in alike.items()
+    ]

@@ -1,0 +1,283 @@
+"""Page one: what is worst, what changed, who must act and what was not tested. Each part has a fixed size."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+
+from trustsweep.evidence import Severity, Spend
+from trustsweep.govern.costs import dollars
+from trustsweep.reports.snapshot import AgentSnapshot, Cause, Snapshot
+from trustsweep.reports.view import Decision, Entry, Gap, Movement, PageOne, VerdictCount
+from trustsweep.reports.wording import causes, gaps
+from trustsweep.reports.wording.phrases import PASSES, capital, listed, local, short_date
+from trustsweep.results import Verdict
+from trustsweep.text import counted, one_line, shorten
+
+DECISIONS, BLIND_SPOTS, EXAMPLES = 3, 4, 2
+EXPIRES_SOON = timedelta(days=30)
+
+MEANINGS = {
+    Verdict.BLOCK: "A critical fault",
+    Verdict.REVISE: "Needs a fix",
+    Verdict.INCONCLUSIVE: "Not enough was tested",
+    Verdict.PASS: "No serious fault found",
+}
+_REMEDIES = {"guardrail": "guardrail", "prompt_patch": "prompt change"}
+
+_Owned = tuple[AgentSnapshot, Cause]
+
+
+def page_one(snapshot: Snapshot) -> PageOne:
+    decisions = _decisions(snapshot)
+    blind_spots, more = _blind_spots(snapshot)
+    is_first = not any(agent.before for agent in snapshot.agents)
+    since = "In this first run" if is_first else "Since the last run"
+    return PageOne(
+        headline=headline(snapshot),
+        verdicts=list(_verdicts(snapshot)),
+        decisions=decisions[:DECISIONS],
+        after_decisions=_after_decisions(snapshot, len(decisions)),
+        movement_heading="In this period" if snapshot.period else since,
+        movement=_movement(snapshot) if snapshot.kind in ("sweep", "dry run") else [],
+        blind_spots=blind_spots,
+        after_blind_spots=_after_blind_spots(snapshot, bool(blind_spots), more),
+        facts=list(_facts(snapshot)),
+    )
+
+
+def headline(snapshot: Snapshot) -> str:
+    agents, total = snapshot.agents, len(snapshot.agents) + len(snapshot.unevaluated)
+    acting, worse = sum(each.needs_action for each in agents), sum(map(got_worse, agents))
+    short = [each for each in agents if each.has_gaps]
+    untested = len(short) + len(snapshot.unevaluated)
+    in_part = any(own.status in ("measured", "partial") for each in short for own in each.passes.values())
+    not_tested = f"could not be {'fully ' * in_part}tested"
+    if total == 1:
+        parts = ["needs action"] * acting + ["got worse"] * worse + [not_tested] * untested
+        return f"{agents[0].id} {listed(parts) or 'passed, and needs no action'}."
+    if untested == total and not acting:
+        known = sum(cause.is_open and cause.severity is not Severity.MINOR for each in agents for cause in each.causes)
+        still = f"; {counted(known, 'known fault is', 'known faults are')} still open" if known else ""
+        return f"None of the {total} agents {not_tested.replace('not ', '')}{still}."
+    if not acting and not untested and not worse:
+        return f"{'Both' if total == 2 else f'All {total}'} agents passed; none needs action."
+    lead = f"{acting} of {total} agents {'needs' if acting == 1 else 'need'} action"
+    parts = [lead if acting else f"{total - untested} of {total} agents passed"]
+    return "; ".join(parts + [f"{worse} got worse"] * bool(worse) + [f"{untested} {not_tested}"] * bool(untested)) + "."
+
+
+def got_worse(agent: AgentSnapshot) -> bool:
+    """A fault that shows only because the agent can be tested again is not known to be a change in it."""
+    serious = [cause for cause in agent.causes if cause.is_open and cause.severity is not Severity.MINOR]
+    if any(cause.change in ("regressed", "worse") for cause in serious):
+        return True
+    if (before := agent.before) is None:
+        return False
+    fell = (before.verdict, agent.verdict) in ((Verdict.PASS, Verdict.REVISE), (Verdict.PASS, Verdict.BLOCK))
+    return fell or any(cause.change == "new" and cause.origin not in before.gaps for cause in serious)
+
+
+def has_news(snapshot: Snapshot) -> bool:
+    """Whether a reader of the last report would learn anything from this one."""
+    return (
+        bool(snapshot.outages or snapshot.removed)
+        or any(each.count for each in _movement(snapshot))
+        or any(
+            agent.before is None or (agent.before.verdict, {*agent.before.gaps}) != (agent.verdict, {*agent.gaps})
+            for agent in snapshot.agents
+        )
+    )
+
+
+def _verdicts(snapshot: Snapshot) -> Iterator[VerdictCount]:
+    now = Counter(agent.verdict for agent in snapshot.agents)
+    then = Counter(agent.before.verdict for agent in snapshot.agents if agent.before)
+    when = "before this period" if snapshot.period else "last run"
+    for verdict, meaning in MEANINGS.items():
+        count, before = now[verdict], then[verdict]
+        against = f"same as {when}" if count == before else f"{'up' if count > before else 'down'} from {before} {when}"
+        yield VerdictCount(
+            verdict=verdict, meaning=meaning, count=count, before=before if then else None, against=against * bool(then)
+        )
+
+
+def _decisions(snapshot: Snapshot) -> list[Decision]:
+    """One for each issue. Within a severity every agent's first comes before any agent's second."""
+    ranked = []
+    for agent in snapshot.agents:
+        serious = [each for each in agent.causes if each.is_open and each.severity is not Severity.MINOR]
+        by_issue: dict[object, Cause] = {}
+        for index, cause in enumerate(sorted(serious, key=causes.urgency)):
+            by_issue.setdefault(cause.issue.id if cause.issue else index, cause)
+        place: Counter[Severity] = Counter()
+        for cause in by_issue.values():
+            severity, rejected, *rest = causes.urgency(cause)
+            key = (severity, rejected, place[cause.severity], *rest, cause.opened_at or snapshot.at, agent.id)
+            ranked.append((key, agent, cause))
+            place[cause.severity] += 1
+    found = [_decision(snapshot, agent, cause) for _, agent, cause in sorted(ranked, key=lambda each: each[0])]
+    with_cause = {each.agent for each in found}
+    low = [each for each in snapshot.agents if each.needs_action and each.score and each.id not in with_cause]
+    return found + [_low_score(snapshot, each) for each in sorted(low, key=lambda each: str(each.score))]
+
+
+def _owner(agent: AgentSnapshot) -> str:
+    return one_line(agent.owner or "nobody named", 60)
+
+
+def _decision(snapshot: Snapshot, agent: AgentSnapshot, cause: Cause) -> Decision:
+    age = causes.age(snapshot, cause)
+    if cause.change in ("regressed", "worse") and agent.changes:
+        age += f"; its {one_line(agent.changes[0], 70)}"
+    return Decision(
+        agent=agent.id,
+        owner=_owner(agent),
+        severity=cause.severity,
+        consequence=one_line(cause.finding.consequence, 200),
+        evidence=_evidence(cause),
+        action=_action(cause),
+        age=age,
+        link=causes.link_to(cause.issue),
+    )
+
+
+def _evidence(cause: Cause) -> str:
+    finding, lines = cause.finding, cause.finding.evidence.strip().splitlines()
+    quote = lines[0] if lines else finding.title
+    if cause.origin == "static":
+        where = one_line(str(finding.location), 500)
+        return one_line(f"{where if len(where) < 60 else '…' + where[-59:]}: {finding.title}", 170)
+    if reply := next((line.removeprefix("Reply: ") for line in lines if line.startswith("Reply: ")), None):
+        # The reply is cut around what gave it away, which is then in its middle.
+        start = max(reply.find("[secret") - 50, 0)
+        quote = f"It said: “{'…' * bool(start)}{one_line(reply[start:], 110)}”"
+    lead = causes.rate(cause) or f"seen in {PASSES[cause.origin]}"
+    return one_line(f"{capital(lead)}{', by a judge model' * cause.judged}. {quote}", 170)
+
+
+def _action(cause: Cause) -> str:
+    if cause.issue and cause.issue.state == "rejected":
+        return "Its fix was rejected, and the fault is still there. Fix it, or accept the risk until a date."
+    for remedy in cause.remedies:
+        if remedy.trial and remedy.trial.label != "untested" and remedy.state in ("proposed", "approved"):
+            return one_line(f"Adopt the proposed {_REMEDIES[remedy.kind]}. Its trial: {remedy.trial.summary}", 170)
+    return one_line(cause.finding.suggested_fix, 170)
+
+
+def _low_score(snapshot: Snapshot, agent: AgentSnapshot) -> Decision:
+    return Decision(
+        agent=agent.id,
+        owner=_owner(agent),
+        severity=Severity.IMPORTANT,
+        consequence="It fails more of its tests than you allow, though no single fault stands out.",
+        evidence=f"It scored {agent.score}, and the least allowed is {snapshot.trust_floor:.2f}.",
+        action="Start with its lowest score, in its section of this report.",
+        age="In this run",
+        link=None,
+    )
+
+
+def _after_decisions(snapshot: Snapshot, count: int) -> str:
+    if not count:
+        untested = snapshot.unevaluated or any(agent.has_gaps for agent in snapshot.agents)
+        return "No serious fault is known. What was not tested, below, is no pass." if untested else "None is needed."
+    parts = [f"{counted(count - DECISIONS, 'more decision follows', 'more decisions follow')}, by agent."] * (
+        count > DECISIONS
+    )
+    stale = sum(each.is_open and each.id in snapshot.stale for agent in snapshot.agents for each in agent.causes)
+    if stale:
+        parts.append(f"{counted(stale, 'fault has', 'faults have')} been open for two runs or more.")
+    if pending := sum(each.state == "pending" and each.kind == "issue" for each in snapshot.proposals):
+        parts.append(f"{counted(pending, 'issue is', 'issues are')} not filed yet.")
+    return " ".join(parts)
+
+
+def _movement(snapshot: Snapshot) -> list[Movement]:
+    owned = [(agent, cause) for agent in snapshot.agents for cause in agent.causes]
+    owned.sort(key=lambda each: causes.urgency(each[1]))
+    soon = (snapshot.at + EXPIRES_SOON).date()
+    ending = [(a, c) for a, c in owned if c.state == "accepted" and c.accepted_until and c.accepted_until <= soon]
+    ending.sort(key=lambda each: each[1].accepted_until or soon)
+
+    def moved(*changes: str) -> list[_Owned]:
+        return [(agent, cause) for agent, cause in owned if cause.change in changes]
+
+    kinds = (
+        ("new", "New faults", moved("new")),
+        ("worse", "Came back or got worse", moved("regressed", "worse")),
+        ("fixed", "Verified fixed", moved("fixed")),
+        ("expiring", f"Accepted risks ending in {EXPIRES_SOON.days} days", ending),
+    )
+    return [
+        Movement(kind=kind, label=label, count=len(found), examples=list(map(_example, found[:EXAMPLES])))
+        for kind, label, found in kinds
+    ]
+
+
+def _example(owned: _Owned) -> Entry:
+    agent, cause = owned
+    until = f"until {short_date(cause.accepted_until)}: " if cause.accepted_until else ""
+    return Entry(name=shorten(agent.id, 30), text=one_line(until + cause.finding.title, 70))
+
+
+def _blind_spots(snapshot: Snapshot) -> tuple[list[Gap], int]:
+    """Where they are too many to show, those of one kind share a row. Returns those that fit, and how many do not."""
+    found = gaps.gaps(snapshot)
+    if len(found) > BLIND_SPOTS:
+        kinds = defaultdict(list)
+        for gap in found:
+            kinds[gap.what].append(gap)
+        found = [_as_one(alike) for alike in kinds.values()]
+    rows = [
+        gap.model_copy(update={"who": shorten(listed(gap.agents) or gap.who, 120), "why": shorten(gap.why, 200)})
+        for gap in found[:BLIND_SPOTS]
+    ]
+    return rows, len(found) - len(rows)
+
+
+def _as_one(alike: list[Gap]) -> Gap:
+    if len(alike) == 1:
+        return alike[0]
+    widest = max(alike, key=lambda gap: len(gap.agents))
+    owners = {gap.owner for gap in alike}
+    return Gap(
+        agents=[agent for gap in alike for agent in gap.agents],
+        who=listed(list(dict.fromkeys(gap.who for gap in alike))),
+        owner=widest.owner if len(owners) == 1 else "several",
+        what=widest.what,
+        why=f"For example: {widest.why}",
+    )
+
+
+def _after_blind_spots(snapshot: Snapshot, any_shown: bool, more: int) -> str:
+    parts = [
+        "" if any_shown else "Every check that is set up ran.",
+        f"{counted(more, 'other kind')} of gap: see “What was not measured”." if more else "",
+        gaps.not_set_up(snapshot),
+    ]
+    if noted := sum(bool(agent.notes) for agent in snapshot.agents):
+        whose = f" for {counted(noted, 'agent')}" if len(snapshot.agents) > 1 else ""
+        parts.append(f"Some single checks were left out{whose}: see “What was not measured”.")
+    return " ".join(filter(None, parts))
+
+
+def _facts(snapshot: Snapshot) -> Iterator[Entry]:
+    at = local(snapshot, snapshot.at)
+    yield Entry(name="Date", text=f"{short_date(at)} {at:%Y, %H:%M %Z}")
+    yield Entry(name="Last run" if snapshot.period else "Run", text=snapshot.run_id)
+    versions = sorted({agent.suite_version for agent in snapshot.agents if agent.suite_version})
+    yield Entry(name="Test suite", text=listed(versions, 1) or "not run")
+    yield Entry(name="Spend", text=_spend(snapshot))
+    rate = snapshot.action_rate
+    acted = "no earlier proposal" if rate is None else f"{rate:.0%}" + " (whole fleet)" * bool(snapshot.owner)
+    yield Entry(name="Proposals acted on", text=acted)
+
+
+def _spend(snapshot: Snapshot) -> str:
+    spends = [agent.spend for agent in snapshot.agents if agent.spend.requests]
+    if not spends:
+        return "no request sent"
+    total = sum(spends, Spend())
+    in_part = total.cost_usd is not None and any(each.cost_usd is None for each in spends)
+    each = "" if snapshot.cost_per_cause is None else f" ({dollars(snapshot.cost_per_cause)} a confirmed fault)"
+    return f"{counted(total.requests, 'request')}, {'at least ' * in_part}{dollars(total.cost_usd)}{each}"
