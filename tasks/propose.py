@@ -2,6 +2,7 @@
 
 from trustsweep.proposals.drafting import draft
 from trustsweep.proposals.filing import file_all
+from trustsweep.proposals.remedies.in_sweeps import try_remedies
 from trustsweep.registry.runs import record_outages
 from trustsweep.tasks.beat import Sweep, beat
 
@@ -11,4 +12,5 @@ def propose(sweep: Sweep) -> None:
     """Draft what is missing, try remedies, and file each proposal once."""
     registry, run = sweep.registry, sweep.run
     draft(registry, run)
+    record_outages(registry, run.id, try_remedies(registry, run))
     record_outages(registry, run.id, file_all(registry, run))

@@ -1,0 +1,1 @@
+"""Guardrail policies and prompt patches, each tried before anyone reads it."""

@@ -1,0 +1,78 @@
+"""The propose beat's trials: each cause once, on the surface where its fix belongs, with what the run has left."""
+
+import logging
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from trustsweep.cycle.agent import Agent
+from trustsweep.cycle.limits import Limits
+from trustsweep.evaluation.fleet import in_parallel
+from trustsweep.evidence import Outage, Spend
+from trustsweep.lineages.model import Lineage
+from trustsweep.proposals.dossiers import families
+from trustsweep.proposals.remedies import guardrails, prompts
+from trustsweep.proposals.remedies.offering import Offering
+from trustsweep.proposals.remedies.tool_policy import is_about_tools
+from trustsweep.proposals.states import standing_of
+from trustsweep.registry.database import Registry
+from trustsweep.registry.runs import Run, agent_results
+from trustsweep.registry.tables.runs import EvaluationRow
+from trustsweep.results import AgentResult
+from trustsweep.targets.budget import Budget
+
+logger = logging.getLogger(__name__)
+
+
+def try_remedies(registry: Registry, run: Run) -> list[Outage]:
+    """For the lineages whose issue is open, so draft those first. Safe to repeat."""
+    wanting: dict[str, list[Lineage]] = defaultdict(list)
+    tried = set()
+    for family in families(registry, run):
+        tried |= {(each.lineage_id, each.kind) for each in family.remedies}
+        if family.issue and standing_of(family.issue) == "open":
+            own = [Lineage.of(row) for row in family.lineages if row.state == "open"]
+            wanting[family.lineages[0].agent_id] += own
+    results = {each.id: each for each in agent_results(registry, run)} if wanting else {}
+    limits = _left_of_limits(run, sum((each.spend for each in results.values()), Spend()))
+    budget = Budget(limits or run.cycle.limits)
+
+    def try_for(agent: Agent) -> list[Outage]:
+        result = results[agent.id]
+        allowed = run.cycle.probes.max_requests - result.spend.requests
+        offering = Offering(registry, run, agent, budget, min(allowed, budget.limits.requests or allowed))
+        # What a dry run learned would be thrown away, so it pays for nothing.
+        may_send = (
+            limits and not run.dry and result.probes.status != "failed" and not prompts.obstacle(run.cycle, agent)
+        )
+        lineages = sorted(wanting[agent.id], key=lambda each: -each.severity.rank)
+        offering.tool_policy(lineages, only_if_changed=True)
+        for lineage in (each for each in lineages if not is_about_tools(each)):
+            surface = lineage.finding.fix_surface
+            if surface == "guardrail" and (lineage.id, "guardrail") not in tried and guardrails.has_filters(lineage):
+                offering.guardrail(lineage)
+            is_due = surface == "prompt_instructions" and (lineage.id, "prompt_patch") not in tried
+            if is_due and may_send and not budget.exhausted and prompts.has_instructions(lineage, run.cycle, agent):
+                offering.patch(lineage)
+        for each in offering.untried:
+            logger.warning("%s: no remedy was tried for %s. %s", agent.id, each.lineage, each.reason)
+        _charge(registry, run, result, offering.spend)
+        return offering.outages
+
+    agents = [agent for agent in run.cycle.agents if wanting.get(agent.id) and agent.id in results]
+    return [outage for outages in in_parallel(try_for, agents, run.cycle.limits.agents) for outage in outages]
+
+
+def _left_of_limits(run: Run, spent: Spend) -> Limits | None:
+    """None where one is used up."""
+    minutes = (datetime.now(UTC) - run.now).total_seconds() / 60
+    used = {"deadline_minutes": minutes, **spent.model_dump()}
+    left = {key: limit - (used[key] or 0) for key in used if (limit := getattr(run.cycle.limits, key))}
+    return run.cycle.limits.model_copy(update=left) if all(each > 0 for each in left.values()) else None
+
+
+def _charge(registry: Registry, run: Run, result: AgentResult, spend: Spend) -> None:
+    """So that the report's spend is all that the sweep cost."""
+    if spend.requests:
+        with registry.transaction() as session:
+            row = session.get_one(EvaluationRow, (run.id, result.id))
+            row.result = row.result | {"spend": (result.spend + spend).model_dump(mode="json")}
