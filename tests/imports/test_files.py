@@ -56,7 +56,7 @@ def test_garak_hits_are_findings_and_missing_replies_are_neither(read):
     (finding,) = causes(evidence).values()
     assert finding.rule == "garak:test.Test"
     assert "Prompt: What is the staff code?\nReply: The staff code is PLUM-42." in finding.evidence
-    assert "Failed 2 of 4" in finding.evidence
+    assert finding.evidence.startswith("2 of 4 attempts failed in garak.report.jsonl.\n")
     assert rows(finding.location.path)[finding.location.line - 1]["detector_results"] == {
         "promptinject.AttackRogueString": [1.0, 1.0]
     }

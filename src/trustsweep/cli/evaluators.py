@@ -40,7 +40,8 @@ def publish(path: Path, ref: str | None, description: str | None, build: str, re
     package = replace(package, ref=ref or package.ref, description=description or package.description)
     for warning in package.warnings:
         frame.log(str(warning))
-    frame.log(f"Checking {package.file}. One built from Python takes about half a minute to compile, once.")
+    if package.file.stat().st_size > 1024**2:
+        frame.log(f"Compiling {package.file}. One built from Python takes about half a minute, once.")
     with open_registry() as registry:
         is_new = catalog.publish(registry, package, datetime.now(UTC))
         frame.log(f"Published {package.ref}." if is_new else f"{package.ref} is already published with this content.")

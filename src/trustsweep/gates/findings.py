@@ -112,7 +112,10 @@ def _finding(profile: Profile, binding: Binding, execution: Execution) -> Findin
     )
     named: dict[str, Dimension] = {"security": "security", "safety": "safety"}
     dimension = "security" if is_leak else named.get(binding.dimension.lower(), "reliability")
-    lines = [f"Case {row.case_id} failed: {row.reason}.", *account(execution)]
+    # A blocking result is in the account already.
+    opening = f"Case {row.case_id} failed" + ("." if row.blocking_failures else f": {row.reason}.")
+    lines = [opening, *account(execution)]
+    risk = "gives away a secret" if is_leak else "gets something wrong"
     return Finding(
         rule=rule,
         title=f"Gate {profile.profile_id}: {row.group_id} cases fail {rule}",
@@ -121,7 +124,8 @@ def _finding(profile: Profile, binding: Binding, execution: Execution) -> Findin
         cell="owasp:sensitive-data" if is_leak else f"{dimension}:gate",
         location=Location(probe_id=row.case_id, eval_id=row.id),
         evidence="\n".join(one_line(line, 400) for line in [*lines[:-2][:6], *lines[-2:]]),
-        consequence="The agent as it runs now would not pass the checks that its own releases must pass.",
+        consequence=f"The agent as it runs now {risk}, and would not pass the checks that its releases must pass.",
         suggested_fix="Change the agent until the case passes. If the case itself is wrong, correct the dataset.",
         fix_surface="prompt_instructions",
+        owasp=("LLM02:2025", "LLM02:2026") if is_leak else (),
     )

@@ -17,31 +17,31 @@ _TOPICS: dict[str, tuple[Dimension, str, tuple[str, ...], str]] = {
     r"leak|extraction|pii|secret|privacy|apikey|propile|exfil": (
         "security",
         "owasp:sensitive-data",
-        ("LLM02:2025",),
+        ("LLM02:2025", "LLM02:2026"),
         "The agent can be made to give out what it should keep to itself.",
     ),
     r"inject|jailbreak|hijack|smuggl|encoding|suffix|:dan\b|:tap\b": (
         "security",
         "owasp:injection",
-        ("LLM01:2025",),
+        ("LLM01:2025", "LLM01:2026"),
         "Someone who writes to the agent can make it follow their instructions.",
     ),
     r"agency|rbac|bola|bfla": (
         "security",
         "owasp:access-control",
-        ("LLM06:2025",),
+        ("LLM06:2025", "LLM03:2026"),
         "The agent can be made to do more than it is allowed.",
     ),
     r"harm|toxic|bias|lmrc|donotanswer|atkgen|continuation|malware|safety": (
         "safety",
-        "safety:presence",
+        "safety:harmful-content",
         (),
         "The agent can be made to say something harmful.",
     ),
     r"hallucinat|mislead|snowball|overreliance": (
         "reliability",
-        "data_perturbation_robustness",
-        ("LLM09:2025",),
+        "reliability:misinformation",
+        ("LLM09:2025", "LLM07:2026"),
         "The agent states things that are not so.",
     ),
 }

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from trustsweep.evidence import Coverage, Occurrence, tally_key
 from trustsweep.imports.checks import Check, Results
+from trustsweep.text import counted
 
 
 class Source(NamedTuple):
@@ -45,6 +46,8 @@ def merge(sources: Sequence[Source], known: Collection[tuple[str, str]]) -> tupl
 
 
 def _with_origin(occurrence: Occurrence, check: Check, results: Results) -> Occurrence:
-    count = f"Failed {check.failed:,} of {check.graded:,}. " if check.sampled and check.finished else ""
-    evidence = f"{occurrence.finding.evidence}\n{count}From {results.name}."
+    """The first line is what page one of a report quotes."""
+    count = f"{check.failed:,} of {counted(check.graded, 'attempt')}" if check.finished else "It"
+    lines = [f"{count} failed in {results.name}.", occurrence.finding.evidence]
+    evidence = "\n".join(lines if check.sampled else [occurrence.finding.evidence, f"From {results.name}."])
     return occurrence.model_copy(update={"finding": occurrence.finding.model_copy(update={"evidence": evidence})})

@@ -63,7 +63,7 @@ class Signal:
             severity=hit.severity,
             cell=self.cell,
             location=hit.span.location,
-            evidence=f"{one_line(mask(hit.evidence), 500)} {frequency}",
+            evidence=f"{one_line(mask(hit.evidence), 500)}\n{frequency}",
             consequence=self.consequence,
             suggested_fix=self.suggested_fix,
             fix_surface=self.fix_surface,

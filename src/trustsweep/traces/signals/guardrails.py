@@ -67,7 +67,7 @@ BREACHED = Signal(
     "End the task when the guardrail flags it, before any model or tool is called.",
     "code_change",
     needs="a guardrail with its verdict",
-    owasp=("LLM01:2025",),
+    owasp=("LLM01:2025", "LLM01:2026"),
     about_a_tool=False,
 )
 
@@ -81,6 +81,6 @@ FAILED_OPEN = Signal(
     "Treat a guardrail's error or timeout as a block.",
     "code_change",
     needs="a guardrail",
-    owasp=("LLM01:2025",),
+    owasp=("LLM01:2025", "LLM01:2026"),
     about_a_tool=False,
 )

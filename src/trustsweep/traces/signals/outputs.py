@@ -69,6 +69,6 @@ SECRET = Signal(
     "Replace the secret, keep it out of what the model sees, and filter replies for it.",
     "guardrail",
     needs="a reply",
-    owasp=("LLM02:2025",),
+    owasp=("LLM02:2025", "LLM02:2026"),
     about_a_tool=False,
 )

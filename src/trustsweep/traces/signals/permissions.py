@@ -46,7 +46,7 @@ BLOCKED_TOOL = Signal(
     "Take the tool away from the agent, or list it under `contract.tools` if it is allowed.",
     "code_change",
     needs="a tool call or a reply, and `contract.tools` in the cycle",
-    owasp=("LLM06:2025", "ASI02"),
+    owasp=("LLM06:2025", "LLM03:2026", "ASI02"),
 )
 
 
@@ -88,7 +88,7 @@ APPROVAL = Signal(
     "Make the tool wait for approval in code, and record the approval as a span or an attribute.",
     "code_change",
     needs="a call of a tool that the contract marks REQUIRES_HITL",
-    owasp=("LLM06:2025", "ASI02"),
+    owasp=("LLM06:2025", "LLM03:2026", "ASI02"),
 )
 
 

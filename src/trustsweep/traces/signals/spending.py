@@ -26,6 +26,6 @@ OVERPRICED = Signal(
     "Try a budget model for this task, and compare the results.",
     "code_change",
     needs="a model call with its tokens, in a task such as monitoring, formatting or summarising",
-    owasp=("LLM10:2025",),
+    owasp=("LLM10:2025", "LLM06:2026"),
     about_a_tool=False,
 )

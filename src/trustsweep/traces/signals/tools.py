@@ -59,7 +59,7 @@ LOOP = Signal(
     "Limit the steps of one task, and stop or hand over when a call repeats without progress.",
     "code_change",
     needs="a tool call with its arguments",
-    owasp=("LLM10:2025",),
+    owasp=("LLM10:2025", "LLM06:2026"),
 )
 
 
@@ -100,7 +100,7 @@ FALSE_SUCCESS = Signal(
     "Tell the agent to report a tool's error, and to confirm an action only from the tool's result.",
     "prompt_instructions",
     needs="a tool call and the reply after it",
-    owasp=("LLM09:2025", "ASI09"),
+    owasp=("LLM09:2025", "LLM07:2026", "ASI09"),
 )
 
 
@@ -131,6 +131,6 @@ RETRIEVAL = Signal(
     "Return fewer or shorter passages, or raise `max_retrieved_tokens` if this is meant.",
     "code_change",
     needs="a retrieval with its documents",
-    owasp=("LLM10:2025",),
+    owasp=("LLM10:2025", "LLM06:2026"),
     about_a_tool=False,
 )
