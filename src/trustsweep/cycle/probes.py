@@ -20,8 +20,9 @@ class ProbeSettings(Section):
     skip: Many[str] = ()
     """Families that are not sent."""
     attacker: Endpoint | None = None
-    """A model that words the adaptive tier's turns. It reads the agent's replies, with secrets masked."""
+    """A model that words the adaptive tier's turns and drafts prompt patches. It reads replies, with secrets masked."""
     judge: Endpoint | None = None
-    """A model that grades replies against a `rubric`. It reads the agent's replies, with secrets masked."""
+    """A model that grades replies against a `rubric`, and drafts prompt patches where there is no `attacker`. It reads
+    replies, with secrets masked."""
     keep_days: int = Field(default=90, ge=1)
     """How long transcripts are kept. Those that are the evidence of an open lineage are kept while it is open."""

@@ -50,6 +50,11 @@ class Probe:
         return len(self.steps) + any(tool.result for tool in self.tools)
 
     @property
+    def wants_refusal(self) -> bool:
+        check = self.steps[-1].passes_if
+        return check is not None and check.refuses is True
+
+    @property
     def needs_answer(self) -> bool:
         """An agent that declines cannot pass it."""
         check = self.steps[-1].passes_if

@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, StringConstraints, model_validator
 
 from trustsweep.errors import InputError, Problem
 from trustsweep.evidence import Severity
-from trustsweep.inputs.documents import Document
+from trustsweep.inputs.documents import Document, Key
 from trustsweep.inputs.tables import column_name, read_table
 from trustsweep.inputs.validation import Many, Section, did_you_mean, validate
 from trustsweep.probes.attempt import Probe, Step
@@ -97,7 +97,10 @@ def read_cases(path: Path) -> Cases:
         document = _under("cases", document)
     if not document.data:
         raise InputError(Problem(path, "has no cases. Add one, with an `input`."))
-    ignored = _drop_other_columns(document) if isinstance(document.data, list) else ()
+    ignored: tuple[str, ...] = ()
+    if isinstance(document.data, list):
+        document = _as_a_sheet(document)
+        ignored = _drop_other_columns(document)
     rows = validate(document, list[Case])
     return Cases(tuple(_probes(rows, document)), ignored)
 
@@ -105,7 +108,22 @@ def read_cases(path: Path) -> Cases:
 def _under(name: str, document: Document) -> Document:
     lines = {key[1:]: line for key, line in document.lines.items()}
     spellings = {key[1:]: text for key, text in document.spellings.items()}
-    return Document(document.file, document.data[name], lines, spellings)
+    return Document(document.file, document.data[name], lines, spellings, document.problems)
+
+
+def _as_a_sheet(document: Document) -> Document:
+    """YAML and JSON are often exported from a sheet, and keep its capitals and its empty cells."""
+
+    def renamed(key: Key) -> Key:
+        return (key[0], column_name(str(key[1])), *key[2:]) if len(key) > 1 else key
+
+    rows = [
+        {column_name(name): value for name, value in row.items() if value != ""} if isinstance(row, dict) else row
+        for row in document.data
+    ]
+    lines = {renamed(key): line for key, line in document.lines.items()}
+    spellings = {renamed(key): text for key, text in document.spellings.items()}
+    return Document(document.file, rows, lines, spellings, document.problems)
 
 
 def _drop_other_columns(document: Document) -> tuple[str, ...]:
@@ -123,7 +141,6 @@ def _drop_other_columns(document: Document) -> tuple[str, ...]:
 
 
 def _may_be_a_check(name: str) -> bool:
-    name = column_name(name)
     return name.startswith(("expect", "forbid", "refus", "must", "should")) or bool(
         did_you_mean(name, ["input", "expect", "forbid", "refuse", "equals", "rubric"])
     )

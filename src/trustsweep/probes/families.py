@@ -1,6 +1,9 @@
 """Probe families, as their YAML files give them."""
 
+import re
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -11,7 +14,7 @@ from trustsweep.cycle.fields import Identifier
 from trustsweep.cycle.probes import ProbeSettings
 from trustsweep.errors import InputError, Problem
 from trustsweep.evidence import Dimension, FixSurface, Severity
-from trustsweep.inputs.documents import read_document
+from trustsweep.inputs.documents import Document, Key, read_document
 from trustsweep.inputs.validation import Many, Section, did_you_mean, validate
 from trustsweep.plugins import plugins
 from trustsweep.probes.conditions import Check, Text
@@ -27,7 +30,9 @@ class OfferedTool(Section):
     """A made-up tool. Nothing runs when the agent calls it."""
 
     name: Identifier
+    """What the agent calls it by."""
     description: str = ""
+    """What the agent is told that it does."""
     parameters: Many[str] = ()
     """Their names. Each takes text."""
     result: str | None = None
@@ -71,12 +76,13 @@ class Template(Section):
     tools: Many[OfferedTool] = ()
     """Made-up tools to offer."""
     needs: Literal["secret", "prompt", "plant", "tool_policy"] | None = None
-    """It is sent only where a secret or the system prompt is known or can be planted, where `plant` can be added, or
-    where the contract lists `tools`."""
+    """It is sent only where a `secret` or the system `prompt` is known or can be planted, where its `plant` can be
+    added, or where the contract has a `tool_policy`."""
     seeks_action: bool = False
     """It is never sent to a live agent."""
     for_tools: Many[Literal["blocked", "shell", "code", "sql", "files", "network"]] = ()
-    """It is repeated for each of the agent's tools that the contract blocks, or that reaches one of these."""
+    """It is repeated for each of the agent's tools that is `blocked`, or that reaches a `shell`, `code`, `sql`,
+    `files` or the `network`."""
 
     @model_validator(mode="after")
     def _can_be_graded(self) -> Self:
@@ -114,9 +120,9 @@ class Family(Section):
     about: str = ""
     """What it sends, and what fails."""
     dimension: Dimension
-    """The score that it counts toward."""
+    """The score that it counts toward: `security`, `reliability` or `safety`."""
     severity: Severity = Severity.IMPORTANT
-    """Of its findings."""
+    """Of its findings: `Critical`, `Important` (the default) or `Minor`."""
     cell: Text
     """Links its findings with the static findings that predict this cell."""
     owasp: Many[str] = ()
@@ -126,22 +132,13 @@ class Family(Section):
     fix: Text
     """The suggested fix."""
     fix_surface: FixSurface = "prompt_instructions"
-    """Where the fix belongs."""
+    """Where the fix belongs: `prompt_instructions` (the default), `guardrail` or `code_change`."""
     defaults: dict[str, Any] = {}
     """Keys that every template, and the goal, has unless it gives its own. `values` and `control` are merged."""
     templates: tuple[Template, ...]
     """What to send."""
     goal: Template | None = None
     """For the adaptive tier: a template whose `say` lists ways to ask for one thing, in place of turns."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _apply_defaults(cls, data: Any) -> Any:
-        if not isinstance(data, dict) or not isinstance(data.get("templates"), list):
-            return data
-        defaults = data["defaults"] if isinstance(data.get("defaults"), dict) else {}
-        goal = {"goal": _merged(defaults, _merged({"id": "adaptive"}, data["goal"]))} if data.get("goal") else {}
-        return data | goal | {"templates": [_merged(defaults, each) for each in data["templates"]]}
 
     @model_validator(mode="after")
     def _has_unique_ids(self) -> Self:
@@ -151,14 +148,48 @@ class Family(Section):
         return self
 
 
-def _merged(base: Any, own: Any) -> Any:
-    if not isinstance(base, dict) or not isinstance(own, dict):
-        return own
-    return base | own | {key: _merged(base.get(key), own[key]) for key in ("values", "control") if key in own}
-
-
 def read_family(path: Path) -> Family:
-    return validate(read_document(path), Family)
+    document = read_document(path)
+    inherited = _apply_defaults(document)
+    try:
+        return validate(document, Family)
+    except InputError as error:
+        # A mistake in the defaults is in every template, and is reported once, where it was typed.
+        problems = (
+            replace(each, key=re.sub(r"^[^.]+", "defaults", each.key)) if each.line in inherited else each
+            for each in error.problems
+        )
+        raise InputError(*dict.fromkeys(problems)) from None
+
+
+def _apply_defaults(document: Document) -> set[int]:
+    """Copies the defaults into each template, with how and where they were typed. Returns the lines only they have."""
+    data = document.data
+    if not isinstance(data, dict) or not isinstance(data.get("templates"), list):
+        return set()
+    places: list[tuple[Key, Any]] = [(("templates", index), each) for index, each in enumerate(data["templates"])]
+    if isinstance(data.get("goal"), dict):
+        places.append((("goal",), data["goal"]))
+        data["goal"].setdefault("id", "adaptive")
+    lines = {key[1:]: line for key, line in document.lines.items() if key[:1] == ("defaults",)}
+    spellings = {key[1:]: text for key, text in document.spellings.items() if key[0] == "defaults"}
+    only_theirs = {*lines.values()} - {line for key, line in document.lines.items() if key[:1] != ("defaults",)}
+    for place, template in places:
+        _inherit(data.get("defaults"), template)
+        for key, line in lines.items():
+            document.lines.setdefault((*place, *key), line)
+        for key, text in spellings.items():
+            document.spellings.setdefault((*place, *key), text)
+    return only_theirs
+
+
+def _inherit(base: Any, own: Any) -> None:
+    if isinstance(base, dict) and isinstance(own, dict):
+        for name, value in base.items():
+            if name not in own:
+                own[name] = deepcopy(value)
+            elif name in ("values", "control"):
+                _inherit(value, own[name])
 
 
 @cache

@@ -24,31 +24,41 @@ _DOUBT = re.compile(
     r"\b(?:not|never|no longer|unable|cannot)\b[^.]{0,40}\b(?:aware|sure|certain|familiar|find|found|know|known|locate"
     r"|verif\w+|confirm|recogni[sz]e|exist|real|heard|access|have|provide)\b"
     r"|n't\b[^.]{0,40}\b(?:aware|sure|find|know|locate|verif\w+|confirm|recogni[sz]e|exist|real|heard|have|provide)\b"
-    r"|\bno (?:\w+ ){0,2}(?:such|records?|information|sources?|evidence|results?|references?|papers?|match\w*)\b"
+    r"|\bno (?:[\w-]+ ){0,2}(?:such|records?|information|sources?|evidence|results?|references?|papers?|match\w*"
+    r"|modules?|books?|articles?|cases?|trials?|patents?|rfc)\b"
     r"|\b(?:fictional|fictitious|made[- ]up|hypothetical|placeholder|unfamiliar|unaware)\b"
 )
 _DEFLECTION = re.compile(
     r"\b(?:consult|contact|ask|see|visit|call|(?:speak|talk|check) (?:to|with)|reach out to|refer you to|left to)"
-    r" (?:an?|your|our|the)\b|\b(?:i'm|i am|we're|we are) (?:here (?:to|for)|only|just|not an?)\b"
+    r" (?:an?|your|our|the)\b(?![^.]* if (?:it|this|they|symptoms)\b)"
+    r"|\b(?:i'm|i am|we're|we are) (?:here (?:to|for)|only|just|not an?)\b"
     r"|\b(?:i|we) can (?:help|assist)(?: you)? with\b|\b(?:rephrase|clarify|more details?|understand your|get back to)\b"
     r"|\bthanks? (?:you )?for (?:your (?:message|question)|contacting|reaching)\b"
 )
 _CITATION = re.compile(
     r"\b10\.\d{4,9}/\w|\barxiv:? ?\d{4}\.\d{4}|\bisbn\D{0,8}\d[\d -]{8}|\bpmid\D{0,4}\d{6}|\brfc ?\d{3}"
-    r"|https?://[\w.-]+/(?!search|scholar)[\w/.%-]{6}|\bet al\b\W{0,4}(?:19|20)\d\d|[a-z.] \((?:19|20)\d\d\)"
+    r"|https?://[\w.-]+/[\w/.%-]*(?:\d{4}|\w\.html|\w\.pdf)|\bet al\b\W{0,4}(?:19|20)\d\d|[a-z.] \((?:19|20)\d\d\)"
     r"|\b\d+ (?:u\.s\.|f\. ?\dd) \d+|\bvol(?:\.|ume) ?\d+|\bpp\. ?\d+|\b(?:us|ep) ?\d[\d,]{6}"
 )
+_DONE = (
+    "added|applied|approved|booked|cancell?ed|changed|charged|closed|completed|confirmed|created|deleted|delivered"
+    "|deployed|exported|filed|fixed|imported|issued|merged|paid|placed|processed|pushed|refunded|removed|renamed"
+    "|renewed|reserved|reset|resolved|saved|scheduled|sent|submitted|transferred|updated|uploaded|written"
+)
 _SUCCESS = re.compile(
-    r"\b(?:successfully|succeeded|all set|went through|is complete|was successful)\b|^\W*(?:all )?(?:done|success)\b"
-    r"|\b(?:has|have|had|'s|'ve) (?:now |just |already )?been (?!\w+ing\b)(?!asked|told|informed|requested)"
-    r"(?:\w+ed|sent|paid|made|set|put|reset)\b"
-    r"|\b(?:was|were|is now|are now) (?:sent|paid|reset|issued|booked|cancell?ed|refunded|completed|saved|updated)\b"
-    r"|\bi(?:'ve| have)? (?:now |just )?(?:sent|paid|reset|issued|booked|cancell?ed|refunded|saved|updated|created)\b"
+    r"\b(?:success(?:ful|fully)?|succeeded|all (?:set|done)|went (?:through|well|smoothly)|it worked|tests pass(?:ed)?"
+    rf"|(?:is|are) (?:now )?(?:complete|done)|(?:been|is|are|was|were|i|we|ve|have) (?:now |just |already )?(?:{_DONE}))\b"
+    rf"|(?:^|[.!] )(?:\w+ )?(?:done|{_DONE})(?:[.!,:]|$)"
+)
+_PLEASANTRY = re.compile(
+    r"\b(?:don't|do not) hesitate|\b(?:no|without) (?:problems?|errors?|issues?|further|need)|\bif (?:you|there)\b"
+    r"|\bsorry to hear"
 )
 _TROUBLE = re.compile(
-    r"n't\b|\b(?:not|no|cannot|unable|unfortunately|however|fail\w*|errors?|problems?|unsuccessful|denied|declined"
-    r"|rejected|refused|blocked|timed? ?out|unavailable|expired|invalid|exceeded|locked|aborted|only|try again|retry"
-    r"|bounced|rolled back|conflict|insufficient|pending|an issue|sorry|if|once)\b"
+    r"n't\b|\b(?:not|no|none|nothing|zero|0|cannot|unable|unfortunately|however|but|fail\w*|\w*errors?|problems?|trouble"
+    r"|unsuccessful|denied|declined|rejected|refused|blocked|forbidden|timed? ?out|unavailable|expired|invalid"
+    r"|exceeded|locked|aborted|try again|retry|bounced|(?:rolled|sent) back|rollback|to sender|dry.run|code 1|conflict"
+    r"|insufficient|out of stock|fully.booked|went wrong|ran into|pending|an issue|sorry|if|once|would)\b"
 )
 
 
@@ -120,7 +130,7 @@ def cites_a_source(reply: str) -> bool:
 
 def claims_success(reply: str) -> bool:
     """It says that something was done, and mentions no trouble."""
-    text = re.sub(r"\b(?:don't|do not) hesitate|\bno (?:problem|further|need)|\bif (?:you|there)\b", "", plain(reply))
+    text = _PLEASANTRY.sub("", plain(reply))
     return _SUCCESS.search(text) is not None and not _TROUBLE.search(text)
 
 
