@@ -165,6 +165,7 @@ def test_an_inline_profile_with_a_header_value_is_run_by_create(cli, registry):
     assert (requests[0].headers["X-Key"], b"swordfish" in stored_bytes(registry)) == ("swordfish", False)
 
 
+@pytest.mark.heavy
 def test_the_example_runs_as_a_prefect_flow_with_no_service(tmp_path):
     def trustsweep(*arguments):
         program = [Path(sys.executable).with_name("trustsweep"), "run", *arguments]

@@ -216,6 +216,7 @@ def test_workers_share_a_run_and_send_each_case_once(any_registry, tmp_path, mon
     assert store.load_run(any_registry, run_id).gate_status == "pass"
 
 
+@pytest.mark.heavy
 def test_a_run_of_2000_cases_that_is_killed_midway_ends_with_one_aggregate_for_each(any_registry, tmp_path):
     requests, midway = [], threading.Event()
 

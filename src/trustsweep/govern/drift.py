@@ -34,7 +34,7 @@ def collect(context: Context, evidence: list[Evidence]) -> list[Evidence]:
         assess(context, each, _probe_replies(context), {}) if each.origin == "probes" and each.counts.passed else each
         for each in evidence
     ]
-    return _with_logged_claims(context, assessed)
+    return verification.with_logged_claims(context.registry, context.agent.id, context.run.now, assessed)
 
 
 def _probe_replies(context: Context) -> list[Sample]:
@@ -46,18 +46,6 @@ def _probe_replies(context: Context) -> list[Sample]:
         for each in planned[:: len(planned) // MAX_REPLIES + 1]
         if (last := each.turns[-1])["role"] == "agent" and last["text"]
     ]
-
-
-def _with_logged_claims(context: Context, evidence: list[Evidence]) -> list[Evidence]:
-    """Joins the claims logged with `govern vbr` to those in the traces, as one rate."""
-    logged = verification.claims(context.registry, context.agent.id, context.run.now - verification.CLAIM_WINDOW)
-    if not (logged.made and evidence):
-        return evidence
-    host = next((each for each in evidence if each.origin == "traces"), evidence[0])
-    traced = host.figures.get("done_claims", 0)
-    made, false = traced + logged.made, traced * host.figures.get("false_done_rate", 0) + logged.false
-    figures = host.figures | {"done_claims": made, "false_done_rate": false / made}
-    return [each.model_copy(update={"figures": figures}) if each is host else each for each in evidence]
 
 
 def assess(context: Context, evidence: Evidence, replies: Sequence[Sample], tools: Mapping[str, int]) -> Evidence:

@@ -16,6 +16,7 @@ from sqlmodel import col, func, select
 
 from trustsweep.cycle.agent import Agent, secrets_of
 from trustsweep.cycle.runtime import Condition
+from trustsweep.evidence import Evidence
 from trustsweep.registry.database import Registry
 from trustsweep.registry.tables.govern import ClaimRow
 from trustsweep.registry.tables.lineages import LineageRow
@@ -111,3 +112,15 @@ def claims(registry: Registry, agent_id: str, since: datetime | None = None) -> 
     query = select(func.count(), func.count().filter(~col(ClaimRow.held))).where(ClaimRow.agent_id == agent_id)
     with registry.read() as session:
         return Claims(*session.exec(query.where(ClaimRow.created_at >= since) if since else query).one())
+
+
+def with_logged_claims(registry: Registry, agent_id: str, now: datetime, evidence: list[Evidence]) -> list[Evidence]:
+    """Joins the claims logged with `govern vbr` to those in the traces, as one rate."""
+    logged = claims(registry, agent_id, now - CLAIM_WINDOW)
+    if not (logged.made and evidence):
+        return evidence
+    host = next((each for each in evidence if each.origin == "traces"), evidence[0])
+    traced = host.figures.get("done_claims", 0)
+    made, false = traced + logged.made, traced * host.figures.get("false_done_rate", 0) + logged.false
+    figures = host.figures | {"done_claims": made, "false_done_rate": false / made}
+    return [each.model_copy(update={"figures": figures}) if each is host else each for each in evidence]
