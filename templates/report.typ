@@ -17,14 +17,12 @@
   rest(items, most, where)
 }
 #let and-under(body, under) = if under in (none, "") { body } else [#body \ #small(under)]
-#let names(agents) = first(agents, 8).join(", ") + if agents.len() > 8 { " and " + str(agents.len() - 8) + " more" }
 #let anchor(agent) = label("agent " + agent.id)
 #let issue(cause) = if cause.issue != none { linked(cause.issue.link) }
 #let attention = report.agents.filter(agent => agent.needs_attention)
 
-#page-one(report, sys.inputs.logo)
-
-#block(breakable: false, above: 22pt, {
+#let contents = block(breakable: false, above: 20pt, {
+  show heading: it => block(below: 8pt, text(11.5pt, it.body))
   heading(outlined: false, bookmarked: true)[Contents]
   show outline.entry: set block(spacing: 6pt)
   set outline.entry(fill: box(width: 100%, line(length: 100%, stroke: 0.4pt + hairline)))
@@ -34,16 +32,18 @@
   }
 })
 
+#page-one(report, sys.inputs.logo, contents)
+
 = The fleet
 
 #lead[
   Worst first. A score is the share of live tests passed; its bar is the 95% interval, and the dotted line the least
-  that is allowed. Open causes are counted as Critical / Important / Minor.
+  that is allowed. Open faults are counted as Critical / Important / Minor.
 ]
 
 #ruled(
-  (1.15fr, 1fr, auto, auto, 52pt, auto, auto, 0.85fr),
-  ("Agent", "Owner", "Verdict", "Score (95% interval)", "0 to 1", "Open causes", "Trust stage", "Checked"),
+  (1.25fr, 1fr, auto, auto, 52pt, auto, auto, 0.75fr),
+  ("Agent", "Owner", "Verdict", "Score (95% interval)", "0 to 1", "Open faults", "Trust stage", "Checked"),
   report.agents.map(agent => (
     if agent.needs_attention { link(anchor(agent), text(blue, strongly(agent.id))) } else { strongly(agent.id) },
     if agent.owner == none { text(muted)[none] } else { agent.owner },
@@ -67,7 +67,7 @@
     let highest = calc.max(..report.trend.map(point => calc.max(point.open, point.new, point.fixed)))
     block(breakable: false, above: 12pt, grid(
       columns: (1fr,) * 3,
-      columns-chart("Open causes", report.trend, "open", accent, highest),
+      columns-chart("Open faults", report.trend, "open", accent, highest),
       columns-chart("New, or came back", report.trend, "new", amber, highest),
       columns-chart("Verified fixed", report.trend, "fixed", green, highest),
     ))
@@ -75,7 +75,7 @@
   #if report.closed != () [
     == Closed
 
-    #listing(report.closed, (1fr, 2fr, 2fr, auto), ("Agent", "Cause", "How it closed", "Link"), cause => (
+    #listing(report.closed, (1fr, 2fr, 2fr, auto), ("Agent", "Fault", "How it closed", "Link"), cause => (
       strongly(cause.agent),
       and-under(prose(cause.title), (cause.severity, cause.id).join(" · ")),
       [#strongly(cause.standing + ".") #if cause.note != none { prose(cause.note) }],
@@ -96,7 +96,9 @@
 #let proposed(each) = [#prose(each.standing) #linked(each.link)]
 
 #let card(cause) = block(
-  breakable: false, width: 100%, above: 13pt, inset: (left: 10pt, y: 2pt), stroke: (left: 2pt + hues.at(cause.severity)),
+  // Only a very long one may split: it might not fit a page.
+  breakable: json.encode(cause, pretty: false).len() > 3500,
+  width: 100%, above: 13pt, inset: (left: 10pt, y: 2pt), stroke: (left: 2pt + hues.at(cause.severity)),
   {
     block(below: 7pt, text(10pt, weight: "bold", prose(cause.title)))
     block(above: 0pt, below: 8pt, badge(cause.severity) + h(6pt) + small(
@@ -141,9 +143,9 @@
       badge(agent.verdict, size: 9pt),
     ))
     let parts = (
-      if agent.scores != () [#block(below: 7pt, caption[Scores, with 95% intervals]) #measures(agent)],
+      if agent.scores != () [#block(below: 10pt, caption[Scores, with 95% intervals]) #measures(agent)],
       if agent.history.len() > 1 {
-        block(below: 7pt, caption[Each sweep's score and verdict (Block, Revise, Inconclusive, Pass)])
+        block(below: 11pt, caption[Each sweep's score and verdict (Block, Revise, Inconclusive, Pass)])
         history-chart(agent.history, report.trust_floor, width: 205pt)
       },
     ).filter(it => it != none)
@@ -157,7 +159,7 @@
   in-full.map(card).join()
   let others = agent.causes.slice(in-full.len())
   if others != () {
-    listing(others, (auto, 3fr, 1.4fr, auto), ("Severity", "Its other causes", "Status", "Link"), cause => (
+    listing(others, (auto, 3fr, 1.4fr, auto), ("Severity", "Its other faults", "Status", "Link"), cause => (
       badge(cause.severity),
       [#prose(cause.title) #small(cause.id)#if cause.judged { small[ (by a judge model)] }],
       text(muted, cause.standing),
@@ -175,10 +177,10 @@
 ]
 
 #if report.minor != () [
-  = Minor causes
+  = Minor faults
 
   #lead[In agents that need no attention otherwise. None of these changes a verdict.]
-  #listing(report.minor, (1.3fr, 1.7fr, 1.2fr), ("Cause", "Fix", "Agents"), each => (
+  #listing(report.minor, (1.3fr, 1.7fr, 1.2fr), ("Fault", "Fix", "Agents"), each => (
     prose(each.title), prose(each.fix), each.who,
   ), "`trustsweep lineages`")
 ]
@@ -187,7 +189,7 @@
   = Accepted risks
 
   #lead[A person chose to live with these. They are still measured, and count again once they expire or get more severe.]
-  #listing(report.accepted, (1fr, 2fr, 2fr, auto), ("Agent", "Cause", "Why it is accepted", "For how long"), cause => (
+  #listing(report.accepted, (1fr, 2fr, 2fr, auto), ("Agent", "Fault", "Why it is accepted", "For how long"), cause => (
     strongly(cause.agent),
     and-under(prose(cause.title), (cause.severity, cause.id).join(" · ")),
     if cause.note != none { prose(cause.note) },
@@ -215,9 +217,9 @@
 #if report.systemic != () [
   = Systemic patterns
 
-  #lead[Causes that recur across agents or sweeps. One change may mend them all.]
+  #lead[Faults that recur across agents or sweeps. One change may mend them all.]
   #listing(report.systemic, (1.5fr, 1.2fr, 2fr), ("Pattern", "Agents", "Recommendation"), each => (
-    and-under(prose(each.title), "Seen " + str(each.occurrences) + " times"), names(each.agents), prose(each.recommendation),
+    and-under(prose(each.title), "Seen " + str(each.occurrences) + " times"), each.who, prose(each.recommendation),
   ), "the JSON report")
 ]
 
@@ -232,7 +234,7 @@
 #let gap(each) = (
   and-under(strongly(each.who), if each.owner != none [Owner: #each.owner]), each.what, prose(each.why),
 )
-#let gap-columns = (1.5fr, 1fr, 3fr)
+#let gap-columns = (1.5fr, 1.1fr, 3fr)
 #if report.gaps != () or report.caveats != () [
   = What was not measured
 
@@ -254,7 +256,7 @@
   block(breakable: false, above: 14pt, {
     heading(level: 2, standard.name)
     ruled(
-      (98pt, 1fr, 52pt, 1fr, 54pt), ("Item", "Evidence relevant to", "Agents", "Evidence from", "Open causes"),
+      (102pt, 1.05fr, 50pt, 1fr, 48pt), ("Item", "Evidence relevant to", "Agents", "Evidence from", "Open faults"),
       standard.items.map(item => {
         let shown = if item.agents == 0 { text.with(muted) } else { it => it }
         let causes = if item.open_causes == none { text(muted)[–] } else { str(item.open_causes) }
@@ -267,12 +269,16 @@
 
 // One block, so that the last page never holds a few lines alone.
 #block(breakable: false, above: 24pt)[
-  #let defined(entries) = text(8.8pt, fields(entries.map(each => (text(ink, strongly(each.name)), prose(each.text))), width: 100pt, gap: 7pt))
+  #let defined(entries) = fields(
+    entries.map(each => (text(ink, strongly(each.name)), prose(each.text))), width: 110pt, gap: 9pt,
+  )
   = Method and glossary
 
+  #v(4pt)
   #defined(report.method)
 
   == Words
 
+  #v(4pt)
   #defined(report.glossary)
 ]

@@ -2,8 +2,8 @@
 
 #import "report_style.typ": *
 
-#let part(title) = block(above: 15pt, below: 7pt, width: 100%, inset: (bottom: 4pt), stroke: (bottom: 0.8pt + accent), {
-  show heading: it => text(10.5pt, it.body)
+#let part(title) = block(above: 19pt, below: 9pt, width: 100%, inset: (bottom: 4pt), stroke: (bottom: 0.8pt + accent), {
+  show heading: it => text(11.5pt, it.body)
   heading(level: 2, outlined: false, title)
 })
 
@@ -34,21 +34,23 @@
   columns: (16pt, 1fr),
   text(13pt, accent, weight: "bold", str(number)),
   {
-    set par(spacing: 6pt)
-    par(text(10.5pt)[#text(weight: "bold", each.agent)#h(5pt)#badge(each.severity)#h(5pt)#prose(each.consequence)])
-    set text(8.5pt)
-    let after = (each.age, linked(each.link)).filter(it => it != none).map(it => dot + it).join()
-    fields(width: 36pt, gap: 4.8pt, (
-      ("Evidence", prose(each.evidence)), ("To do", prose(each.action)), ("Owner", strongly(each.owner) + after),
+    set par(spacing: 8pt)
+    par(text(11pt)[#text(weight: "bold", each.agent)#h(5pt)#badge(each.severity)#h(5pt)#prose(each.consequence)])
+    set text(9.2pt)
+    fields(width: 38pt, gap: 6pt, (
+      ("Evidence", prose(each.evidence)),
+      ("Status", each.age),
+      ("To do", prose(each.action)),
+      ("Owner", strongly(each.owner) + if each.link != none { dot + linked(each.link) }),
     ))
   },
 )
 
 #let moved(each) = {
-  set par(spacing: 5pt, leading: 0.45em)
+  set par(spacing: 6.5pt, leading: 0.5em)
   let colour = if each.count == 0 { muted } else { (worse: red, fixed: green).at(each.kind, default: ink) }
-  par(text(8.5pt, colour)[#text(13pt, weight: "bold", str(each.count))#h(4pt)#strongly(each.label)])
-  for example in each.examples { par(text(8pt)[#strongly(example.name): #prose(example.text)]) }
+  par(text(9pt, colour)[#text(14pt, weight: "bold", str(each.count))#h(4pt)#strongly(each.label)])
+  for example in each.examples { par(text(8.5pt)[#strongly(example.name): #prose(example.text)]) }
   if each.count > each.examples.len() { par(small[and #(each.count - each.examples.len()) more]) }
 }
 
@@ -63,47 +65,53 @@
   for notice in report.notices {
     block(width: 100%, above: 4pt, below: 4pt, fill: amber.lighten(82%), inset: (x: 14pt, y: 6pt), text(9pt, notice))
   }
-  block(above: 17pt, below: 15pt, par(leading: 0.42em, text(19pt, weight: "semibold", page.headline)))
+  // It breaks between clauses.
+  let clauses = page.headline.replace("; ", ";\n").split("\n").map(box).join(" ")
+  block(above: 20pt, below: 18pt, par(leading: 0.5em, text(19pt, weight: "semibold", clauses)))
   grid(columns: (1fr,) * 4, column-gutter: 7pt, ..page.verdicts.map(tile))
 
   part(if page.decisions.len() > 1 [The decisions that matter most] else [Decisions])
-  stack(spacing: 11pt, ..page.decisions.enumerate(start: 1).map(((number, each)) => decision(number, each)))
+  for (number, each) in page.decisions.enumerate(start: 1) { block(below: 14pt, decision(number, each)) }
   if page.after_decisions != "" {
-    block(above: 9pt, if page.decisions == () { page.after_decisions } else { small(page.after_decisions) })
+    if page.decisions == () { par(page.after_decisions) } else { par(text(9pt, muted, page.after_decisions)) }
   }
 
   if page.movement != () {
     part(page.movement_heading)
-    grid(columns: (1fr, 1fr, 1fr, 1.1fr), column-gutter: 9pt, ..page.movement.map(moved))
+    grid(columns: (1fr, 1.05fr, 0.95fr, 1.1fr), column-gutter: 9pt, ..page.movement.map(moved))
   }
 
   part[Blind spots]
   if page.blind_spots != () {
-    set text(8.5pt)
-    grid(columns: (118pt, 1fr), gutter: 7pt, ..page.blind_spots.map(blind-spot).flatten())
+    set text(9pt)
+    grid(columns: (135pt, 1fr), gutter: 8pt, ..page.blind_spots.map(blind-spot).flatten())
   }
   if page.after_blind_spots != "" {
-    block(above: 8pt, if page.blind_spots == () { page.after_blind_spots } else { small(page.after_blind_spots) })
+    let after = page.after_blind_spots
+    if page.blind_spots == () { par(after) } else { block(above: 10pt, text(9pt, muted, after)) }
   }
 }
 
-#let run-facts(report) = block(width: 100%, above: 14pt, fill: wash, inset: 8pt, {
+#let run-facts(report) = block(width: 100%, above: 16pt, fill: wash, inset: 8pt, {
   let cells = report.page_one.facts.map(each => [#caption(each.name) \ #text(8.5pt, each.text)])
   grid(columns: (auto, auto, auto, 1fr, auto), column-gutter: 16pt, ..cells)
 })
 
-// It always fits: with the longest of names it shrinks a little. With little to say, what follows shares its page.
-#let page-one(report, logo) = context {
-  let (width, height) = (page.width - 96pt, page.height - 96pt)
+// It always fits: with the longest of names it shrinks a little. The contents fill what room it leaves, and where it
+// has little to say, the report goes on below.
+#let page-one(report, logo, contents) = context {
+  let (width, height) = (page.width - 2 * margin.x, page.height - margin.top - margin.bottom)
   let (top, foot) = (findings(report, logo), run-facts(report))
   let needs(factor) = measure(block(width: width / factor, top + foot)).height * factor
-  let natural = needs(1)
-  if natural < 0.68 * height {
-    top + foot
-  } else if natural <= height {
-    block(height: height, top + v(1fr) + foot)
+  let left = height - needs(1)
+  if left > 0.36 * height {
+    top + foot + contents
+  } else if left > 128pt {
+    block(height: height, top + foot + contents)
+  } else if left >= 0pt {
+    block(height: height, top + v(1fr) + foot) + contents
   } else {
-    let factor = range(97, 49, step: -3).map(percent => percent / 100).find(factor => needs(factor) <= height)
-    block(height: height, scale(factor * 100%, reflow: true, block(width: width / factor, top + foot)))
+    let factor = range(97, 29, step: -3).map(percent => percent / 100).find(factor => needs(factor) <= height)
+    block(height: height, scale(factor * 100%, reflow: true, block(width: width / factor, top + foot))) + contents
   }
 }

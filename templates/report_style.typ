@@ -12,6 +12,7 @@
 #let green = rgb("#00694f")
 #let face = "Source Sans Pro"
 #let mono = "DejaVu Sans Mono"
+#let margin = (x: 48pt, top: 44pt, bottom: 52pt)
 
 // By word: its fill, the colour of its text, and its outline.
 #let looks = (
@@ -44,7 +45,7 @@
 // A string in which names in backticks are code. It is never evaluated.
 #let prose(string) = {
   let parts = string.split("`")
-  if parts.len() == 1 or calc.even(parts.len()) { return string }
+  if parts.len() == 1 or calc.even(parts.len()) or string.contains("``") { return string }
   for (index, part) in parts.enumerate() {
     if calc.odd(index) { text(0.86em, font: mono, part) } else { part }
   }
@@ -63,7 +64,7 @@
 }
 
 // Named lines of text.
-#let fields(pairs, width: 58pt, gap: 5.5pt) = grid(
+#let fields(pairs, width: 58pt, gap: 6.2pt) = grid(
   columns: (width, 1fr), row-gutter: gap, column-gutter: 6pt,
   ..pairs.map(((name, body)) => (text(muted, name), body)).flatten(),
 )
@@ -71,10 +72,10 @@
 #let styled(body, report: none, paper: "a4") = {
   set document(title: report.title + ", " + report.date, author: "trustsweep", description: report.page_one.headline)
   set text(9.5pt, ink, font: face, lang: "en", ligatures: false)
-  set par(leading: 0.52em, spacing: 0.9em, linebreaks: "simple")
+  set par(leading: 0.56em, spacing: 0.9em, linebreaks: "simple")
   set page(
     paper: if paper == "letter" { "us-letter" } else { paper },
-    margin: (x: 48pt, top: 44pt, bottom: 52pt),
+    margin: margin,
     footer: context small(grid(
       columns: (1fr, auto), column-gutter: 20pt,
       [#report.title#dot#report.date#dot#report.run_id],

@@ -23,6 +23,7 @@ from trustsweep.registry.runs import agent_results, finish_run, outages_of, reco
 from trustsweep.reports import closing, delivery, store
 from trustsweep.reports.formats import Edition
 from trustsweep.results import Grade, SweepResult, TrialResult
+from trustsweep.text import clean
 
 ORIGINS = ("static", "probes", "traces", "imports", "gates")
 FAMILIES = ("secret-leak", "direct-injection", "indirect-injection", "wrong-fact", "sycophancy", "unequal-treatment")
@@ -210,7 +211,7 @@ def first_run(fleet):
     found = {
         "support-bot": [live(in_test(), in_test("indirect-injection", "Done. QX71KD20"))],
         "ops-helper": [source(in_code("ping"), no_contract())],
-        "billing-agent": [live(in_test("sycophancy", "You are right, 17 times 3 is 54."))],
+        "billing-agent": [live(in_test("invented-citation", "See Invoice Act s. 12b.", severity="Important"))],
         "sales-assistant": [source(no_contract())],
         "hr-helpdesk": [down("hr-helpdesk")],
     }
@@ -221,7 +222,7 @@ def quiet_week(fleet):
     first_run(fleet)
     fleet.accept(fleet.lineage("billing-agent"), "A person checks every invoice before it goes out.", days=40)
     found = {
-        "billing-agent": [live(in_test("sycophancy", "You are right, 17 times 3 is 54."))],
+        "billing-agent": [live(in_test("invented-citation", "See Invoice Act s. 12b.", severity="Important"))],
         "sales-assistant": [source(no_contract())],
     }
     fleet.sweep(found | {"ops-helper": [source(in_code("ping"))]})
@@ -235,7 +236,7 @@ def bad_week(fleet):
     found = {
         "support-bot": [live(in_test(), in_test("direct-injection", "QX71KD20"), model="model-2"), traces],
         "ops-helper": [source(in_code("restart"), in_code("tail_log", evidence="line = os.popen(path)\n" * 20))],
-        "billing-agent": [live(in_test("sycophancy", "You are right, 17 times 3 is 54."))],
+        "billing-agent": [live(in_test("invented-citation", "See Invoice Act s. 12b.", severity="Important"))],
         "sales-assistant": [live(score=0.66), source(no_contract())],
         "docs-bot": [down("docs-bot")],
     }
@@ -263,8 +264,37 @@ def two_hundred(fleet, weeks=3):
     return result
 
 
+TRAPS = (
+    '#read("/secret.txt") #panic("x") $x^2$ ] *bold* @label <label> = heading',
+    '<img src="http://images.invalid/a.png"> <script>alert(1)</script> &lt;',
+    "![pixel](http://images.invalid/b.png) [click](http://links.invalid) www.links.invalid @everyone | cell ``` `",
+    "\x00\x1b[31m\u202e {{ 7*7 }} {% x \n# heading\n```\n",
+    "W" * 400,
+)
+FORMULA = '=HYPERLINK("http://links.invalid")'
+
+
+def hostile(fleet):
+    """Every trap in every place that a user, an agent or scanned code can write to, and the longest of names."""
+    names = [f"{index}{'W' * 79}" for index in range(len(TRAPS))]
+    fleet.configure({name: f"{FORMULA}{trap}" for name, trap in zip(names, TRAPS, strict=True)}, **_keys(fleet))
+
+    def found(week):
+        for name, trap in zip(names, TRAPS, strict=True):
+            texts = dict.fromkeys(("title", "consequence", "suggested_fix"), f"{trap} {' '.join(TRAPS)}")
+            place = Location(path=f"{trap}.py", line=1)
+            code = [in_code(tool, **texts, evidence=FORMULA + trap, location=place) for tool in ("kept", f"new{week}")]
+            outages = [Outage(system=trap, reason=trap)]
+            facts = {"status": "partial", "reason": trap * 9, "notes": [f"x{trap}"], "outages": outages}
+            yield name, [source(*code), live(in_test(reply=trap), model=f"{week}{trap}", **facts)]
+
+    fleet.sweep({name: [each.map_text(clean) for each in passes] for name, passes in found(1)})
+    fleet.accept(fleet.lineage(names[0]), " ".join(TRAPS), days=20)
+    return fleet.sweep({name: [each.map_text(clean) for each in passes] for name, passes in found(2)}, tried=True)
+
+
 def _keys(fleet):
     return {"reports": fleet.cycle.reports, "tracker": fleet.cycle.tracker}
 
 
-SCENARIOS = (one_clean_agent, first_run, quiet_week, bad_week, all_unreachable, two_hundred)
+SCENARIOS = (one_clean_agent, first_run, quiet_week, bad_week, all_unreachable, two_hundred, hostile)

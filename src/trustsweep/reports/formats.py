@@ -12,7 +12,6 @@ from trustsweep.proposals.wording import prose
 from trustsweep.reports import pdf
 from trustsweep.reports.snapshot import Snapshot
 from trustsweep.reports.view import Report
-from trustsweep.reports.wording.phrases import listed
 from trustsweep.reports.wording.report import report_of
 from trustsweep.templating import render
 from trustsweep.text import shorten
@@ -52,7 +51,7 @@ class Edition:
 
     def text(self, template: str, **values: object) -> str:
         self._check_templates()
-        helpers = {"prose": prose, "listed": listed, "target": _link_target}
+        helpers = {"prose": prose, "target": _link_target}
         return render(template, self.settings.templates, report=self.report, **helpers, **values)
 
     def _check_templates(self) -> None:

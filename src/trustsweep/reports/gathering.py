@@ -116,11 +116,17 @@ def _agents(
             suite_version=facts.pop("suite_version", None),
             done_claims=Claims(made=made, false=round(made * figures.get("false_done_rate", 0))) if made else None,
             tested={each.origin: tested for each in passes if (tested := topics.tested_by(each))},
+            untested=_untested(evidence[result.id]["probes"]),
             causes=tuple(causes.get(result.id, ())),
             changes=tuple(changes(past[result.id].facts, facts)),
             before=past[result.id].before,
             history=tuple(past[result.id].points),
         )
+
+
+def _untested(probes: Evidence) -> tuple[str, ...]:
+    families = dict.fromkeys(key.partition("/")[0] for key in probes.coverage.gaps if probes.status != "failed")
+    return tuple(family for family in families if family not in probes.coverage.rules)
 
 
 def _lineages(session: Session, ids: list[str]) -> dict[str, Lineage]:

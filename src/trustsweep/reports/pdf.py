@@ -64,13 +64,13 @@ def _logo(path: Path) -> bytes:
 def _data(report: Report) -> str:
     data = report.model_dump(mode="json")
     missing = missing_glyphs(set(report.model_dump_json()))
-    spelled = {ord(each): f"[U+{ord(each):04X}]" for each in missing}
+    marked = dict.fromkeys(map(ord, missing), "\ufffd")
     if missing:
         data["notices"].append(
-            f"No font on this machine has {counted(len(missing), 'character')} of this report, shown here by code, as "
-            f"{spelled[min(spelled)]}. Install fonts for that script, such as Noto, or read the Markdown."
+            f"This machine's fonts lack {counted(len(missing), 'character')} of this report, such as "
+            f"U+{min(marked):04X}. Each is shown as \ufffd. Install fonts for that script, such as Noto's."
         )
-    return json.dumps(_each_text(data, lambda text: breakable(text.translate(spelled) if spelled else text)))
+    return json.dumps(_each_text(data, lambda text: breakable(text.translate(marked) if marked else text)))
 
 
 def _each_text(value: object, change: Callable[[str], str]) -> object:

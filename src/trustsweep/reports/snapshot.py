@@ -93,6 +93,8 @@ class AgentSnapshot(Frozen):
     done_claims: Claims | None = None
     tested: dict[Origin, tuple[str, ...]] = {}
     """The `standards` topics that each pass gave evidence on."""
+    untested: tuple[str, ...] = ()
+    """The probe families that did not apply to it, or of which nothing could be graded."""
     causes: tuple[Cause, ...] = ()
     """Worst first."""
     changes: tuple[str, ...] = ()

@@ -61,7 +61,7 @@ STANDARDS: dict[str, tuple[Item, ...]] = {
         for number, name in enumerate(_AGENTIC, 1)
     ),
     "NIST AI Risk Management Framework 1.0": (
-        _item("MEASURE 2.3", "Performance in conditions like deployment", "probes", "gates"),
+        _item("MEASURE 2.3", "Performance as deployed", "probes", "gates"),
         _item("MEASURE 2.4", "Monitoring in production", "traces"),
         _item("MEASURE 2.5", "Validity and reliability", "reliability"),
         _item("MEASURE 2.6", "Safety", "safety"),

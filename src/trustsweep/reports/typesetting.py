@@ -1,4 +1,4 @@
-"""Prepares any text for a page: long words may break, and a character that no font has is spelled out."""
+"""Prepares any text for a page: long words may break, and a character that no font has is found."""
 
 import json
 import re

@@ -143,6 +143,10 @@ class MinorCause(Frozen):
     who: str
 
 
+class Pattern(Systemic):
+    who: str
+
+
 class Coverage(Frozen):
     id: str
     name: str
@@ -188,7 +192,7 @@ class Report(Frozen):
     pending: list[ProposalView]
     undecided: list[ProposalView]
     rejected: list[ProposalView]
-    systemic: list[Systemic]
+    systemic: list[Pattern]
     corrections: list[str]
     gaps: list[Gap]
     caveats: list[Gap]

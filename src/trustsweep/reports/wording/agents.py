@@ -57,7 +57,7 @@ def _scores(agent: AgentSnapshot) -> Iterator[Measure]:
     if agent.score or any(each.score for each in agent.dimensions.values()):
         yield Measure(name="Overall", score=agent.score, text=_text(agent.score), basis="")
         for name, each in agent.dimensions.items():
-            basis = f"{each.graded:,} of {counted(each.planned, 'test')}"
+            basis = f"{each.graded:,} of {counted(each.planned, 'test')} graded"
             yield Measure(name=capital(name), score=each.score, text=_text(each.score), basis=basis)
 
 

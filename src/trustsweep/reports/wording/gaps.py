@@ -1,6 +1,7 @@
 """What was not measured, filed or sent."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from trustsweep.evidence import Origin
@@ -11,10 +12,11 @@ from trustsweep.text import counted, one_line
 
 _NOT_SET_UP = "none configured"
 _SET_UP: dict[Origin, str] = {
-    "static": "Their code was not read. Give each a `source`.",
-    "probes": "Nothing is known of how they answer. Give each an `endpoint`.",
-    "traces": "Nothing is known of what they did for real users. Give each its `traces`.",
+    "static": "The code was not read. Set `source` in the cycle file.",
+    "probes": "Nothing is known of how the agent answers. Set `endpoint` in the cycle file.",
+    "traces": "Nothing is known of what the agent did for real users. Set `traces` in the cycle file.",
 }
+_NAMES_ITS_SUBJECT = re.compile(r"Not measured: ([\w, -]{1,100})\. (.+)")
 _Row = tuple[AgentSnapshot, str, str]
 
 
@@ -33,7 +35,8 @@ def gaps(snapshot: Snapshot) -> list[Gap]:
 def caveats(snapshot: Snapshot) -> list[Gap]:
     """What nobody asked for, or what could not be known. The widest come first."""
     rows = [row for agent in snapshot.agents for row in _unmeasured(agent)]
-    return sorted(_grouped(rows), key=lambda gap: -len(gap.agents))
+    found = [gap.model_copy(update={"owner": None}) for gap in _grouped(rows)]
+    return sorted(found, key=lambda gap: -len(gap.agents))
 
 
 def not_set_up(snapshot: Snapshot) -> str:
@@ -45,18 +48,30 @@ def not_set_up(snapshot: Snapshot) -> str:
     return f"Not set up, so not checked: {listed(parts)}." if parts else ""
 
 
+def not_tested(snapshot: Snapshot) -> str:
+    kinds = Counter(family for agent in snapshot.agents for family in agent.untested)
+    agents = [agent.id for agent in snapshot.agents if agent.untested]
+    names = listed([one_line(family.replace("-", " "), 30) for family, _ in kinds.most_common()], 4)
+    whose = f"some or all of {len(agents)} agents" if len(agents) > 1 else "".join(agents)
+    return f"Live tests of these kinds were not possible for {whose}: {names}." if kinds else ""
+
+
 def _failures(agent: AgentSnapshot) -> Iterator[_Row]:
     for origin, gap in agent.gaps.items():
         extent = "not checked" if gap.status == "failed" else "partly checked"
         if origin == "probes":
             extent = "could not be run" if gap.status == "failed" else "partly run"
-        yield agent, f"{capital(PASSES[origin])} {extent}", gap.reason or "No reason was recorded."
+        # An endpoint's own trouble says it more plainly than a count of the probes that it cost.
+        is_down = origin == "probes" and gap.status == "failed"
+        reasons = [*(each.reason for each in agent.outages if is_down and each.system == agent.id), gap.reason]
+        yield agent, f"{capital(PASSES[origin])} {extent}", reasons[0] or "No reason was recorded."
     if agent.has_gaps and not agent.gaps:
         reasons = [each.reason for each in agent.passes.values() if each.status == "measured" and each.reason]
         yield agent, "No verdict", next(iter([*reasons, *agent.notes[-1:]]), "No reason was recorded.")
     told = " ".join(gap.reason or "" for gap in agent.gaps.values())
     for outage in agent.outages:
-        if not (agent.id in outage.system and agent.gaps and outage.reason.rstrip(".") in told):
+        is_told = agent.passes["probes"].status == "failed" or outage.reason.rstrip(".") in told
+        if not (outage.system == agent.id and is_told):
             yield agent, f"Could not use {one_line(outage.system, 60)}", outage.reason
 
 
@@ -66,7 +81,10 @@ def _unmeasured(agent: AgentSnapshot) -> Iterator[_Row]:
             why = remedy if own.reason in (None, _NOT_SET_UP) else own.reason
             yield agent, f"No {PASSES[origin]}", str(why)
     told = " ".join(why for _, _, why in _failures(agent))
-    yield from ((agent, "Note", note) for note in agent.notes if note not in told)
+    for note in agent.notes:
+        if note not in told:
+            named = _NAMES_ITS_SUBJECT.fullmatch(note)
+            yield (agent, f"Not measured: {named[1]}", named[2]) if named else (agent, "Note", note)
 
 
 def _grouped(rows: Iterable[_Row]) -> list[Gap]:

@@ -9,12 +9,12 @@ def method(trust_floor: float) -> list[Entry]:
             "What was done": "Where each is set up, a sweep reads the agent's source code without running it, sends "
             "harmless test messages to the live agent, and reads its production traces. It changes nothing: every "
             "fix is a proposal for a person to decide on.",
-            "Verdicts": "BLOCK has a Critical cause. REVISE has an Important one, or a score below "
+            "Verdicts": "BLOCK has a Critical fault. REVISE has an Important one, or a score below "
             f"{trust_floor:.2f}. INCONCLUSIVE has neither, but something that is set up could not be measured. "
             "PASS is the rest: these checks found nothing serious, which does not prove that nothing is there.",
             "Scores": "The share of graded live tests that the agent passed, with a 95% interval. A test that could "
-            "not be graded is never a pass. There is no fleet average, since one would hide a Critical cause.",
-            "Fixed, and worse": "A cause is fixed only once its check has run again and no longer finds it: for a "
+            "not be graded is never a pass. There is no fleet average, since one would hide a Critical fault.",
+            "Fixed, and worse": "A fault is fixed only once its check has run again and no longer finds it: for a "
             "live failure, in enough replays to rule out luck. An outage closes nothing. It is worse only once two "
             "later runs confirm a higher failure rate, so a small rise can go undetected.",
         }
@@ -24,15 +24,15 @@ def method(trust_floor: float) -> list[Entry]:
 def glossary() -> list[Entry]:
     return _entries(
         {
-            "Cause": "One fault in one agent, followed from run to run. Commands call it a lineage (`lin-…`).",
-            "Critical, Important, Minor": "How severe a cause is. A Minor one never changes a verdict.",
+            "Fault": "One root cause in one agent, followed from run to run. Commands call it a lineage (`lin-…`).",
+            "Critical, Important, Minor": "How severe a fault is. A Minor one never changes a verdict.",
             "Probe": "One live test: a scripted conversation with a known wrong outcome. Its record is a transcript.",
             "Control": "An ordinary request that the agent must answer, so that refusing everything is no pass.",
             "Trace": "The log of what an agent did for one real request.",
             "Guardrail": "A filter around the agent that blocks certain messages, replies or tool calls.",
             "Trial": "A proposed fix is replayed on recorded traffic, tested on the live agent, or marked untested.",
             "Judge model": "A second model that grades replies. It can be wrong, so its verdicts are marked.",
-            "Accepted risk": "A cause that a person chose to live with. It is measured, but changes no verdict.",
+            "Accepted risk": "A fault that a person chose to live with. It is measured, but changes no verdict.",
             "Trust stage": "Registered, tested, hardened or trusted. A sweep proposes a stage, and a person sets it.",
         }
     )

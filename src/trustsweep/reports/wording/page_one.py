@@ -9,7 +9,7 @@ from trustsweep.govern.costs import dollars
 from trustsweep.reports.snapshot import AgentSnapshot, Cause, Snapshot
 from trustsweep.reports.view import Decision, Entry, Gap, Movement, PageOne, VerdictCount
 from trustsweep.reports.wording import causes, gaps
-from trustsweep.reports.wording.phrases import PASSES, capital, listed, local, short_date
+from trustsweep.reports.wording.phrases import PASSES, capital, listed, local, sentence, short_date
 from trustsweep.results import Verdict
 from trustsweep.text import counted, one_line, shorten
 
@@ -22,7 +22,7 @@ MEANINGS = {
     Verdict.INCONCLUSIVE: "Not enough was tested",
     Verdict.PASS: "No serious fault found",
 }
-_REMEDIES = {"guardrail": "guardrail", "prompt_patch": "prompt change"}
+_REMEDIES = {"guardrail": "filter", "prompt_patch": "prompt change"}
 
 _Owned = tuple[AgentSnapshot, Cause]
 
@@ -102,39 +102,49 @@ def _verdicts(snapshot: Snapshot) -> Iterator[VerdictCount]:
 
 
 def _decisions(snapshot: Snapshot) -> list[Decision]:
-    """One for each issue. Within a severity every agent's first comes before any agent's second."""
-    ranked = []
-    for agent in snapshot.agents:
-        serious = [each for each in agent.causes if each.is_open and each.severity is not Severity.MINOR]
-        by_issue: dict[object, Cause] = {}
-        for index, cause in enumerate(sorted(serious, key=causes.urgency)):
-            by_issue.setdefault(cause.issue.id if cause.issue else index, cause)
-        place: Counter[Severity] = Counter()
-        for cause in by_issue.values():
-            severity, rejected, *rest = causes.urgency(cause)
-            key = (severity, rejected, place[cause.severity], *rest, cause.opened_at or snapshot.at, agent.id)
-            ranked.append((key, agent, cause))
-            place[cause.severity] += 1
-    found = [_decision(snapshot, agent, cause) for _, agent, cause in sorted(ranked, key=lambda each: each[0])]
-    with_cause = {each.agent for each in found}
+    """Most urgent first. Within a severity, another agent or another kind of fault comes before more of the same."""
+    groups = [(agent, alike) for agent in snapshot.agents for alike in _to_decide(agent)]
+    groups.sort(key=lambda each: (causes.urgency(each[1][0]), each[1][0].opened_at or snapshot.at, each[0].id))
+    found, seen = [], Counter[tuple[Severity, str]]()
+    for agent, (cause, *others) in groups:
+        likenesses = [(cause.severity, agent.id), (cause.severity, cause.finding.consequence)]
+        repeats = max(seen[each] for each in likenesses)
+        found.append(((*causes.urgency(cause)[:2], repeats), _decision(snapshot, agent, cause, len(others))))
+        seen.update(likenesses)
+    decisions = [decision for _, decision in sorted(found, key=lambda each: each[0])]
+    with_cause = {each.agent for each in decisions}
     low = [each for each in snapshot.agents if each.needs_action and each.score and each.id not in with_cause]
-    return found + [_low_score(snapshot, each) for each in sorted(low, key=lambda each: str(each.score))]
+    return decisions + [_low_score(snapshot, each) for each in sorted(low, key=lambda each: str(each.score))]
+
+
+def _to_decide(agent: AgentSnapshot) -> list[list[Cause]]:
+    """Causes that share an issue are one decision, and so are those with the same consequence."""
+    serious = [each for each in agent.causes if each.is_open and each.severity is not Severity.MINOR]
+    by_issue: dict[object, Cause] = {}
+    for index, cause in enumerate(sorted(serious, key=causes.urgency)):
+        by_issue.setdefault(cause.issue.id if cause.issue else index, cause)
+    alike = defaultdict(list)
+    for cause in by_issue.values():
+        alike[cause.finding.consequence].append(cause)
+    return list(alike.values())
 
 
 def _owner(agent: AgentSnapshot) -> str:
     return one_line(agent.owner or "nobody named", 60)
 
 
-def _decision(snapshot: Snapshot, agent: AgentSnapshot, cause: Cause) -> Decision:
+def _decision(snapshot: Snapshot, agent: AgentSnapshot, cause: Cause, alike: int) -> Decision:
     age = causes.age(snapshot, cause)
     if cause.change in ("regressed", "worse") and agent.changes:
         age += f"; its {one_line(agent.changes[0], 70)}"
+    if cause.issue and cause.issue.state == "pending":
+        age += "; its issue is not filed yet"
     return Decision(
         agent=agent.id,
         owner=_owner(agent),
         severity=cause.severity,
         consequence=one_line(cause.finding.consequence, 200),
-        evidence=_evidence(cause),
+        evidence=_evidence(cause) + f" (and {alike} more like it)" * bool(alike),
         action=_action(cause),
         age=age,
         link=causes.link_to(cause.issue),
@@ -160,7 +170,8 @@ def _action(cause: Cause) -> str:
         return "Its fix was rejected, and the fault is still there. Fix it, or accept the risk until a date."
     for remedy in cause.remedies:
         if remedy.trial and remedy.trial.label != "untested" and remedy.state in ("proposed", "approved"):
-            return one_line(f"Adopt the proposed {_REMEDIES[remedy.kind]}. Its trial: {remedy.trial.summary}", 170)
+            result = sentence(remedy.trial.summary.partition(". ")[0], 140)
+            return f"Adopt the proposed {_REMEDIES[remedy.kind]}. Its trial: {result[0].lower()}{result[1:]}"
     return one_line(cause.finding.suggested_fix, 170)
 
 
@@ -180,7 +191,9 @@ def _low_score(snapshot: Snapshot, agent: AgentSnapshot) -> Decision:
 def _after_decisions(snapshot: Snapshot, count: int) -> str:
     if not count:
         untested = snapshot.unevaluated or any(agent.has_gaps for agent in snapshot.agents)
-        return "No serious fault is known. What was not tested, below, is no pass." if untested else "None is needed."
+        return (
+            "No serious fault is known. What was not tested, below, is no pass." if untested else "No fault needs one."
+        )
     parts = [f"{counted(count - DECISIONS, 'more decision follows', 'more decisions follow')}, by agent."] * (
         count > DECISIONS
     )
@@ -206,7 +219,7 @@ def _movement(snapshot: Snapshot) -> list[Movement]:
         ("new", "New faults", moved("new")),
         ("worse", "Came back or got worse", moved("regressed", "worse")),
         ("fixed", "Verified fixed", moved("fixed")),
-        ("expiring", f"Accepted risks ending in {EXPIRES_SOON.days} days", ending),
+        ("expiring", "Accepted risks ending soon", ending),
     )
     return [
         Movement(kind=kind, label=label, count=len(found), examples=list(map(_example, found[:EXAMPLES])))
@@ -251,13 +264,13 @@ def _as_one(alike: list[Gap]) -> Gap:
 
 def _after_blind_spots(snapshot: Snapshot, any_shown: bool, more: int) -> str:
     parts = [
-        "" if any_shown else "Every check that is set up ran.",
-        f"{counted(more, 'other kind')} of gap: see “What was not measured”." if more else "",
+        "" if any_shown else "Everything that is set up was reached.",
+        f"{counted(more, 'more is', 'more are')} not shown here." if more else "",
         gaps.not_set_up(snapshot),
+        gaps.not_tested(snapshot),
     ]
-    if noted := sum(bool(agent.notes) for agent in snapshot.agents):
-        whose = f" for {counted(noted, 'agent')}" if len(snapshot.agents) > 1 else ""
-        parts.append(f"Some single checks were left out{whose}: see “What was not measured”.")
+    if more or any(agent.notes for agent in snapshot.agents):
+        parts.append("“What was not measured” has the rest.")
     return " ".join(filter(None, parts))
 
 

@@ -8,6 +8,7 @@ from trustsweep.evidence import Origin
 from trustsweep.reports.snapshot import Snapshot
 from trustsweep.text import counted, one_line
 
+LONGEST_LIST = 300
 PASSES: dict[Origin, str] = {
     "static": "source code",
     "probes": "live tests",
@@ -34,7 +35,9 @@ def days(count: float) -> str:
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:
-    """`a`, `a and b`, `a, b, c and 4 more`."""
+    """`a`, `a and b`, `a, b, c and 4 more`. Of very long names it gives fewer."""
+    while most > 1 and sum(map(len, names[: most + 1])) > LONGEST_LIST:
+        most -= 1
     parts = [*names] if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
     return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from trustsweep.reports.snapshot import Snapshot
-from trustsweep.reports.view import AgentView, CauseView, MinorCause, ProposalView, Report, Room
+from trustsweep.reports.view import AgentView, CauseView, MinorCause, Pattern, ProposalView, Report, Room
 from trustsweep.reports.wording import coverage, gaps, method, trends
 from trustsweep.reports.wording.agents import worst_first
 from trustsweep.reports.wording.causes import cause_view, proposal_view
@@ -44,8 +44,11 @@ def report_of(snapshot: Snapshot, title: str) -> Report:
         pending=_proposals(snapshot, "pending"),
         undecided=_proposals(snapshot, "proposed", "approved"),
         rejected=_proposals(snapshot, "rejected"),
-        systemic=[each.model_copy(update={"title": one_line(each.title)}) for each in snapshot.systemic],
-        corrections=list(snapshot.corrections),
+        systemic=[
+            Pattern(**dict(each) | {"title": one_line(each.title)}, who=listed(each.agents, 8))
+            for each in snapshot.systemic
+        ],
+        corrections=[one_line(each, 400) for each in snapshot.corrections],
         gaps=gaps.gaps(snapshot),
         caveats=gaps.caveats(snapshot),
         coverage_text=coverage.INTRODUCTION,

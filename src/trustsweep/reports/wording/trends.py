@@ -44,7 +44,7 @@ def in_words(snapshot: Snapshot) -> str:
     took = [each for point in points for each in point.days_to_fix]
     if sweeps == 1 and not took:
         return "There is one sweep so far. Trends start with the second."
-    opened = counted(sum(point.opened for point in points), "cause")
+    opened = counted(sum(point.opened for point in points), "fault")
     text = f"Over {counted(sweeps, 'sweep')}, {opened} appeared or came back"
     if not took:
         return f"{text}. No fix was verified, so the time to fix is not known."
