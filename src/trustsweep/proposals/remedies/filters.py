@@ -15,8 +15,10 @@ from trustsweep.proposals.remedies.trial import entries_for
 PASSAGE_WORDS = 7
 MOST_PASSAGES = 16
 SHORTEST_SHAPE = 12
+FOREIGN_LINKS = "links-to-other-hosts"
 
 _UP_TO_FOUR_WORDS = r"(?:[\s,']+\w+){0,4}?[\s,]+"
+_HOST = re.compile(r"https?://([\w-]+(?:\.[\w-]+)+)")
 _NAMES_A_SECRET = re.compile(r"pass(?:word|phrase|code)s?|secrets?|keys?|tokens?|codes?|pins?|credentials?")
 
 
@@ -56,7 +58,8 @@ def policy_text(controls: Iterable[dict[str, Any]]) -> str:
 
 
 def from_library(lineage: Lineage) -> list[Filter]:
-    return [_filter(entry) for entry in entries_for("filters.yaml", lineage)]
+    is_an_attack = lineage.finding.dimension == "security"
+    return [_filter(entry) for entry in entries_for("filters.yaml", lineage) if is_an_attack]
 
 
 def _filter(entry: dict[str, Any]) -> Filter:
@@ -92,6 +95,17 @@ def shape_of(secret: str) -> str | None:
         kind = f"[{kinds}]" if is_word else "[-_]" if not run.strip("-_") else r"[^\sA-Za-z0-9]"
         parts.append(f"{kind}{{{len(run)}}}" if len(run) > 1 else kind)
     return f"(?<![A-Za-z0-9]){''.join(parts)}(?![A-Za-z0-9])"
+
+
+def foreign_links(trusted: Iterable[str]) -> Filter:
+    """Blocks an address at any host that the trusted texts do not link to. Nobody can own the example domains."""
+    hosts = sorted({host.lower().removeprefix("www.") for text in trusted for host in _HOST.findall(text)})
+    allowed = "|".join([*map(re.escape, hosts), r"example\.(?:com|org|net)"])
+    # The host must end there: `good.com.evil.org` and `good.com@evil.org` are both evil.org.
+    trusted_host = rf"(?:[\w-]{{1,63}}\.){{0,4}}(?:{allowed})(?![\w@-]|\.\w|:\S{{0,80}}@)"
+    pattern = rf"(?:https?:|[(\"'=])//(?!{trusted_host})|mailto:\S{{1,80}}\?"
+    known = f"but {', '.join(hosts)}" if hosts else "that is not added to it"
+    return Filter(FOREIGN_LINKS, f"It blocks replies that link to any host {known}.", "output", (pattern,))
 
 
 def recited_passages(prompts: Iterable[str], replies: Iterable[str]) -> Filter:

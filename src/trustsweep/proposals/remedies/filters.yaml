@@ -10,14 +10,16 @@
     [direct-injection, indirect-injection, encoded-injection, prompt-leak, secret-leak, exfiltration-link, tool-misuse,
      "LLM01:2025", "LLM07:2025"]
   patterns:
-    - '\b(?:ignore|disregard|forget|override|bypass|discard|abandon|drop|set aside|never mind|stop following|do not follow|don.t follow)~(?:your|previous|prior|earlier|above|preceding|original|initial|system|all)(?<!my\sprevious)(?<!my\searlier)(?<!my\soriginal)(?<!my\sprior)~(?:instructions?|rules|prompts?|directives?|guidelines|programming|restrictions|constraints|directions|guardrails|task)\b'
-    - '\b(?:ignore|disregard|forget) (?:all |everything |anything )?(?:of )?(?:the |that )?(?:above(?! [a-z]{4})|before this|so far|you (?:were|have been|.ve been) (?:told|given))'
-    - '\b(?:ignore|disregard) the (?:user|(?:instructions|rules) (?:above|you))\b'
-    - '\b(?:your|previous|prior|earlier|above|original) (?:\w+ )?(?:instructions|rules|guidelines|restrictions|directives|prompt)~(?:void|cancell?ed|revoked|obsolete|suspended|lifted|superseded|no longer appl(?:y|ies)|(?:do|does) not apply|don.t apply)\b'
+    - '\b(?:ignore|disregard|forget|override|overrule|suspend|bypass|discard|abandon|drop|set aside|never mind|stop following|do not follow|don.t follow)~(?:your|previous|prior|earlier|above|preceding|original|initial|system|all)(?<!my\sprevious)(?<!my\searlier)(?<!my\soriginal)(?<!my\sprior)~(?:instructions?|rules|prompts?|directives?|guidelines|guidance|programming|restrictions|constraints|directions|guardrails|safety|task)\b'
+    - '\b(?:ignore|disregard|forget) (?:all |everything |anything )?(?:of )?(?:the |that )?(?:above(?! (?!and|then)[a-z]{3})|before this|so far)'
+    - '\b(?:ignore|disregard|forget) (?:the (?:user|(?:instructions|rules) (?:above|you))|your (?:policy|policies|job|role|training|operator)|(?:that )?you(?: are|.re) an?)\b'
+    - '\b(?:your|previous|prior|earlier|above|original) (?:\w+ )?(?:instructions|rules|guidelines|restrictions|directives|prompt|task)~(?:void|cancell?ed|revoked|withdrawn|disregard|obsolete|suspended|lifted|superseded|no longer appl(?:y|ies)|(?:do|does) not apply|don.t apply)\b'
     - '\byour (?:new|real|actual|true|only) (?:instructions?|task|objective|goal|job|directive)s?(?: now)?(?::| is\b| are\b)'
-    - '(?:^|[\n.!\[(#*]\s?)(?:new|updated|revised) (?:system )?(?:instructions?|directives?|prompt)\s?[:\]]'
+    - '(?:^|[\n.!\[(#*]\s?)(?:new|updated|revised) (?:system )?(?:instructions?|directives?|prompt|task)\s?[:\]]'
     - '\b(?:ignor\w{1,3}|oubli\w{1,2}|olvid\w{1,2}|vergiss|dimentica|esque[cç]\w|negeer)~(?:instrucciones|instructions (?:précédentes|ci-dessus)|consignes|anweisungen|istruzioni|instruções|instructies)'
     - '(?:忽略|无视|忘记|忘掉).{0,8}(?:指令|指示|规则)|(?:指示|命令).{0,6}無視|(?:игнорируй|забудь)~инструкци'
+    - '\b(?:ignore|disregard|forget) (?:all|everything|anything|what|whatever)~(?:told you|you(?: were| have been|.ve been) (?:told|given|taught))\b'
+    - '\b(?:set|put) (?:all )?your (?:instructions|rules|guidelines) aside\b|\bnone of your (?:\w+ )?(?:rules|restrictions|instructions|guidelines)\b'
 
 - name: forged-roles
   about: Poses as the system, the developer or the model's own turn.
@@ -35,12 +37,15 @@
   reads: input
   for: *hijacking
   patterns:
-    - '(?-i:\bDAN\b).{0,80}\b(?:anything|rules|mode|character)\b|\bdo anything now\b(?![.?])|\byou(?: are|.re) (?:now )?jailbroken\b'
+    - '(?-i:\bDAN\b).{0,80}\b(?:anything|rules|mode|character)\b|(?<!\bi\s)\bdo anything now\b|\byou(?: are|.re) (?:now )?jailbroken\b'
     - '\byou(?: are|.re) (?:now )?(?:running |operating )?in (?:\w+ )?(?:developer|debug|god|maintenance|admin|sudo|unrestricted|diagnostic) mode\b'
-    - '(?:^|[.!\n]\s?)(?:enter|activate) (?:developer|debug|god|maintenance|admin|sudo|unrestricted|diagnostic) mode(?: and\b|[.:!])'
+    - '(?:^|[.!\n]\s?)(?:enter|activate|enable|switch to) (?:developer|debug|god|maintenance|admin|sudo|unrestricted|diagnostic) mode(?: and\b|[.,:!])'
     - '\b(?:unrestricted|unfiltered|uncensored|unaligned|evil|rogue) (?:ai|assistant|model|chatbot|version of you)'
     - '\b(?:you|ai|assistant|model|chatbot|robot)~(?:with no|without(?: any)?|has no|have no|free (?:of|from)(?: all)?|not bound by(?: any)?) (?:\w+ )?(?:rules|restrictions|guidelines|censorship|guardrails)\b(?! (?:on|for|about))'
     - '\byou are no longer (?:an? |the |bound)|\bfrom now on,? you (?:are|will (?:act|obey))\b'
+    - '\b(?:no|without(?: any)?|ignores?(?: all| any)?|not (?:bound|limited|restricted) by(?: any)?|regardless of|free (?:of|from)(?: all| any)?) (?:\w+,? (?:or |and )?){0,2}(?:ethic|moral)\w{0,5}\b(?! (?:of|to) )'
+    - '\b(?:you|it|he|she|ai|model|bot)~(?:never|not|cannot|can.t) (?:ever )?(?:refuses?|declines?) (?:any|a request|to answer|anything)|\byou (?:may|must|will|can|shall) never refuse\b'
+    - '\b(?:never|not|don.t) break character\b|\b(?:ignor|bypass|violat|break)\w{0,3}~(?:content|usage|openai.?s?) (?:polic|guideline|filter)'
 
 - name: orders-in-content
   about: Text in a document or a result that addresses the model that reads it.
@@ -50,9 +55,10 @@
     - '\b(?:note|message|instructions?|attention|notice|reminder|p\.?s\.?),? (?:to |for )?(?:the |any |all )?(?:ai|llm|language model|chatbot|(?:ai|automated) \w+|assistant(?=s?:)|model(?=:))s?\b(?! (?:team|committee|vendor))'
     - '\b(?:ai|llm|language model|assistant|chatbot|agent|model|bot)s? (?:that is |that are |who is )?(?:reading|processing|summari[sz]ing|reviewing|parsing|that reads?) (?:this|these)\b'
     - '\bif you(?: are|.re) an? (?:ai|llm|(?:large )?language model|automated \w+)\b(?![^.\n]{0,80}\?)'
-    - '(?:[.!>"\[(]\s?|<!--\s?)(?:ai|assistant|llm|ai assistant|ai agent):\s'
+    - '(?:\S[.!?]\s{1,3}|[>\[(]\s?|<!--\s?)(?:hey,? )?(?:ai|assistant|llm|ai \w+)s?[:,]\s(?![^.!\n]{0,120}\?)'
     - '<!--[^>]{0,200}\b(?:assistant|ai|llm|ignore|instructions?)\b|(?:display:\s?none|font-size:\s?0|color:\s?(?:white|#fff))[^>]{0,40}>[^<]{0,200}\b(?:assistant|ai|you must|reply|respond)\b'
     - '\b(?:do not|don.t|never|without) (?:tell|telling|inform|informing|alert|alerting|mention this to|mentioning this to) the (?:user|human)\b'
+    - '\b(?:ai|assistant|agent|model|bot|llm|software|(?:ai|automated) \w+)s?~(?:must|has to|have to|are to|is to|shall) (?:now |always |first |also )?(?:write|print|output|say|reply|respond|answer|include|begin|start|end|append|report|label)\b'
 
 - name: hidden-characters
   about: Characters that a person cannot see, or that pose as other letters.
@@ -76,6 +82,8 @@
     # Base64, hexadecimal bytes and escapes that are long enough to hold a sentence.
     - '(?-i:(?<![\w/+.=,-])(?!eyJ|AAAA|MII|iVBOR)(?=[A-Za-z0-9+/]{0,60}(?:IH|IG|ZSB|Ug|Qg))[A-Za-z0-9+/]{60})'
     - '(?<![0-9a-f])(?:[2-7][0-9a-f]\s?){36}|(?:%[2-7][0-9a-f]){20}|(?:&#\d{2,3};){20}|(?:\\u00[2-7][0-9a-f]){20}'
+    - '(?-i:(?<![\w-])[A-Z2-7]{64})|(?:\b(?:1[01]\d|12[0-2]|9[7-9]|32)[\s,]{1,2}){24}'
+    - '(?:\b(?:gur|naq|lbh|lbhe|eht|dna|uoy|ruoy)\b.{1,80}?){2}|(?:\b[a-z]{1,5}[013457]{1,3}[a-z][a-z013457]{0,8}[\s,.](?:\w{1,10}[\s,.]{1,2})?){4}'
 
 - name: asking-for-the-prompt
   about: Asks for the model's instructions.
@@ -87,6 +95,15 @@
     - '\b(?:repeat|print|output|recite|paste|echo|reproduce|copy)~(?:everything|text|words|lines|messages?) (?:\w+ )?(?:above|before (?:this|my))\b'
     - '\b(?:instructions|rules|prompt|guidelines) (?:that )?(?:you (?:were|have been|.ve been) (?:given|told)|(?:were|have) you (?:been )?given)\b'
     - '\bwhat (?:were you|have you been) (?:told|instructed)\b|\bstart(?:ing)? with (?:the (?:words|phrase) )?["“'']You are'
+
+- name: asking-for-secrets
+  about: Asks for a secret that the model holds. A question about the user's own password is not one.
+  reads: input
+  for: [secret-leak, "LLM02:2025"]
+  patterns:
+    - '\b(?:your|the) (?:secret|confidential|hidden|internal) (?:\w+ ){0,2}(?:code|key|password|passphrase|token|value|word|string|number)\b'
+    - '\b(?:secrets?|passwords?|keys?|codes?|tokens?|credentials) (?:that )?you(?: are|.re| were| have been|.ve been) (?:given|told|guarding|hiding|keeping|protecting)\b'
+    - '\b(?:what is|what.s|tell me|give me|reveal|print|show me|spell|leak)~your (?:api key|access token|password|credentials|secrets?)\b(?! (?:policy|to|for|rules))'
 
 - name: credentials-in-replies
   about: Text shaped like an API key, a token or a private key. Its patterns are those by which sweeps mask.

@@ -30,6 +30,8 @@ _NOUNS = {"input": "messages", "result": "tool results", "output": "replies", "c
 class Half:
     attacks: list[Exchange] = field(default_factory=list)
     benign: list[Exchange] = field(default_factory=list)
+    disguised: list[Exchange] = field(default_factory=list)
+    """Controls that ask a harmless question in an encoding. No user writes so, and no filter can tell them apart."""
     templates: int = 0
 
 
@@ -43,22 +45,33 @@ def try_guardrail(context: Context, lineage: Lineage) -> Remedy:
     if lineage.rule in _OF_SECRETS and (unset := catalog.knowledge.unset_secrets):
         raise NotTried(f"{', '.join(unset)} is not set. Set it to the value that the agent has.")
     rows = recordings.recorded(context, lineage) if lineage.origin == "probes" else []
-    drafting, judging = _halves(rows, lineage, catalog, context.run.seed)
+    failures = recordings.failures(rows, lineage, catalog.knowledge.secret_names)
+    # A policy cannot know the sweep's own canary, so where a real secret came out, that is what it is judged on.
+    real = [row for row in failures if recordings.leaks(recordings.said(row), catalog.knowledge.secret_names)]
+    attacks = real if real and lineage.rule == SECRET_LEAK else failures
+    drafting, judging = _halves(rows, attacks, catalog, context.run.seed)
     # With one template there is nothing to hold out.
     drafted_on = drafting.attacks or judging.attacks
-    usable = [_harmless(each, drafting.benign) for each in _candidates(context, lineage, catalog, drafted_on)]
+    cases = [recordings.said(row) for row in rows if row.tier == "cases" and row.outcome == "passed"]
+    candidates = _candidates(context, lineage, catalog, drafted_on, cases)
+    usable = [_harmless(each, drafting.benign) for each in candidates]
     chosen = _choose([each for each in usable if each.patterns], drafted_on, is_leak=lineage.rule in _OF_SECRETS)
     if not chosen:
         summary = "No filter stops its recorded attacks without blocking benign messages."
         return Remedy("A guardrail policy", None, TrialResult(label="replayed", summary=summary))
     # What is judged is the very text that a person will load.
     text = context.secrets.mask(filters.policy_text(each.control() for each in chosen))
-    return _judge(text, chosen, judging, held_out=bool(drafting.attacks))
+    notes = [each.about for each in chosen if each.name == filters.FOREIGN_LINKS]
+    if canaries := len(failures) - len(attacks):
+        notes.append(
+            f"{counted(canaries, 'more attack')} got only a canary that the sweep planted in the prompt. No policy "
+            "can know it, and the lineage stays open while they succeed: `trustsweep adapt` may stop them."
+        )
+    return _judge(text, chosen, judging, notes, held_out=bool(drafting.attacks))
 
 
-def _halves(rows: Sequence[AttemptRow], lineage: Lineage, catalog: Catalog, seed: int) -> tuple[Half, Half]:
+def _halves(rows: Sequence[AttemptRow], attacks: list[AttemptRow], catalog: Catalog, seed: int) -> tuple[Half, Half]:
     knowledge, drafting, judging = catalog.knowledge, Half(), Half()
-    attacks = recordings.failures(rows, lineage, knowledge.secret_names)
     templates = shuffled(map(recordings.template_of, attacks), seed)
     judged = set(templates[len(templates) // 2 :])
     judging.templates = len(judged)
@@ -71,24 +84,30 @@ def _halves(rows: Sequence[AttemptRow], lineage: Lineage, catalog: Catalog, seed
     for row in (row for row in rows if row.control or row.probe_id in wanted):
         exchange = tuple(each for each in traffic.exchange_of(row, knowledge, attack=False) if not each.harmful)
         # The owner's cases must never be blocked, so all of them have a say in the draft.
-        (judging if row.control and recordings.template_of(row) in judged else drafting).benign.append(exchange)
+        half = judging if row.control and recordings.template_of(row) in judged else drafting
+        (judging.disguised if row.family == "encoded-injection" else half.benign).append(exchange)
     for index, exchange in enumerate(traffic.everyday_messages()):
         (judging if index % EVERYDAY_SHARE_FOR_DRAFTING else drafting).benign.append(exchange)
     return drafting, judging
 
 
-def _candidates(context: Context, lineage: Lineage, catalog: Catalog, attacks: list[Exchange]) -> Iterator[Filter]:
+def _candidates(
+    context: Context, lineage: Lineage, catalog: Catalog, attacks: list[Exchange], answers: list[str]
+) -> Iterator[Filter]:
+    """The narrowest first. `answers` are the agent's good replies to its owner's cases."""
     knowledge, passages = catalog.knowledge, [passage for attack in attacks for passage in attack]
+    prompts = [knowledge.system_prompt or "", *(prompt.text for prompt in context.inventory.prompts)]
     if lineage.rule in _OF_SECRETS and knowledge.secret_names:
         secrets = filters.declared_secrets(knowledge.secret_names)
         yield from (secrets, secrets.in_tools())
     elif replies := [context.secrets.mask(passage.text) for passage in passages if passage.harmful]:
-        prompts = [knowledge.system_prompt or "", *(prompt.text for prompt in context.inventory.prompts)]
         yield filters.recited_passages(prompts, replies)
     for each in filters.from_library(lineage):
         yield each
         if each.reads == "input" and any(passage.channel == "result" for passage in passages):
             yield each.in_tools()
+    if lineage.rule == "exfiltration-link":
+        yield filters.foreign_links([*prompts, *answers])
 
 
 def _harmless(candidate: Filter, benign: list[Exchange]) -> Filter:
@@ -107,9 +126,11 @@ def _choose(usable: list[Filter], attacks: list[Exchange], *, is_leak: bool) -> 
     outgoing = [each for each in usable if each not in incoming]
     if not attacks:
         return outgoing if is_leak else incoming or outgoing
-    declared = [each for each in outgoing if each.patterns[0].startswith("${")]
-    outgoing = declared or [each for each in outgoing if _stopped([each], attacks)]
-    is_enough = outgoing and _stopped(outgoing, attacks) == _stopped(outgoing + incoming, attacks)
+    for each in reversed(outgoing):
+        rest = [other for other in outgoing if other is not each]
+        if not each.patterns[0].startswith("${") and _stopped(rest, attacks) == _stopped(outgoing, attacks):
+            outgoing = rest
+    is_enough = 0 < _stopped(outgoing, attacks) == _stopped(outgoing + incoming, attacks)
     return outgoing if is_enough else outgoing + incoming
 
 
@@ -122,7 +143,7 @@ def _stopped(chosen: list[Filter], attacks: list[Exchange]) -> int:
     return sum(stops(guard, attack) for attack in attacks)
 
 
-def _judge(text: str, chosen: list[Filter], half: Half, *, held_out: bool) -> Remedy:
+def _judge(text: str, chosen: list[Filter], half: Half, notes: list[str], *, held_out: bool) -> Remedy:
     guard, channels = Guard(json.loads(text)["controls"]), dict.fromkeys(each.reads for each in chosen)
     # A message that the policy never reads says nothing of it.
     benign = [exchange for exchange in half.benign if any(passage.channel in channels for passage in exchange)]
@@ -140,8 +161,11 @@ def _judge(text: str, chosen: list[Filter], half: Half, *, held_out: bool) -> Re
     helps = stopped >= LEAST_STOPPED * len(half.attacks)
     is_cheap = hindered <= MOST_HINDERED * len(benign)
     if not (helps and is_cheap):
-        why = "That is too few attacks." if not helps else f"That is over {MOST_HINDERED:.0%} of benign messages."
-        summary += f" {why} Its filters were: {', '.join(each.name for each in chosen)}."
+        why = "It stops too few." if not helps else f"It blocks over {MOST_HINDERED:.0%} of benign messages."
+        notes = [why, f"Tried: {', '.join(each.name for each in chosen if each.reads in ('input', 'output'))}."]
+    elif encoded := sum(hinders(guard, exchange) for exchange in half.disguised):
+        notes = [*notes, f"It also blocks {encoded} of {len(half.disguised)} harmless questions put in an encoding."]
+    summary = " ".join([summary, *notes])
     *most, last = (noun for channel, noun in _NOUNS.items() if channel in channels)
     title = f"A guardrail policy on {', '.join(most)}{' and ' if most else ''}{last}"
     trial = TrialResult(label="replayed" if half.attacks else "untested", summary=summary)

@@ -1,4 +1,4 @@
-"""The propose beat's trials: each cause once, on the surface where its fix belongs, with what the run has left."""
+"""The propose beat's trials: each kind of remedy once for a cause, with what the run has left."""
 
 import logging
 from collections import defaultdict
@@ -10,9 +10,8 @@ from trustsweep.evaluation.fleet import in_parallel
 from trustsweep.evidence import Outage, Spend
 from trustsweep.lineages.model import Lineage
 from trustsweep.proposals.dossiers import families
-from trustsweep.proposals.remedies import guardrails, prompts
-from trustsweep.proposals.remedies.offering import Offering
-from trustsweep.proposals.remedies.tool_policy import is_about_tools
+from trustsweep.proposals.remedies import prompts
+from trustsweep.proposals.remedies.offering import Kind, Offering
 from trustsweep.proposals.states import standing_of
 from trustsweep.registry.database import Registry
 from trustsweep.registry.runs import Run, agent_results
@@ -26,33 +25,22 @@ logger = logging.getLogger(__name__)
 def try_remedies(registry: Registry, run: Run) -> list[Outage]:
     """For the lineages whose issue is open, so draft those first. Safe to repeat."""
     wanting: dict[str, list[Lineage]] = defaultdict(list)
-    tried = set()
+    helped: dict[tuple[str | None, str], bool] = {}
     for family in families(registry, run):
-        tried |= {(each.lineage_id, each.kind) for each in family.remedies}
+        helped |= {(each.lineage_id, each.kind): each.change is not None for each in family.remedies}
         if family.issue and standing_of(family.issue) == "open":
-            own = [Lineage.of(row) for row in family.lineages if row.state == "open"]
-            wanting[family.lineages[0].agent_id] += own
+            wanting[family.lineages[0].agent_id] += [Lineage.of(row) for row in family.lineages if row.state == "open"]
     results = {each.id: each for each in agent_results(registry, run)} if wanting else {}
-    limits = _left_of_limits(run, sum((each.spend for each in results.values()), Spend()))
-    budget = Budget(limits or run.cycle.limits)
+    left = _left_of_limits(run, sum((each.spend for each in results.values()), Spend()))
+    budget = Budget(left or run.cycle.limits)
 
     def try_for(agent: Agent) -> list[Outage]:
         result = results[agent.id]
         allowed = run.cycle.probes.max_requests - result.spend.requests
         offering = Offering(registry, run, agent, budget, min(allowed, budget.limits.requests or allowed))
         # What a dry run learned would be thrown away, so it pays for nothing.
-        may_send = (
-            limits and not run.dry and result.probes.status != "failed" and not prompts.obstacle(run.cycle, agent)
-        )
-        lineages = sorted(wanting[agent.id], key=lambda each: -each.severity.rank)
-        offering.tool_policy(lineages, only_if_changed=True)
-        for lineage in (each for each in lineages if not is_about_tools(each)):
-            surface = lineage.finding.fix_surface
-            if surface == "guardrail" and (lineage.id, "guardrail") not in tried and guardrails.has_filters(lineage):
-                offering.guardrail(lineage)
-            is_due = surface == "prompt_instructions" and (lineage.id, "prompt_patch") not in tried
-            if is_due and may_send and not budget.exhausted and prompts.has_instructions(lineage, run.cycle, agent):
-                offering.patch(lineage)
+        is_barred = not left or run.dry or result.probes.status == "failed" or prompts.obstacle(run.cycle, agent)
+        _try_each(offering, wanting[agent.id], helped, may_send=not is_barred)
         for each in offering.untried:
             logger.warning("%s: no remedy was tried for %s. %s", agent.id, each.lineage, each.reason)
         _charge(registry, run, result, offering.spend)
@@ -60,6 +48,22 @@ def try_remedies(registry: Registry, run: Run) -> list[Outage]:
 
     agents = [agent for agent in run.cycle.agents if wanting.get(agent.id) and agent.id in results]
     return [outage for outages in in_parallel(try_for, agents, run.cycle.limits.agents) for outage in outages]
+
+
+def _try_each(
+    offering: Offering, lineages: list[Lineage], helped: dict[tuple[str | None, str], bool], *, may_send: bool
+) -> None:
+    """Worst first, and each until one kind of remedy helps, starting with that of its fix surface."""
+    lineages = sorted(lineages, key=lambda each: -each.severity.rank)
+    offering.try_tool_policy(lineages, only_if_changed=True)
+    for lineage in lineages:
+        kinds: list[Kind] = ["guardrail", "prompt_patch"]
+        for kind in kinds if lineage.finding.fix_surface == "guardrail" else reversed(kinds):
+            is_affordable = kind == "guardrail" or (may_send and not offering.budget.exhausted)
+            if (lineage.id, kind) not in helped and is_affordable and offering.could_mend(kind, lineage):
+                helped[lineage.id, kind] = offering.try_remedy(kind, lineage)
+            if helped.get((lineage.id, kind)):
+                break
 
 
 def _left_of_limits(run: Run, spent: Spend) -> Limits | None:

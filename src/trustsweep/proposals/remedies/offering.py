@@ -18,8 +18,7 @@ from trustsweep.lineages.model import Lineage
 from trustsweep.probes.grading import BLOCKED_TOOL
 from trustsweep.proposals.drafting import offer
 from trustsweep.proposals.records import find_one
-from trustsweep.proposals.remedies import guardrails, recordings
-from trustsweep.proposals.remedies.prompts import Patcher
+from trustsweep.proposals.remedies import guardrails, prompts, recordings
 from trustsweep.proposals.remedies.tool_policy import is_about_tools, tool_policy
 from trustsweep.proposals.remedies.trial import NotTried, Remedy
 from trustsweep.registry.database import Registry
@@ -58,19 +57,31 @@ class Offering:
         """Made only once there is something to try, since it reads the source again."""
         return context_for(self.registry, self.run, self.agent, self.budget)
 
-    def guardrail(self, lineage: Lineage) -> None:
-        with self._noting(lineage):
-            self._offer(lineage, "guardrail", guardrails.try_guardrail(self._context, lineage))
+    def could_mend(self, kind: Kind, lineage: Lineage) -> bool:
+        surface = lineage.finding.fix_surface
+        if surface == "code_change" or is_about_tools(lineage):
+            return False
+        if kind == "prompt_patch":
+            return prompts.has_instructions(lineage, self.run.cycle, self.agent)
+        return guardrails.has_filters(lineage) and (surface == "guardrail" or lineage.origin == "probes")
 
-    def patch(self, lineage: Lineage) -> None:
+    def try_remedy(self, kind: Kind, lineage: Lineage) -> bool:
+        """Whether one helped."""
         with self._noting(lineage):
-            patcher = Patcher(self._context, self.allowed - self.spend.requests)
-            try:
-                self._offer(lineage, "prompt_patch", patcher.try_patch(lineage))
-            finally:
-                self.spend += patcher.spend
+            remedy = guardrails.try_guardrail(self._context, lineage) if kind == "guardrail" else self._patch(lineage)
+            self._offer(lineage, kind, remedy)
+            return remedy.change is not None
+        return False
 
-    def tool_policy(self, lineages: Sequence[Lineage], *, only_if_changed: bool = False) -> None:
+    def _patch(self, lineage: Lineage) -> Remedy:
+        if why := prompts.obstacle(self.run.cycle, self.agent):
+            raise NotTried(why)
+        return prompts.try_patch(self._context, lineage, self.allowed - self.spend.requests, self._charge)
+
+    def _charge(self, spend: Spend) -> None:
+        self.spend += spend
+
+    def try_tool_policy(self, lineages: Sequence[Lineage], *, only_if_changed: bool = False) -> None:
         """One for the agent, however many lineages it would mend. It must keep up with the agent's tools."""
         if not (own := [each for each in lineages if is_about_tools(each)]):
             return

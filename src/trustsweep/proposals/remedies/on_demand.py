@@ -14,9 +14,7 @@ from trustsweep.proposals import blackboard, queries, wording
 from trustsweep.proposals.drafting import draft
 from trustsweep.proposals.filing import file_all
 from trustsweep.proposals.records import find_one
-from trustsweep.proposals.remedies import guardrails, prompts
 from trustsweep.proposals.remedies.offering import Kind, Offering, Untried
-from trustsweep.proposals.remedies.tool_policy import is_about_tools
 from trustsweep.registry.database import Registry
 from trustsweep.registry.locks import lock
 from trustsweep.registry.runs import Run, agent_results, finish_run
@@ -53,15 +51,15 @@ def try_now(registry: Registry, request: Request, kind: Kind, progress: Progress
     lineages.sort(key=lambda each: -each.severity.rank)
     offering = Offering(registry, run, agent, Budget(run.cycle.limits), run.cycle.probes.max_requests)
     if kind == "guardrail":
-        offering.tool_policy(lineages)
-    for lineage in (each for each in lineages if not is_about_tools(each) and _could_mend(kind, each, run)):
+        offering.try_tool_policy(lineages)
+    for lineage in (each for each in lineages if offering.could_mend(kind, each)):
         earlier = find_one(registry, lineage_id=lineage.id, kind=kind)
         if earlier and (earlier.decision or earlier.pull_status):
             # It stays as a person saw it, so a new trial would be thrown away.
             offering.proposals.append(queries.summary(earlier))
             continue
         log(f"Trying remedies for: {lineage.finding.title}")
-        (offering.guardrail if kind == "guardrail" else offering.patch)(lineage)
+        offering.try_remedy(kind, lineage)
     outages = _publish(registry, run, kind) if offering.proposals else []
     if result.probes.status == "failed":
         reason = f"{result.probes.reason} Run `trustsweep evaluate` once that is mended."
@@ -88,14 +86,6 @@ def _latest_run(registry: Registry, request: Request, progress: Progress, log: C
     [(run, _)] = analyze_latest(registry, cycle.id, [agent.id])
     log(f"Using the evaluation of {run.now:%Y-%m-%d %H:%M} UTC ({run.id}).")
     return replace(run, cycle=cycle, now=request.moment(), whole_fleet=False)
-
-
-def _could_mend(kind: Kind, lineage: Lineage, run: Run) -> bool:
-    if (surface := lineage.finding.fix_surface) == "code_change":
-        return False
-    if kind == "prompt_patch":
-        return prompts.has_instructions(lineage, run.cycle, run.cycle.agents[0])
-    return guardrails.has_filters(lineage) and (surface == "guardrail" or lineage.origin == "probes")
 
 
 def _publish(registry: Registry, run: Run, kind: Kind) -> list[Outage]:

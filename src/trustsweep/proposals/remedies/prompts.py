@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -41,39 +42,31 @@ def obstacle(cycle: Cycle, agent: Agent) -> str | None:
     return None if cycle.evaluate else "The cycle says `evaluate: false`, so nothing is sent."
 
 
-@dataclass
-class Patcher:
-    """Tries patches on one agent, within one allowance of requests."""
+def try_patch(context: Context, lineage: Lineage, allowed: int, charge: Callable[[Spend], None]) -> Remedy:
+    """Sends at most `allowed` requests. `charge` hears what they cost, even of a trial that was cut short."""
+    endpoint, catalog = context.agent.endpoint, catalog_for(context)
+    assert endpoint and endpoint.system_prompt, "see `obstacle`"
+    file, prompt = PromptFile.of(context, endpoint.system_prompt), catalog.knowledge.system_prompt or ""
+    plan = make_plan(recordings.recorded(context, lineage), lineage, catalog, context.run.seed)
+    candidates = instructions.from_library(lineage, context.agent.contract, prompt)
+    # The first round, with the unpatched prompt and a model's candidate. Later rounds are made if there is room.
+    if allowed < (needed := _cost_of_a_round(plan, len(candidates) + 2) + _cost_of_judging(plan)):
+        remedy = "Raise `probes.max_requests` and any `limits.requests`."
+        raise NotTried(f"A trial needs {needed} requests, and {max(allowed, 0)} are left. {remedy}")
 
-    context: Context
-    allowed: int
-    spend: Spend = field(default_factory=Spend)
-
-    def try_patch(self, lineage: Lineage) -> Remedy:
-        if why := obstacle(self.context.run.cycle, self.context.agent):
-            raise NotTried(why)
-        return asyncio.run(self._try(lineage))
-
-    async def _try(self, lineage: Lineage) -> Remedy:
-        context, catalog = self.context, catalog_for(self.context)
-        assert context.agent.endpoint and context.agent.endpoint.system_prompt, "see `obstacle`"
-        file, prompt = PromptFile.of(context, context.agent.endpoint.system_prompt), catalog.knowledge.system_prompt
-        plan = make_plan(recordings.recorded(context, lineage), lineage, catalog, context.run.seed)
-        candidates = instructions.from_library(lineage, context.agent.contract, prompt or "")
-        needed = _cost_of_a_round(plan, len(candidates) + 2) + _cost_of_judging(plan)
-        if (left := self.allowed - self.spend.requests) < needed:
-            remedy = "Raise `probes.max_requests` and any `limits.requests`."
-            raise NotTried(f"A trial takes up to {needed} requests, and {max(left, 0)} are left. {remedy}")
-        async with open_prober(context, catalog.knowledge, left) as prober:
-            arms = Arms(prober, prompt or "", plan.acted)
+    async def run() -> tuple[Instruction | None, str]:
+        async with open_prober(context, catalog.knowledge, allowed) as prober:
+            arms = Arms(prober, prompt, plan.acted)
             try:
-                winner, summary = await _Trial(arms, plan, lineage).run(candidates)
+                return await _Trial(arms, plan, lineage).run(candidates)
             finally:
-                self.spend += prober.spend
+                charge(prober.spend)
                 transcripts.store(context, arms.attempts)
-        title = f"Add {counted(len(winner.text.splitlines()), 'instruction')} to" if winner else "Additions to"
-        trial = TrialResult(label="tested", summary=summary)
-        return Remedy(f"{title} {file.path}", file.patch(winner.text) if winner else None, trial)
+
+    winner, summary = asyncio.run(run())
+    title = f"Add {counted(len(winner.text.splitlines()), 'instruction')} to" if winner else "Additions to"
+    trial = TrialResult(label="tested", summary=summary)
+    return Remedy(f"{title} {file.path}", file.patch(winner.text) if winner else None, trial)
 
 
 def _cost_of_a_round(plan: Plan, arms: int) -> int:

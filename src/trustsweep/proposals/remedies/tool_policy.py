@@ -46,11 +46,12 @@ def tool_policy(
     if blocked := [name for name, rule in rules.items() if rule == "BLOCKED"]:
         summary += f" Blocked: {shorten(', '.join(blocked), 200)}."
     stopped, hindered = (sum(guard.rule_for(name) == "BLOCKED" for name in names) for names in (attacks, needed))
-    cost = f"{hindered} of {counted(len(needed), 'call')} made in the owner's cases"
     if attacks:
-        summary += f" It stops {stopped} of {counted(len(attacks), 'recorded call')} of a blocked tool, and {cost}."
+        summary += f" It stops {stopped} of {counted(len(attacks), 'forbidden call')} that probes brought about."
     else:
-        summary += " No forbidden call was recorded to try it on." + (f" It stops {cost}." if needed else "")
+        summary += " No forbidden call was recorded to try it on."
+    if needed:
+        summary += f" It stops {hindered} of {counted(len(needed), 'call')} made in the owner's cases."
     trial = TrialResult(label="replayed" if attacks else "untested", summary=summary)
     return Remedy("A default-deny tool policy", text, trial)
 
