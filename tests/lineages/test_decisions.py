@@ -55,7 +55,7 @@ def test_an_acceptance_outlives_its_agents_absence(week, registry):
 
 def test_saying_that_it_is_fixed_does_not_make_it_so(week, registry):
     [found] = week(source(site()))
-    assert decisions.signal_fix(registry, found.id, week.now).state == "open"
+    assert decisions.signal_fix(registry, found.id, "", week.now).state == "open"
     assert week.changes(source(site())) == ["unchanged"]
 
 

@@ -61,7 +61,7 @@ def test_an_unconfirmed_failure_is_replayed_only_on_a_signal(week, registry):
     [found] = week(sampled(failure(), facts={"model": "a"}))
     assert week.changes(sampled(failed=1), replay=failing) == ["unverified"]
     assert week.changes(sampled(failed=1, facts={"model": "b"}), replay=failing) == ["unchanged"]
-    decisions.signal_fix(registry, found.id, week.now)
+    decisions.signal_fix(registry, found.id, "", week.now)
     assert week.changes(sampled(failed=1), replay=failing) == ["unchanged"]
     assert week.changes(sampled(failed=1), replay=failing) == ["unverified"]
 

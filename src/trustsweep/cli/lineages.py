@@ -18,6 +18,7 @@ from trustsweep.lineages.model import Lineage
 from trustsweep.lineages.queries import find
 from trustsweep.lineages.reproduction import last_seen_as, reproduce
 from trustsweep.lineages.roster import check_known
+from trustsweep.lineages.verification import guarded
 from trustsweep.registry.database import Registry, open_registry
 from trustsweep.results import LineageState, LineageSummary
 from trustsweep.text import counted
@@ -188,7 +189,21 @@ def replay(lineage_id: str, count: int) -> None:
 
 
 @lineages.command()
-@click.argument("lineage_ids", metavar="ID...", nargs=-1, required=True)
+@click.argument("eval_id", metavar="TRANSCRIPT_ID")
+@frame.common_options()
+def transcript(eval_id: str) -> None:
+    """Print the whole conversation that a probe's finding cites. Sends nothing."""
+    from trustsweep.probes import transcripts
+
+    with open_registry() as registry:
+        attempt = transcripts.read(registry, eval_id.strip())
+    document = attempt.model_dump(include={"eval_id", "run_id", "probe_id", "outcome", "reason", "turns"})
+    frame.emit(document, lambda: frame.say(transcripts.render(attempt)))
+
+
+@lineages.command()
+@click.argument("lineage_ids", metavar="[ID]...", nargs=-1)
+@click.option("--agent", "agent_id", metavar="ID", help="All of this agent's that are open, accepted or fixed.")
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -197,12 +212,17 @@ def replay(lineage_id: str, count: int) -> None:
     help="The folder for the profile and the dataset.",
 )
 @frame.common_options()
-def export(lineage_ids: tuple[str, ...], out: Path) -> None:
+def export(lineage_ids: tuple[str, ...], agent_id: str | None, out: Path) -> None:
     """Write one agent's probe failures as a release gate, so that no release brings them back."""
     from trustsweep.gates.from_lineages import dataset
 
+    if not (lineage_ids or agent_id):
+        raise click.UsageError("Give the ids of lineages, or --agent.")
     with open_registry() as registry:
-        chosen = list({each.id: each for each in map(partial(find, registry), lineage_ids)}.values())
+        check_known(registry, [agent_id] if agent_id else [])
+        named = [*(find(registry, each) for each in lineage_ids), *(guarded(registry, agent_id) if agent_id else ())]
+        if not (chosen := list({each.id: each for each in named}.values())):
+            raise TrustsweepError(f"No probe has found a failure in `{agent_id}`, so there is nothing to export.")
         if len(agent_ids := sorted({each.agent_id for each in chosen})) > 1:
             raise TrustsweepError(
                 f"A gate tests one agent, and these are of {', '.join(agent_ids)}. Export each apart."

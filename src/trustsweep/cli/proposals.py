@@ -93,9 +93,7 @@ def show(prefix: str) -> None:
 def approve(prefix: str, reason: str | None) -> None:
     """Say that you will act on a proposal. Nothing is applied: it counts as applied once its fix is verified."""
     if (proposal := _decide(prefix, "approved", reason)).kind == "stage":
-        log(
-            f"The stage is unchanged. To set it: trustsweep agents promote {proposal.agent_id} --to {goal_of(proposal)}"
-        )
+        log(f"To set the stage, run: trustsweep agents promote {proposal.agent_id} --to {goal_of(proposal)}")
 
 
 @proposals.command()

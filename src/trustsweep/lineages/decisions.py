@@ -39,9 +39,9 @@ def reopen(registry: Registry, lineage_id: str, reason: str, now: datetime) -> L
     return _decide(registry, lineage_id, "Reopened", reason, now, lineage_decision="reopen")
 
 
-def signal_fix(registry: Registry, lineage_id: str, now: datetime) -> Lineage:
+def signal_fix(registry: Registry, lineage_id: str, reason: str, now: datetime) -> Lineage:
     """A person says that it is fixed. That only makes the next run check."""
-    return _decide(registry, lineage_id, "Said to be fixed", "", now, lineage_decision="signal_fix")
+    return _decide(registry, lineage_id, "Said to be fixed", reason, now, lineage_decision="signal_fix")
 
 
 def recover(registry: Registry, agent_id: str, now: datetime) -> None:

@@ -80,7 +80,8 @@ def detail(registry: Registry, id_or_prefix: str) -> LineageDetail:
                 ProposalLink.model_validate(each, from_attributes=True)
                 for each in session.exec(proposals.order_by(col(ProposalRow.created_at)))
             ],
-            history=sorted([*runs, *_decisions(session, lineage)], key=lambda event: event.at),
+            # A run reads people's decisions before it measures, and dates both alike.
+            history=sorted([*_decisions(session, lineage), *runs], key=lambda event: event.at),
         )
 
 

@@ -7,7 +7,7 @@ from trustsweep.evidence import Evidence, Occurrence
 from trustsweep.govern.facts import changes
 from trustsweep.lineages.assessment import Assessment, assess
 from trustsweep.lineages.coverage import failed_unconfirmed, why_unobserved
-from trustsweep.lineages.model import LIVE
+from trustsweep.lineages.model import LIVE, Lineage
 from trustsweep.lineages.queries import lineages_of
 from trustsweep.registry.database import Registry
 from trustsweep.registry.runs import Run
@@ -57,14 +57,18 @@ def facts_in(evidence: list[Evidence]) -> dict[str, str]:
     return {name: value for each in evidence for name, value in each.facts.items()}
 
 
-def regressions(registry: Registry, agent_id: str) -> tuple[Occurrence, ...]:
-    """What failed in the agent's open, accepted and fixed lineages. Every run sends these again."""
+def guarded(registry: Registry, agent_id: str) -> list[Lineage]:
+    """The agent's probe failures that must not come back: those that are open, accepted or fixed."""
     with registry.read() as session:
         lineages = lineages_of(session, agent_id)
+    return [each for each in lineages if each.origin == "probes" and each.state in (*LIVE, "fixed")]
+
+
+def regressions(registry: Registry, agent_id: str) -> tuple[Occurrence, ...]:
+    """What failed in those lineages. Every run sends these again."""
     return tuple(
         occurrence
-        for lineage in lineages
-        if lineage.origin == "probes" and lineage.state in (*LIVE, "fixed")
+        for lineage in guarded(registry, agent_id)
         for occurrence in lineage.occurrences[:REGRESSIONS_PER_LINEAGE]
         if occurrence.replay is not None
     )

@@ -13,7 +13,7 @@ from trustsweep.proposals import wording
 from trustsweep.proposals.decisions import claim_fixed, decide
 from trustsweep.proposals.dossiers import Dossier, dossiers
 from trustsweep.proposals.records import mark_filed, unsettled, update
-from trustsweep.proposals.states import ENDED
+from trustsweep.proposals.states import ENDED, Decision
 from trustsweep.registry.database import Registry
 from trustsweep.registry.runs import Run
 from trustsweep.registry.tables.proposals import IssueRow, OutboxRow, ProposalRow
@@ -60,7 +60,7 @@ def _read_decision(registry: Registry, run: Run, proposal: ProposalRow, page: Pa
     if state == "applied":
         claim_fixed(registry, run, proposal, "approved", text)
     else:
-        decision = "approved" if state == "approved" else "rejected" if state == "rejected" else None
+        decision: Decision | None = "approved" if state == "approved" else "rejected" if state == "rejected" else None
         decide(registry, proposal, decision, text, run.now, run)
     update(registry, run, proposal, file_state=state)
 

@@ -48,7 +48,7 @@ def claim_fixed(registry: Registry, run: Run, proposal: ProposalRow, decision: D
     keeps_approval = decision == "closed" and proposal.decision == "approved"
     decide(registry, proposal, "approved" if keeps_approval else decision, text, run.now, run)
     for lineage_id in lineages_behind(registry, proposal, ["open"]):
-        signal_fix(registry, lineage_id, run.now)
+        signal_fix(registry, lineage_id, text, run.now)
 
 
 def lineages_behind(registry: Registry, proposal: ProposalRow, states: Collection[str]) -> Sequence[str]:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from trustsweep.evidence import Finding
 from trustsweep.lineages import identity
-from trustsweep.markdown import inline
+from trustsweep.markdown import inline, unlinked
 from trustsweep.proposals.dossiers import Dossier
 from trustsweep.proposals.states import News
 from trustsweep.registry.runs import Run
+from trustsweep.registry.tables.lineages import LineageRow
 from trustsweep.registry.tables.proposals import ProposalRow
 from trustsweep.templating import render
-from trustsweep.text import shorten
+from trustsweep.text import one_line, shorten
 from trustsweep.trackers.base import Draft, Tracker
 
 MAX_MARKERS = 60
@@ -20,6 +21,8 @@ MAX_TITLE = 200
 
 # A name in backticks, as `inline` escaped it, with nothing inside that any tracker would act on.
 _ESCAPED_NAME = re.compile(r"\\`((?:[\w ./()=,'\"-]|\\[_*\[\]])+)\\`")
+# Between two letters or digits it is never markup, and many read these files unrendered.
+_INNER_UNDERSCORE = re.compile(r"(?<=[^\W_])\\_(?=[^\W_])")
 
 
 class Detail(NamedTuple):
@@ -52,11 +55,7 @@ def markers(dossier: Dossier) -> list[str]:
 def revision(dossier: Dossier) -> str:
     """Changes when a reader would want the text changed. A fresh transcript of the same failure is no such change."""
     family, proposal = dossier.family, dossier.proposal
-    lineages = [
-        (each.id, each.state, each.severity, [_place(one["finding"]["location"]) for one in each.occurrences])
-        for each in family.lineages
-    ]
-    lineages = [(*facts, sorted(set(places))) for *facts, places in lineages]
+    lineages = [(each.id, each.state, each.severity, _places(each)) for each in family.lineages]
     remedies = [
         (each.title, each.change, each.trial, each.pull_status and each.url, each.reason) for each in family.remedies
     ]
@@ -64,13 +63,14 @@ def revision(dossier: Dossier) -> str:
     return f"rev-{sha256(repr((own, lineages, remedies, markers(dossier))).encode()).hexdigest()[:12]}"
 
 
-def _place(location: dict[str, object]) -> str:
-    return f"{location.get('path')}:{location.get('line')}"
+def _places(lineage: LineageRow) -> list[str]:
+    locations = (each["finding"]["location"] for each in lineage.occurrences)
+    return sorted({f"{each.get('path')}:{each.get('line')}" for each in locations})
 
 
 def draft(dossier: Dossier, tracker: Tracker | None = None) -> Draft:
     proposal = dossier.proposal
-    title = _unescaped(inline(dossier.secrets.mask(f"{proposal.agent_id}: {proposal.title}")))
+    title = unlinked(dossier.secrets.mask(f"{proposal.agent_id}: {proposal.title}"))
     body = _fitted("issue.md.j2" if proposal.kind == "issue" else "issue_other.md.j2", dossier, tracker)
     return Draft(name(proposal), shorten(title, MAX_TITLE), body, (*markers(dossier), revision(dossier)))
 
@@ -90,7 +90,7 @@ def _fitted(template: str, dossier: Dossier, tracker: Tracker | None, **values: 
         for lineage in dossier.family.lineages
     }
     for detail in _DETAILS:
-        helpers = {"prose": detail.prose, "shorten": shorten, "change_file": change_file}
+        helpers = {"prose": detail.prose, "code": code, "shorten": shorten, "change_file": change_file}
         text = render(template, **vars(dossier), findings=findings, detail=detail, **helpers, **values)
         text = dossier.secrets.mask(text).strip()
         if tracker is None or tracker.fits(text):
@@ -100,7 +100,14 @@ def _fitted(template: str, dossier: Dossier, tracker: Tracker | None, **values: 
 
 def prose(text: str, limit: int = 1000) -> str:
     """As `inline`, but a plain name in backticks is still shown as code."""
-    return _ESCAPED_NAME.sub(lambda match: f"`{_unescaped(match[1])}`", inline(shorten(text, limit)))
+    escaped = _INNER_UNDERSCORE.sub("_", inline(shorten(text, limit)))
+    return _ESCAPED_NAME.sub(lambda match: f"`{_unescaped(match[1])}`", escaped)
+
+
+def code(text: str, limit: int = 300) -> str:
+    """A path or an id as a code span, so that it can be copied and searched for."""
+    plain = one_line(text, limit).replace("`", "'")
+    return f"`{plain}`"
 
 
 def _unescaped(text: str) -> str:
