@@ -3,6 +3,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from tests.support.postgres import postgres_server, postgres_url  # noqa: F401
+from tests.support.prefect_server import prefect_api, prefect_server  # noqa: F401
 from trustsweep.cli import main
 from trustsweep.registry.database import open_registry
 
