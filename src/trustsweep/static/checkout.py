@@ -41,9 +41,18 @@ def checkout(source: str) -> Iterator[Path]:
         yield Path(folder).resolve()
 
 
-def commit_of(folder: Path) -> str | None:
+def commit_of(source: Path) -> str | None:
+    return _asked(source, "--verify", "--quiet", "HEAD")
+
+
+def prefix_of(source: Path) -> str:
+    """The path of its folder within its repository, ending in `/`. Empty at the root, or outside any."""
+    return _asked(source, "--show-prefix") or ""
+
+
+def _asked(source: Path, *question: str) -> str | None:
     try:
-        result = _git("-C", str(folder), "rev-parse", "--verify", "--quiet", "HEAD", seconds=10)
+        result = _git("-C", str(source if source.is_dir() else source.parent), "rev-parse", *question, seconds=10)
     except (OSError, subprocess.TimeoutExpired):
         return None
     return result.stdout.strip() or None

@@ -39,7 +39,9 @@ _KINDS: dict[Kind, str] = {
 _KIND_PATTERNS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _KINDS.items()}
 _INSTALLED = re.compile(r"node_modules|site-packages|\.?venv|vendor|dist|\.(next|nuxt|tox|yarn|ipynb_checkpoints)")
 _CACHES = re.compile(r"\.(git|hg|svn|\w+_cache)|__pycache__")
-_TESTS = re.compile(r"tests?|__tests__|__mocks__|e2e|test_.*\.py|.*_test\.py|conftest\.py|.*\.(test|spec)\.[cm]?[jt]sx?")
+_TESTS = re.compile(
+    r"tests?|__tests__|__mocks__|e2e|test_.*\.py|.*_test\.py|conftest\.py|.*\.(test|spec)\.[cm]?[jt]sx?"
+)
 
 
 @dataclass(eq=False)
@@ -79,6 +81,19 @@ class File:
 
     def real_line(self, line: int) -> int:
         return self.real_lines[min(line, len(self.real_lines)) - 1] if self.real_lines else line
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A place in a file that has no syntax tree."""
+
+    file: File
+    line: int
+    end_line: int
+
+    @classmethod
+    def at(cls, file: File, line: int) -> "Lines":
+        return cls(file, line, line)
 
 
 @dataclass

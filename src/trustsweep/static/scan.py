@@ -1,17 +1,136 @@
-"""The static pass."""
+"""The static pass, from a source to its evidence."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from trustsweep.cycle.contract import Contract
-from trustsweep.evidence import Evidence
+from trustsweep.errors import InputError
+from trustsweep.evidence import Coverage, Evidence, Finding, Frozen, Status, tally_key
 from trustsweep.inventory import Inventory
+from trustsweep.results import Verdict
+from trustsweep.static.checkout import checkout, commit_of
+from trustsweep.static.files import CODE, Tree, read_tree
+from trustsweep.static.findings import Suppressed, run_rules
+from trustsweep.static.program import Program
+from trustsweep.static.rules import all_rules
+from trustsweep.static.survey import blind_spots, facts_of, inventory_of
+from trustsweep.static.syntax.nodes import Module
+from trustsweep.static.syntax.parsing import parse
+from trustsweep.text import clean, counted
+
+if TYPE_CHECKING:
+    from trustsweep.cycle.contract import Contract
+
+
+class Skipped(Frozen):
+    """A file that would have been read, but could not be."""
+
+    path: str
+    reason: str
+
+
+class Inspection(Frozen):
+    """What `trustsweep inspect` prints."""
+
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+    skipped: tuple[Skipped, ...]
+    status: Status
+    reason: str | None
+    """Why it is not `measured`."""
+    notes: tuple[str, ...]
+    """What was not understood."""
+    suppressed: tuple[Suppressed, ...]
+    baselined: int = 0
+    """Findings that are left out because a baseline holds them."""
+    files_read: int
+    commit: str | None
+    inventory: Inventory
 
 
 @dataclass(frozen=True)
 class Scan:
     evidence: Evidence
     inventory: Inventory
+    skipped: tuple[Skipped, ...] = ()
+    suppressed: tuple[Suppressed, ...] = ()
+
+    def inspection(self, baselined: int = 0) -> Inspection:
+        evidence = self.evidence
+        findings = tuple(each.finding for each in evidence.occurrences)
+        return Inspection(
+            verdict=Verdict.of(findings, conclusive=evidence.status == "measured"),
+            findings=findings,
+            skipped=self.skipped,
+            status=evidence.status,
+            reason=evidence.reason,
+            notes=evidence.notes,
+            suppressed=self.suppressed,
+            baselined=baselined,
+            files_read=len(evidence.coverage.files),
+            commit=evidence.facts.get("commit"),
+            inventory=self.inventory,
+        )
 
 
-def scan(source: str, contract: Contract | None = None) -> Scan:
-    return Scan(Evidence(origin="static", status="failed", reason="No rules are installed."), Inventory())
+def inspect(path: str) -> Inspection:
+    return scan(path).inspection()
+
+
+def scan(source: str, contract: "Contract | None" = None) -> Scan:
+    """Of a folder, a file or a git URL. Nothing in it is run."""
+    with checkout(source) as folder:
+        tree, commit = read_tree(folder), commit_of(folder)
+    program = Program(tree, _parsed(tree), contract)
+    for file in program.flow.too_deep:
+        tree.skip(file.path, "is nested too deeply to be read.", is_code=True)
+    rules = all_rules()
+    results = run_rules(program, rules)
+    inventory = inventory_of(program, results.quoter)
+    status, reason = _status(program)
+    ids = frozenset(rule.id for rule in rules)
+    # A suppressed finding is still there, so its lineage must not be closed as fixed.
+    gaps = {tally_key(each.rule, each.location.path or ""): f"suppressed: {each.reason}" for each in results.suppressed}
+    read = {file.path for file in tree.files if file.kind != "foreign"} - tree.skipped.keys()
+    evidence = Evidence(
+        origin="static",
+        status=status,
+        reason=reason,
+        occurrences=tuple(results.occurrences),
+        coverage=Coverage(
+            rules=frozenset() if status == "failed" else ids,
+            known_rules=ids,
+            files=frozenset(read),
+            gaps=tree.excluded | tree.skipped | gaps,
+        ),
+        notes=tuple(results.quoter.mask(note) for note in (*blind_spots(program, inventory), *results.notes)),
+        facts={} if status == "failed" else facts_of(program, inventory, commit),
+    )
+    skipped = tuple(Skipped(path=path, reason=results.quoter.mask(why)) for path, why in sorted(tree.skipped.items()))
+    return Scan(evidence, inventory, skipped, tuple(results.suppressed))
+
+
+def _parsed(tree: Tree) -> list[Module]:
+    modules = []
+    for file in sorted((file for file in tree.files if file.kind in CODE), key=lambda file: file.path):
+        try:
+            modules.append(parse(file))
+        except InputError as error:
+            tree.skip(file.path, error.problems[0].message, is_code=True)
+    return modules
+
+
+def _status(program: Program) -> tuple[Status, str | None]:
+    tree = program.tree
+    code = [module for module in program.modules if module.scopes[0].node.kids]
+    lost = f"{counted(len(tree.lost_code), 'file')} of code could not be read" if tree.lost_code else ""
+    first = clean(f"{tree.lost_code[0]} {tree.skipped[tree.lost_code[0]]}") if lost else ""
+    if not (code or program.configs or program.prompts):
+        return (
+            "failed",
+            f"{lost}: {first}" if lost else "It holds no Python, TypeScript, JavaScript, prompt or MCP configuration.",
+        )
+    if lost:
+        return "partial", f"{lost}: {first}"
+    if len(program.files("foreign")) > len(code):
+        return "partial", "Most of its code is in a language that is not understood."
+    return "measured", None

@@ -23,16 +23,30 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import sha256
 
-from trustsweep.static.files import File
+from trustsweep.static.files import File, Lines
 from trustsweep.static.flow.values import NOTHING, Value
 
 _NO_TAGS: frozenset[str] = frozenset()
 
 
 class Node:
-    __slots__ = ("defines", "end", "kids", "kind", "name", "parent", "scope", "start", "tags", "targets", "text", "value")
+    __slots__ = (
+        "defines",
+        "end",
+        "kids",
+        "kind",
+        "name",
+        "parent",
+        "scope",
+        "start",
+        "tags",
+        "targets",
+        "text",
+        "value",
+    )
 
     def __init__(self, kind: str, text: str, kids: Sequence["Node"], start: int, end: int, scope: "Scope") -> None:
         self.kind = kind
@@ -92,21 +106,28 @@ class Node:
         """A call's positional arguments."""
         return [kid for kid in self.kids[1:] if kid.kind != "pair"]
 
-    def option(self, *names: str) -> Value | None:
-        """A keyword argument, or an entry of this dict or of one that is passed to this call."""
-        for name in names:
-            for kid in self.kids:
-                if kid.kind == "pair":
-                    if kid.text == name:
-                        return kid.value
-                elif name in kid.value.fields and (self.kind != "call" or kid is not self.kids[0]):
-                    return kid.value.fields[name]
-        return None
+    def options(self) -> list["Node"]:
+        """The keyword arguments of this call or the entries of this dict, with those of any dict that it is given."""
+        found = []
+        for kid in self.kids[1:] if self.kind == "call" else self.kids:
+            written = kid.value.node
+            if kid.kind == "pair":
+                found.append(kid)
+            elif written and written.kind == "dict":
+                found += [each for each in written.kids if each.kind == "pair"]
+        return found
+
+    def option(self, *names: str) -> "Node | None":
+        return next((each for each in self.options() if each.text in names), None)
+
+    def setting(self, *names: str) -> Value:
+        option = self.option(*names)
+        return option.value if option else NOTHING
 
     def argument(self, *names: str) -> Value:
         """The first positional argument, or the keyword that stands for it."""
-        arguments = self.arguments
-        return self.option(*names) or (arguments[0].value if arguments else NOTHING)
+        option, arguments = self.option(*names), self.arguments
+        return option.value if option else arguments[0].value if arguments else NOTHING
 
     def walk(self) -> Iterator["Node"]:
         """This node and all below it, in the order written."""
@@ -127,7 +148,12 @@ class Node:
 
     def words(self) -> str:
         """Its names, operators and short strings. Comments and prose are left out: no rule may lean on them."""
-        return " ".join([node.text for node in self.walk() if node.text and (node.kind != "str" or len(node.text) < 40)])
+        return " ".join(
+            [node.text for node in self.walk() if node.text and (node.kind != "str" or len(node.text) < 40)]
+        )
+
+
+Place = Node | Lines
 
 
 @dataclass(eq=False)
@@ -156,11 +182,16 @@ class Scope:
         body = self.node.kids
         return body[0].text if body and body[0].kind == "str" else ""
 
+    @cached_property
+    def words(self) -> str:
+        return self.node.words()
+
     @property
     def owner(self) -> "Scope | None":
         """The class of a method."""
         return self.parent if self.parent and self.parent.kind == "class" else None
 
+    @cached_property
     def shape(self) -> str:
         """A hash of a function's syntax without the names that it chose."""
         if self.kind != "function":

@@ -1,0 +1,68 @@
+"""`trustsweep inspect`."""
+
+import gc
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from trustsweep.cli import frame
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("path", default=".")
+@click.option("--baseline", type=_FILE, help="Leave out the findings that this file holds.")
+@click.option(
+    "--write-baseline", "new_baseline", type=_FILE, help="Record every finding in this file, and accept them."
+)
+@frame.fail_on_option("block")
+@frame.common_options("markdown", "sarif")
+def inspect(path: str, baseline: Path | None, new_baseline: Path | None, fail_on: str) -> None:
+    """Find defects in an agent's source: a folder, a file or a git URL. Nothing in it is run, and nothing is sent."""
+    from trustsweep.static.baseline import new_since, read_baseline, write_baseline
+    from trustsweep.static.checkout import prefix_of
+    from trustsweep.static.output import markdown, sarif, terminal
+    from trustsweep.static.scan import scan
+
+    if baseline and new_baseline:
+        frame.fail("Give --baseline or --write-baseline, not both.")
+    known = read_baseline(baseline) if baseline else None
+    if new_baseline and new_baseline.exists() and new_baseline.stat().st_size:
+        read_baseline(new_baseline)  # refuses to overwrite a file that is something else
+    # A syntax tree is all cycles and no garbage, and looking through it again and again takes a third of the time.
+    gc.disable()
+    try:
+        scanned = scan(path)
+    finally:
+        gc.freeze()
+        gc.enable()
+    found = scanned.evidence.occurrences
+    if new_baseline and scanned.evidence.status != "failed":
+        write_baseline(new_baseline, found)
+        known = read_baseline(new_baseline)
+        frame.log(f"Wrote {new_baseline}. Commit it, and give it to later runs with --baseline.")
+    new = found if known is None else tuple(new_since(known, found))
+    evidence = scanned.evidence.model_copy(update={"occurrences": new})
+    inspection = replace(scanned, evidence=evidence).inspection(baselined=len(found) - len(new))
+    is_local = Path(path).exists() if len(path) < 255 else False
+    match frame.output_format():
+        case "sarif":
+            click.echo(sarif.render(inspection, new, prefix_of(Path(path)) if is_local else ""))
+        case "markdown":
+            frame.say(markdown.render(inspection))
+        case _:
+            frame.emit(inspection, lambda: click.echo(terminal.render(inspection)))
+    if (
+        known is None
+        and inspection.status != "failed"
+        and is_local
+        and Path(path).is_dir()
+        and not Path("cycle.yaml").exists()
+    ):
+        frame.log(
+            f"To follow this agent over time: trustsweep init {shlex.quote(path)}, then trustsweep register cycle.yaml"
+        )
+    frame.exit_for([inspection.verdict], fail_on, gaps=inspection.status != "measured")

@@ -1,0 +1,1 @@
+"""Finds what a source declares: tools, endpoints, prompts, sinks, dependencies and settings."""

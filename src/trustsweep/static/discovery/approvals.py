@@ -1,0 +1,113 @@
+"""Which tools wait for a person, and which are handed to something that enforces a policy."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from trustsweep.static.flow.values import Value
+from trustsweep.static.idioms import IDIOMS, matches, mentions, snake
+from trustsweep.static.syntax.nodes import Node, Scope
+
+if TYPE_CHECKING:
+    from trustsweep.static.discovery.tools import DeclaredTool
+    from trustsweep.static.program import Program
+
+_TOOLS = IDIOMS["tools"]
+_OFF = ("false", "none", "never", "never_require")
+
+
+@lru_cache(maxsize=20_000)
+def _names_a_wrapper(name: str) -> bool:
+    return matches(_TOOLS["wrapper"], name[-120:])
+
+
+def is_wrapper(node: Node) -> bool:
+    """Of a call or a decorator."""
+    callee = node.kids[0] if node.kind == "call" else node
+    return mentions("skill|tool|human|approv|confirm", callee.text) and (
+        _names_a_wrapper(callee.value.name) or _names_a_wrapper(callee.written)
+    )
+
+
+def asks_a_person(node: Node) -> bool:
+    """Of a call or a decorator."""
+    written = (node.kids[0] if node.kind == "call" else node).written
+    return matches(_TOOLS["approval"], snake(written[-80:]))
+
+
+def mark(program: "Program", tools: Sequence["DeclaredTool"]) -> None:
+    if not tools:
+        return
+    wrappers: dict[object, Node] = {}
+    for call in filter(is_wrapper, program.nodes("call")):
+        wrappers |= {each: call for kid in call.kids[1:] for each in _things_in(program, kid.value)}
+    gates = defaultdict(list)
+    for option in program.nodes("pair"):
+        if option.text in _TOOLS["agent_approval_options"] and option.value.constant not in _OFF:
+            gates[option.file.project].append(option.value)
+    for tool in tools:
+        decorators = tool.function.decorators if tool.function else []
+        owners = [tool.place, tool.declaration, *_scopes_around(tool.function)]
+        wrapper = next((wrappers[each] for each in owners if each in wrappers), None)
+        tool.is_wrapped = bool(wrapper) or any(map(is_wrapper, decorators))
+        tool.needs_approval = (
+            (tool.is_wrapped and not (wrapper and _lets_through(wrapper, tool.name)))
+            or any(map(asks_a_person, decorators))
+            or _is_declared(tool)
+            or any(_covers(gate, tool.name) for gate in gates[tool.place.file.project])
+            or _asks_in_code(program, tool)
+        )
+
+
+def _things_in(program: "Program", value: Value) -> Iterator[object]:
+    for held in program.possible(value):
+        for each in (held, *held.items, *held.fields.values()):
+            yield from (*each.refs, *each.types, *filter(None, [each.node]))
+
+
+def _scopes_around(scope: Scope | None) -> Iterator[Scope]:
+    while scope and scope.kind != "module":
+        yield scope
+        scope = scope.parent
+
+
+def _lets_through(wrapper: Node, name: str) -> bool:
+    """Its policy is written out, and calls this tool safe."""
+    policies = [kid.value.node for kid in wrapper.kids[1:] if kid.value.node]
+    pairs = [node for policy in policies for node in policy.walk() if node.kind == "pair" and node.text == name]
+    return any(pair.kids[0].text.upper() == "SAFE" for pair in pairs)
+
+
+def _is_declared(tool: "DeclaredTool") -> bool:
+    option = tool.declaration.option(*_TOOLS["approval_options"]) if tool.declaration else None
+    owner = tool.function.owner if tool.function else None
+    values = [option.value] if option else []
+    values += [value for name, value in owner.variables.items() if name in _TOOLS["approval_options"]] if owner else []
+    return any(value.constant not in _OFF for value in values)
+
+
+def _covers(gate: Value, name: str) -> bool:
+    """A dict names the tools that it stops. A list of graph nodes, or a callback, may stop any."""
+    return name in gate.fields and gate.fields[name].constant not in _OFF if gate.fields else True
+
+
+def _asks_in_code(program: "Program", tool: "DeclaredTool") -> bool:
+    if not tool.body or not tool.function:
+        return False
+    calls = list(program.reach(tool.body, depth=1))
+    # A dispatcher may ask before it calls any tool.
+    for call in [tool.body] if tool.body.kind == "branch" else list(program.flow.callers.get(tool.function, ()))[:8]:
+        before = [each for each in program.calls_in(call.scope.node) if each.start < call.start]
+        siblings = next((each for each in call.ancestors() if each.kind == "if"), None)
+        calls += [
+            each
+            for each in before
+            if not (siblings and tool.body.kind == "branch" and siblings.holds(each)) and _is_a_gate(each)
+        ]
+    return any(map(asks_a_person, calls))
+
+
+def _is_a_gate(call: Node) -> bool:
+    """`input()` in a chat loop reads the next message, and approves nothing."""
+    return call.method != "input" or mentions(r"y/n|yes|approv|confirm|allow|proceed", call.argument().text or "")

@@ -1,0 +1,50 @@
+"""The libraries for models and agents that a source's manifests ask for."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from trustsweep.static.files import File, Lines
+from trustsweep.static.idioms import framework_of
+
+# A requirement on its own line or in a TOML array, and one that is a key, as in package.json, Poetry or a Pipfile.
+_LISTED = re.compile(
+    r"""(?:^\s*|["'])([A-Za-z][\w.-]*)(?:\[[\w, -]*\])?\s*(\(?[<>=~!]=?[^"'#;]*|@[^"'#]*)?(?=["';#]|$)"""
+)
+_KEYED = re.compile(r"""(?:^\s*|[{,]\s*)"?([@\w/.-]+)"?\s*[:=]\s*(?:\{.*version\s*=\s*)?"([^"]*)\"""")
+_MODULES = {"openai_agents": "agents", "pyautogen": "autogen", "ag2": "autogen", "strands_agents": "strands"}
+
+
+@dataclass(frozen=True)
+class Dependency:
+    name: str
+    versions: str
+    place: Lines
+
+    @property
+    def is_unbounded(self) -> bool:
+        return bool(re.fullmatch(r"\(?(|\*|latest|next|>=?[^<]*)", self.versions))
+
+
+def in_manifest(file: File) -> Iterator[Dependency]:
+    is_toml, in_dependencies = file.name.lower() in ("pyproject.toml", "pipfile"), file.name.endswith(".txt")
+    section = ""
+    for number, line in enumerate(file.lines, 1):
+        if line.lstrip().startswith("#") or len(line) > 2000:
+            continue
+        if is_toml and line.startswith("["):
+            section, in_dependencies = line, bool(re.search("dependenc|packages]", line))
+        elif is_toml and "dependenc" not in section and "packages]" not in section and re.match(r"[\w-]+\s*=", line):
+            in_dependencies = line.startswith("dependencies")
+        elif file.name == "package.json" and "{" in line:
+            in_dependencies = '"dependencies"' in line or '"devDependencies"' in line
+        if in_dependencies:
+            is_keyed = file.name == "package.json" or re.search("poetry|packages]", section)
+            for name, versions in (_KEYED if is_keyed else _LISTED).findall(line):
+                if _is_for_agents(name):
+                    yield Dependency(name, versions.strip(), Lines.at(file, number))
+
+
+def _is_for_agents(package: str) -> bool:
+    module = package if package.startswith("@") else package.lower().replace("-", "_")
+    return bool(framework_of(_MODULES.get(module, module.replace("google_", "google."))))

@@ -1,0 +1,85 @@
+"""Where requests and users' messages enter a source."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from trustsweep.static.discovery.parameters import declared_inputs
+from trustsweep.static.flow.tracing import Input
+from trustsweep.static.idioms import IDIOMS, matches
+from trustsweep.static.syntax.nodes import Module, Node, Scope
+
+if TYPE_CHECKING:
+    from trustsweep.static.program import Program
+
+_ENDPOINTS = IDIOMS["endpoints"]
+_VERBS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    method: str
+    route: str
+    function: Scope
+    declaration: Node
+    """The decorator or call that routes to it, or the function itself."""
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.route}".strip()
+
+
+def find(program: "Program") -> list[Endpoint]:
+    found = [each for module in program.modules if module.file.kind == "script" for each in _exported(module)]
+    for function in program.scopes("function"):
+        found += [_routed(each, function) for each in function.decorators if each.kind == "call" and _is_route(each)]
+    for call in program.nodes("call"):
+        if call.file.kind == "script" and len(call.kids) > 2 and _is_route(call) and call.receiver:
+            router = call.receiver.value.name or call.receiver.written
+            if matches(_ENDPOINTS["routers"], router) or matches(_ENDPOINTS["routers"], call.receiver.written):
+                found += [_routed(call, function) for function in call.kids[-1].value.functions[:1]]
+    return found
+
+
+def _is_route(call: Node) -> bool:
+    if call.method not in _ENDPOINTS["methods"] or not call.receiver:
+        return False
+    route = call.argument("path", "rule").text
+    return route is not None and route[:1] in ("/", "")
+
+
+def _routed(call: Node, function: Scope) -> Endpoint:
+    listed = [item.constant or "" for item in call.setting("methods").items]
+    method = max(listed, key=lambda each: each != "GET", default="GET" if "route" in call.method else call.method)
+    return Endpoint(method.upper(), call.argument("path", "rule").constant or "", function, call)
+
+
+def _exported(module: Module) -> Iterator[Endpoint]:
+    """Next.js finds handlers by their file, and makes one of each export of a "use server" file."""
+    scope, file = module.scopes[0], module.file
+    exports = [node for block in scope.node.kids if block.text == "export" for node in block.kids]
+    for node in exports:
+        for function in node.value.functions[:1]:
+            if node.text in _VERBS:
+                yield Endpoint(node.text, f"/{file.folder.rpartition('app/')[2]}", function, node)
+            elif scope.doc == "use server":
+                yield Endpoint("ACTION", node.text, function, node)
+            elif node.text == "default" and "pages/api/" in file.path:
+                yield Endpoint("POST", "/" + file.path.rpartition("pages/")[2].rpartition(".")[0], function, node)
+
+
+def inputs(program: "Program") -> dict[Node, Input]:
+    found: dict[Node, Input] = {}
+    for call in program.calls("graph_step"):
+        for function in (function for kid in call.kids[1:] for function in kid.value.functions):
+            state = list(declared_inputs(function, "conversation" if "ode" in call.method else "request").items())
+            found.update(state[:1])
+    for function in program.scopes("function"):
+        is_handler = any(matches(_ENDPOINTS["message_decorator"], each.method) for each in function.decorators)
+        if is_handler or function.name == "lambda_handler":
+            found.update(list(declared_inputs(function, "request").items())[:1])
+    for endpoint in program.endpoints:
+        declared = declared_inputs(endpoint.function, "request").items()
+        found.update(
+            (param, given) for param, given in declared if param.text not in ("res", "reply", "response", "next")
+        )
+    return found

@@ -1,0 +1,52 @@
+"""Which parameters of an entry point are filled from outside, and what their declared types rule out."""
+
+from collections.abc import Sequence
+
+from trustsweep.static.flow.tracing import Input
+from trustsweep.static.flow.values import HARMS, INJECTIONS
+from trustsweep.static.idioms import IDIOMS, matches, mentions
+from trustsweep.static.syntax.nodes import Node, Scope
+
+_BOUNDED = r"\b(le|lt|max|max_length|maxLength|maximum)\b"
+_CHOICE = r"\b(enum|nativeEnum|literal|uuid|regex|pattern)\b"
+_NUMBER = r"\b(number|integer|int|boolean)\b"
+
+
+def declared_inputs(function: Scope, kind: str, schema: Sequence[Node] = ()) -> dict[Node, Input]:
+    by_schema = {pair.text: _ruled_out_by_schema(pair) for pair in schema}
+    # In TypeScript, what follows a tool's or a route's first parameter is the framework's own.
+    params = function.params[:1] if function.file.kind == "script" and len(by_schema) else function.params
+    found = {}
+    for param in params:
+        annotation = function.annotations.get(param.text, "")
+        default = param.kids[0].words() if param.kids else ""
+        if mentions(
+            IDIOMS["tools"]["injected"], f"{param.text}: {annotation} {default if 'Depends' in default else ''}"
+        ):
+            continue
+        own = _ruled_out(annotation, default) | by_schema.get(param.text, frozenset())
+        fields = {name: _of_field(cls, name) for cls in param.value.types for name in cls.annotations}
+        if any("Enum" in base.text for cls in param.value.types for base in cls.bases):
+            own = HARMS
+        found[param] = Input(kind, {**fields, **by_schema, "": own})
+    return found
+
+
+def _of_field(cls: Scope, name: str) -> frozenset[str]:
+    declared = next((node for node in cls.node.kids if node.kind == "assign" and node.text == name), None)
+    return _ruled_out(cls.annotations[name], declared.kids[1].words() if declared else "")
+
+
+def _ruled_out(annotation: str, default: str) -> frozenset[str]:
+    if "Literal[" in annotation and "system" not in annotation:
+        return HARMS
+    harms = INJECTIONS | {"shape"} if matches(IDIOMS["tools"]["narrow_type"], annotation) else frozenset[str]()
+    harms |= INJECTIONS if mentions(r"\b(pattern|regex)\b", f"{annotation} {default}") else set()
+    return harms | {"size"} if mentions(_BOUNDED, f"{annotation} {default}") else harms
+
+
+def _ruled_out_by_schema(pair: Node) -> frozenset[str]:
+    """Zod checks what it declares. A JSON Schema is only shown to the model, unless its server says otherwise."""
+    checks = pair.value.name
+    harms = INJECTIONS | {"shape"} if mentions(f"{_CHOICE}|{_NUMBER}", checks) else frozenset[str]()
+    return harms | {"size"} if mentions(f"{_BOUNDED}|{_CHOICE}", checks) else harms

@@ -1,0 +1,91 @@
+"""System prompts: where each is handed to a model, and where its text is written."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from trustsweep.static.files import Lines
+from trustsweep.static.flow.values import HOLE, Value, join
+from trustsweep.static.idioms import IDIOMS, framework_of, matches, mentions
+from trustsweep.static.syntax.nodes import Node, Place
+
+if TYPE_CHECKING:
+    from trustsweep.static.program import Program
+
+_PROMPTS = IDIOMS["prompts"]
+_ROLES = ("system", "developer")
+
+
+@dataclass(frozen=True, eq=False)
+class SystemPrompt:
+    use: Place
+    value: Value
+    written: Place
+    text: str
+    """Empty where the source does not show it."""
+
+
+def find(program: "Program") -> list[SystemPrompt]:
+    found = [_in_code(program, node, value) for node, value in _uses(program)]
+    used = {each.written for each in found}
+    for node in program.nodes("assign"):
+        is_prompt = (
+            len(node.text) < 60 and mentions("system|instr", node.text) and matches(_PROMPTS["variable"], node.text)
+        )
+        if is_prompt and node.value.node not in used and " " in (node.value.text or ""):
+            found.append(_in_code(program, node, node.value))
+            used.add(node.value.node or node)
+    for file in program.files("prompt"):
+        if file.text.strip():
+            place = Lines(file, 1, len(file.text.rstrip().split("\n")))
+            found.append(SystemPrompt(place, Value(text=file.text), place, file.text))
+    for entry in program.configs:
+        for key in ("system_prompt", "system_message", "backstory", "instructions", "instruction"):
+            if isinstance(text := entry.data.get(key), str) and " " in text and not entry.file.path.startswith("."):
+                found.append(SystemPrompt(entry.place(key), Value(text=text), entry.place(key), text))
+    return found
+
+
+def _in_code(program: "Program", node: Node, value: Value) -> SystemPrompt:
+    # Some frameworks take a function that returns the prompt.
+    value = join([value, *(program.flow.summary(function).result for function in value.functions)])
+    texts = [part for each in program.possible(value) for part in (each, *each.items) if part.text and part.node]
+    fullest = max(texts, key=lambda each: len(each.text or ""), default=value)
+    text = fullest.text if " " in (fullest.text or "").replace(HOLE, "").strip() else ""
+    return SystemPrompt(node, value, fullest.node or node, text or "")
+
+
+def _uses(program: "Program") -> Iterator[tuple[Node, Value]]:
+    for call in program.calls("system_message"):
+        yield call, call.argument("content", "template")
+    for node in program.nodes("pair"):
+        if node.text == "role" and node.parent and _is_system(node):
+            yield node.parent, node.parent.setting("content", "parts", "text")
+        elif node.text in _PROMPTS["options"] or node.text == "prompt":
+            call = next((each for each in list(node.ancestors())[:4] if each.kind == "call"), None)
+            if call and _takes_prompt(call, node.text):
+                yield node, node.value
+    for node in program.nodes("list"):
+        if len(node.kids) == 2 and node.kids[0].text == "system" and node.kids[0].kind == "str":
+            is_text = " " in (node.kids[1].value.text or "") or node.kids[1].kind != "str"
+            yield from [(node, node.kids[1].value)] if is_text else []
+    for node in program.nodes("assign"):
+        if node.text == "content" and node.kids[0].kind == "attr":
+            role = node.kids[0].kids[0].value.fields.get("role")
+            yield from [(node, node.value)] if role and role.text in _ROLES else []
+    for function in program.scopes("function"):
+        if any(matches(_PROMPTS["decorator"], each.method) for each in function.decorators):
+            yield from ((node, node.kids[0].value) for node in function.returns if node.kids)
+
+
+def _is_system(role: Node) -> bool:
+    return role.value.constant in _ROLES or (role.kids[0].kind == "attr" and role.kids[0].text.lower() in _ROLES)
+
+
+def _takes_prompt(call: Node, option: str) -> bool:
+    if option == "prompt":
+        return "agent" in call.tags and mentions("react_?agent", call.method) and not call.name.startswith("langchain.")
+    if call.targets or "declares_tool" in call.tags:
+        return False
+    is_for_a_model = bool(call.tags & {"model", "agent"} or framework_of(call.name))
+    return is_for_a_model or (option.startswith("system") and option != "system")

@@ -1,0 +1,270 @@
+"""The tools that a source offers to a model, however its framework declares them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from trustsweep.inventory import Capability
+from trustsweep.static.discovery import approvals
+from trustsweep.static.discovery.parameters import declared_inputs
+from trustsweep.static.flow.tracing import Input
+from trustsweep.static.flow.values import NOTHING, Value
+from trustsweep.static.idioms import IDIOMS, framework_of, matches, tags_of
+from trustsweep.static.syntax.nodes import Node, Place, Scope
+
+if TYPE_CHECKING:
+    from trustsweep.static.program import Program
+
+_TOOLS = IDIOMS["tools"]
+_CALL_TOOL = ("CallToolRequestSchema", "tools/call")
+_SHIPPED = {name: capability for capability, names in _TOOLS["shipped"].items() for name in names}
+
+
+@dataclass(eq=False)
+class DeclaredTool:
+    name: str
+    place: Place
+    function: Scope | None = None
+    """The one that receives its arguments."""
+    body: Node | None = None
+    """That function, or its own branch of a dispatcher."""
+    declaration: Node | None = None
+    """The decorator, call or dict that holds its options."""
+    description: Value = NOTHING
+    shipped_with: Capability | None = None
+    """For a framework's own tool, what its arguments reach."""
+    needs_approval: bool = False
+    is_wrapped: bool = False
+    """It is handed to something that enforces a tool policy."""
+    parameters: list[str] = field(default_factory=list)
+
+    @property
+    def skill(self) -> str:
+        """The class that declares it, or else its file."""
+        scope = self.function
+        while scope and scope.kind != "class":
+            scope = scope.parent
+        return scope.name if scope else PurePosixPath(self.place.file.path).stem
+
+    @property
+    def described_at(self) -> Place:
+        option = self.declaration.option("description") if self.declaration else None
+        return option or self.description.node or self.place
+
+
+def find(program: "Program") -> list[DeclaredTool]:
+    # The fullest declaration of a function comes first, and is the one kept.
+    by_body: dict[object, DeclaredTool] = {}
+    for finder in (_decorated, _declared, _classes, _from_schemas, _dispatched, _listed, _shipped, _configured):
+        for tool in finder(program):
+            by_body.setdefault(tool.body or (tool.place, tool.name), tool)
+    branching = {tool.function for tool in by_body.values() if tool.body and tool.body.kind == "branch"}
+    tools = [tool for tool in by_body.values() if not (tool.body and tool.body.defines in branching)]
+    with_code = {(tool.name, tool.place.file.project) for tool in tools if tool.body}
+    tools = [tool for tool in tools if tool.body or (tool.name, tool.place.file.project) not in with_code]
+    approvals.mark(program, tools)
+    return sorted(tools, key=lambda tool: (tool.place.file.path, tool.place.line))
+
+
+def inputs(program: "Program") -> dict[Node, Input]:
+    found: dict[Node, Input] = {}
+    for function in _dispatchers(program):
+        found |= declared_inputs(function, "tool")
+    for tool in program.tools:
+        schema = _schema(tool.declaration) if tool.declaration else []
+        own = declared_inputs(tool.function, "tool", schema) if tool.function else {}
+        is_branch = tool.body is not None and tool.body.kind == "branch"
+        names = [] if is_branch else [param.text.lstrip("*") for param in own if not param.text.startswith("$")]
+        tool.parameters = [pair.text for pair in schema] or names
+        found |= own
+    return found
+
+
+def _schema(declaration: Node) -> list[Node]:
+    """A pair for each parameter, from JSON Schema or Zod."""
+    given = [kid.value for kid in declaration.kids[1:] if kid.kind != "pair" and "description" not in kid.value.fields]
+    schema = declaration.setting(*_TOOLS["schema_options"])
+    schema = schema if schema.node else next((each for each in given if each.fields), NOTHING)
+    written = schema.fields.get("properties", schema).node
+    return written.options() if written and written.kind in ("dict", "call") else []
+
+
+def _of_function(function: Scope, declaration: Node | None = None, name: str | None = None) -> DeclaredTool:
+    options = declaration if declaration and declaration.kind in ("call", "dict") else None
+    texts = (
+        [each.value for each in options.arguments if each.kind != "const"] if options and options.kind == "call" else []
+    )
+    texts = [each for each in texts if each.text and not each.refs]
+    described = [options.setting("description", "description_override") if options else NOTHING, *texts[1:2]]
+    described += [each for each in texts[:1] if " " in (each.text or "")]
+    described += [function.node.kids[0].value] if function.doc else []
+    named = options.setting("name", "name_override", "id").constant if options else None
+    name = named or (texts[0].constant if texts else None) or name or function.name
+    place = options if options and options.holds(function.node) else function.node
+    description = next((each for each in described if each.text), NOTHING)
+    return DeclaredTool(name, place, function, function.node, options, description)
+
+
+def _decorated(program: "Program") -> Iterator[DeclaredTool]:
+    for function in program.scopes("function"):
+        for decorator in function.decorators:
+            is_tool = matches(_TOOLS["decorator"], decorator.method) and decorator.method != "call_tool"
+            if is_tool and not (decorator.name or decorator.value.name).startswith(("rest_framework", "django")):
+                yield _of_function(function, decorator)
+
+
+def _declared(program: "Program") -> Iterator[DeclaredTool]:
+    """`Tool(func=f)`, `server.tool("name", f)`, `mcp.tool()(f)` and `{description, execute}`."""
+    for node in program.nodes("call", "dict"):
+        declaration = node
+        if node.kind == "dict":
+            is_tool = "description" in node.value.fields and not node.value.fields.keys().isdisjoint(
+                _TOOLS["schema_options"]
+            )
+            parent = node.parent
+            if not is_tool or (parent and parent.kind == "call" and _declares(parent)):
+                continue
+        elif node.kids[0].kind == "call" and _declares(node.kids[0]):
+            declaration = node.kids[0]
+        elif not _declares(node):
+            continue
+        values = [node.setting(*_TOOLS["function_options"]), *(each.value for each in node.arguments)]
+        if function := next((function for value in values for function in value.functions), None):
+            is_anonymous = function.name in ("", *_TOOLS["function_options"])
+            yield _of_function(function, declaration, _holder_name(node) if is_anonymous else None)
+
+
+def _declares(call: Node) -> bool:
+    return "declares_tool" in call.tags or (bool(call.targets) and "declares_tool" in tags_of(call.method))
+
+
+def _holder_name(node: Node) -> str:
+    """The variable, key or factory that holds a tool with no name of its own."""
+    holders = (each.text for each in node.ancestors() if each.kind in ("assign", "pair", "function"))
+    return next((name for name in holders if name and name != "default"), PurePosixPath(node.file.path).stem)
+
+
+def _classes(program: "Program") -> Iterator[DeclaredTool]:
+    for cls in program.scopes("class"):
+        bases = [base.text for each in program.flow.ancestry(cls) for base in each.bases]
+        if not any(matches(_TOOLS["class"], name) for name in bases or [cls.name]):
+            continue
+        methods = {name: value.functions[0] for name, value in cls.variables.items() if value.functions}
+        run = next((methods[name] for name in _TOOLS["run_methods"] if name in methods), None)
+        if run and not any(each.text == "abstractmethod" for each in run.decorators):
+            name, description = (_attribute(program, cls, key) for key in ("name", "description"))
+            documented = cls.node.kids[0].value if cls.doc else NOTHING
+            yield DeclaredTool(
+                name.text or cls.name, run.node, run, run.node, None, description if description.text else documented
+            )
+        elif not run and any(framework_of(base.value.name) for base in cls.bases):
+            public = (each for name, each in methods.items() if not name.startswith(("_", "get_tools", "constructor")))
+            yield from (_of_function(each) for each in public if not each.decorators and each.doc)
+
+
+def _attribute(program: "Program", cls: Scope, name: str) -> Value:
+    writes = program.flow.slot(cls, name).writes
+    return cls.variables.get(name) or next((value for node, value in writes.items() if cls.node.holds(node)), NOTHING)
+
+
+def _from_schemas(program: "Program") -> Iterator[DeclaredTool]:
+    """Raw function calling and low-level MCP: a schema, and elsewhere the code that answers to its name."""
+    schemas = [
+        node
+        for node in program.nodes("dict", "call")
+        if (
+            node.value.fields
+            if node.kind == "dict"
+            else "declares_tool" in node.tags or node.method == "FunctionDeclaration"
+        )
+        and node.option(*_TOOLS["schema_options"])
+        and node.setting("name").constant
+        and (node.option("description") or "properties" in node.setting(*_TOOLS["schema_options"]).fields)
+        and not node.setting(*_TOOLS["function_options"]).functions
+        and not (node.parent and node.parent.text in ("json_schema", "format"))
+    ]
+    answers = _answers_by_name(program) if schemas else {}
+    for schema in schemas:
+        name, description = schema.setting("name").constant or "", schema.setting("description")
+        candidates = answers.get((schema.file.project, name), [])
+        body = next((each for each in candidates if each.file is schema.file), None) or next(iter(candidates), None)
+        function = body and (body.defines or body.scope)
+        yield DeclaredTool(name, body or schema, function, body, schema, description)
+
+
+def _answers_by_name(program: "Program") -> dict[tuple[str, str], list[Node]]:
+    found = defaultdict(list)
+    for pair in program.nodes("pair"):
+        for function in pair.value.functions[:1]:
+            found[pair.file.project, pair.text].append(function.node)
+    handlers = set(_dispatchers(program))
+    branches = [(name, branch) for branch in program.nodes("branch") if (name := _case_name(branch))]
+    for name, branch in branches:
+        if branch.scope in handlers:
+            found[branch.file.project, name].append(branch)
+    for function in program.scopes("function"):
+        found[function.file.project, function.name].append(function.node)
+    for name, branch in branches:
+        found[branch.file.project, name].append(branch)
+    return found
+
+
+def _case_name(branch: Node) -> str | None:
+    test = branch.kids[0]
+    is_case = test.kind == "op" and test.text == "==" and matches(r".*(name|tool)", test.kids[0].text)
+    return test.kids[-1].value.constant if is_case else None
+
+
+def _dispatchers(program: "Program") -> Iterator[Scope]:
+    """Functions that answer every call of an MCP server's tools."""
+    yield from (each for each in program.scopes("function") if any(d.method == "call_tool" for d in each.decorators))
+    for call in program.nodes("call"):
+        if call.method == "setRequestHandler" and any(kid.text in _CALL_TOOL for kid in call.kids):
+            yield from call.kids[-1].value.functions
+
+
+def _dispatched(program: "Program") -> Iterator[DeclaredTool]:
+    for function in _dispatchers(program):
+        for node in function.node.walk():
+            if node.kind == "branch" and (name := _case_name(node)):
+                yield DeclaredTool(name, node, function, node)
+
+
+def _listed(program: "Program") -> Iterator[DeclaredTool]:
+    """Plain functions in `tools=[...]`, or in a list that is given to a call that takes tools."""
+    lists = [node.value for node in program.nodes("pair", "assign") if node.text.lower() in _TOOLS["list_options"]]
+    takers = [call for call in program.nodes("call") if "takes_tools" in call.tags or approvals.is_wrapper(call)]
+    lists += [each.value for call in takers for each in call.arguments]
+    for listed in lists:
+        for value in (*listed.items, *listed.fields.values()):
+            yield from (_of_function(function) for function in value.functions if function.name)
+
+
+def _shipped(program: "Program") -> Iterator[DeclaredTool]:
+    for call in program.nodes("call"):
+        if call.method in _SHIPPED and call.kids[0].value.node and not call.kids[0].value.refs:
+            if not call.option("root_dir", "base_dir"):
+                yield DeclaredTool(call.method, call, declaration=call, shipped_with=_SHIPPED[call.method])
+        elif call.method == "load_tools":
+            for item in call.argument("tool_names").items:
+                if item.node and item.constant in ("terminal", "python_repl", "requests_all"):
+                    reaches = {"terminal": "shell", "python_repl": "code"}.get(item.constant or "", "network")
+                    yield DeclaredTool(item.constant or "", item.node, declaration=call, shipped_with=reaches)
+    for node in program.nodes("name"):
+        if node.value.name in _SHIPPED and node.parent and node.parent.kind == "list" and "." in node.value.name:
+            yield DeclaredTool(node.text, node, shipped_with=_SHIPPED[node.value.name])
+
+
+def _configured(program: "Program") -> Iterator[DeclaredTool]:
+    for entry in program.configs:
+        listed = entry.data.get("tools")
+        is_mcp = entry.is_server or "mcp" in entry.file.name.lower() or "mcpServers" in entry.key
+        for at, item in enumerate(listed if isinstance(listed, list) else ()):
+            item = item.get("function", item) if isinstance(item, dict) else item
+            if isinstance(item, dict) and isinstance(item.get("name"), str):
+                description = Value(text=str(item.get("description", "")))
+                yield DeclaredTool(item["name"], entry.place("tools", at, "description"), description=description)
+            elif isinstance(item, str) and is_mcp and item != "*":
+                yield DeclaredTool(item, entry.place("tools", at))

@@ -1,0 +1,117 @@
+"""Interprets every function of a source once, callees first, and keeps what they do to each other."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from trustsweep.static.files import File
+from trustsweep.static.flow.checks import Checks
+from trustsweep.static.flow.interpreter import Interpreter
+from trustsweep.static.flow.imports import Imports
+from trustsweep.static.flow.values import NOTHING, Slot, Value
+from trustsweep.static.syntax.nodes import Module, Node, Scope
+
+_MAX_NAMESAKES = 24
+
+
+@dataclass
+class Summary:
+    """What a function does, in terms of its parameters."""
+
+    result: Value = NOTHING
+    checks: Checks | None = None
+    """What holds whenever it returns."""
+    checks_if_true: Checks | None = None
+    is_done: bool = False
+
+
+@dataclass
+class Flow:
+    modules: Sequence[Module]
+    summaries: dict[Scope, Summary] = field(default_factory=dict)
+    arguments: dict[Node, dict[Node, Value]] = field(default_factory=lambda: defaultdict(dict))
+    """What each call passes to each parameter."""
+    callers: dict[Scope, dict[Node, None]] = field(default_factory=lambda: defaultdict(dict))
+    slots: dict[tuple[Scope, str], Slot] = field(default_factory=dict)
+    subclasses: dict[Scope, list[Scope]] = field(default_factory=lambda: defaultdict(list))
+    stars: dict[Scope, list[Scope]] = field(default_factory=lambda: defaultdict(list))
+    """The modules from which each one imports everything."""
+    checks_at_definition: dict[Scope, Checks] = field(default_factory=dict)
+    too_deep: list[File] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.imports = Imports(self.modules)
+        self._running: list[Scope] = []
+        self._namesakes: dict[tuple[str, bool, bool, str], list[Scope]] = defaultdict(list)
+        for scope in self.scopes():
+            is_method = bool(scope.owner or (scope.node.parent and scope.node.parent.kind == "pair"))
+            if scope.kind == "function" and (is_method or (scope.parent and scope.parent.kind == "module")):
+                self._namesakes[scope.file.project, scope.file.kind == "script", is_method, scope.name].append(scope)
+
+    def scopes(self) -> Iterator[Scope]:
+        return (scope for module in self.modules for scope in module.scopes)
+
+    def run(self) -> None:
+        pending = sorted(self.scopes(), key=lambda scope: scope.kind != "module")[::-1]
+        interrupted: set[Scope] = set()
+        while pending:
+            scope = pending.pop()
+            if scope in interrupted:
+                interrupted.remove(scope)
+                del self.summaries[scope]
+            try:
+                self.summary(scope)
+            except RecursionError:
+                # A long chain of calls is taken up again from its far end, with an empty stack.
+                if len(self._running) > 1:
+                    interrupted.update(self._running)
+                    pending += self._running
+                else:
+                    self.too_deep.append(scope.file)
+                self._running.clear()
+
+    def summary(self, scope: Scope) -> Summary:
+        """Not `is_done` for a function that is being interpreted, as in recursion."""
+        if scope not in self.summaries and scope.parent:
+            self.summary(scope.parent)
+        if scope not in self.summaries:
+            self.summaries[scope] = summary = Summary()
+            self._running.append(scope)
+            Interpreter(self, scope, summary).run()
+            self._running.pop()
+            summary.is_done = True
+        return self.summaries[scope]
+
+    def namesakes(self, file: File, name: str, *, methods: bool) -> list[Scope]:
+        """What a call may mean when its receiver's type is not known."""
+        found = self._namesakes.get((file.project, file.kind == "script", methods, name), [])
+        return found if len(found) <= (_MAX_NAMESAKES if methods else 1) else []
+
+    def ancestry(self, cls: Scope) -> list[Scope]:
+        """A class, then those of the source that it inherits from."""
+        found = [cls]
+        for each in found:
+            found += [ref for base in each.bases for ref in base.value.refs if ref.kind == "class" and ref not in found]
+        return found
+
+    def descendants(self, cls: Scope) -> list[Scope]:
+        found = [cls]
+        for each in found:
+            if len(found) <= _MAX_NAMESAKES:
+                found += [sub for sub in self.subclasses.get(each, ()) if sub not in found]
+        return found[1:_MAX_NAMESAKES]
+
+    def constructor(self, cls: Scope) -> list[Scope]:
+        for each in self.ancestry(cls):
+            self.summary(each)
+            if found := each.variables.get("__init__") or each.variables.get("constructor"):
+                return found.functions
+        return []
+
+    def slot(self, cls: Scope, name: str) -> Slot:
+        ancestry = self.ancestry(cls)
+        for each in ancestry:
+            for constructor in self.constructor(each):
+                self.summary(constructor)
+        owner = next((each for each in ancestry if (each, name) in self.slots), cls)
+        return self.slots.setdefault((owner, name), Slot(NOTHING))

@@ -1,0 +1,131 @@
+"""What a name or an attribute stands for."""
+
+import re
+from typing import TYPE_CHECKING
+
+from trustsweep.static.flow.values import HARMS, NOTHING, Label, Value, either, join
+from trustsweep.static.idioms import is_secret_name, is_secret_variable
+from trustsweep.static.syntax.nodes import Node, Scope
+
+if TYPE_CHECKING:
+    from trustsweep.static.flow.engine import Flow
+
+SOURCES = {
+    "flask.request": "request",
+    "quart.request": "request",
+    "bottle.request": "request",
+    "os.environ": "environment",
+    "process.env": "environment",
+}
+_OF_A_REPLY = ("choices", "tool_calls", "output_text")
+_HARMLESS = ("length", "size", "status_code", "returncode", "usage", "suffix")
+_CALLS_ITSELF = ("invoke", "ainvoke", "run", "call", "func", "fn")
+_TYPE = re.compile(r"""["']?(?:(?:typing\.)?(?:Optional|Annotated)\[)?["']?([A-Za-z_][\w.]*)""")
+_VAGUE_TYPES = re.compile(r"[a-z]+|typing\..*|collections\..*|Any|Dict|List|Record|Partial|Array|Promise")
+
+
+def holder(scope: Scope, name: str) -> Scope | None:
+    """The scope in which a name is bound."""
+    outer: Scope | None = scope
+    while outer:
+        if name in outer.variables and (outer is scope or outer.kind != "class"):
+            return outer
+        outer = outer.parent
+    return None
+
+
+def look_up(flow: "Flow", scope: Scope, name: str) -> Value:
+    if found := holder(scope, name):
+        return found.variables[name]
+    outers = [scope]
+    while outers[-1].parent:
+        outers.append(outers[-1].parent)
+    if name in ("this", "super") and (cls := next((each for each in outers if each.kind == "class"), None)):
+        return Value(types=(cls,) if name == "this" else tuple(flow.ancestry(cls)[1:2]), name=name)
+    return _exported(flow, outers[-1], name) or Value(name=name)
+
+
+def _exported(flow: "Flow", module: Scope, name: str) -> Value | None:
+    modules = [module]
+    for each in modules:
+        flow.summary(each)
+        if name in each.variables:
+            return each.variables[name]
+        modules += [star for star in flow.stars.get(each, ()) if star not in modules]
+    return None
+
+
+def imported(flow: "Flow", node: Node, name: str) -> Value:
+    module = flow.imports.find(node.file, name)
+    return Value(name=name.removeprefix("node:"), refs=(module,) if module else (), node=node)
+
+
+def instance_of(flow: "Flow", scope: Scope, annotation: str) -> Value:
+    """What an annotation says of a value."""
+    if not (match := _TYPE.match(annotation)):
+        return NOTHING
+    first, *rest = match[1].split(".")
+    value = look_up(flow, scope, first)
+    if classes := tuple(ref for ref in value.refs if ref.kind == "class"):
+        return Value(types=classes)
+    name = ".".join([value.name, *rest])
+    is_library = value.node is not None and not value.refs and not _VAGUE_TYPES.fullmatch(name)
+    return Value(name=f"{name}()") if is_library else NOTHING
+
+
+def attribute(flow: "Flow", node: Node, owner: Value, name: str) -> Value:
+    if name in owner.fields:
+        return owner.fields[name]
+    if owner.node and owner.node.kind == "import":
+        return _of_module(flow, owner.node, owner, name)
+    if owner.name in SOURCES and SOURCES[owner.name] == "environment" and name.isupper():
+        return variable(node, name)
+    value = owner.member(name)
+    if name in _HARMLESS:
+        return value.cleaned(HARMS)
+    if owner.types or owner.refs:
+        value = join([value, *(_of_class(flow, each, name) for each in (*owner.types, *owner.refs))])
+    elif owner.name and len(owner.name) < 200:
+        value = Value(value.labels, f"{owner.name}.{name}")
+    if name == "name" and owner.name.startswith("pathlib."):
+        return value.cleaned(frozenset({"path"}))
+    if name in _OF_A_REPLY or (name == "arguments" and node.kids[0].text == "function"):
+        return value.labelled([Label("model", node)])
+    return value.labelled([Label("secret", node)]) if is_secret_name(name) and not value.refs else value
+
+
+def variable(node: Node, name: str) -> Value:
+    """An environment variable. The operator sets it, so it is trusted."""
+    return Value(frozenset([Label("secret", node)] if is_secret_variable(name) else []), node=node)
+
+
+def _of_module(flow: "Flow", node: Node, module: Value, name: str) -> Value:
+    for scope in module.refs:
+        if found := _exported(flow, scope, name):
+            return found
+        if (default := scope.variables.get("default")) and name in default.fields:
+            return default.fields[name]
+    if name == "default":
+        return module
+    dotted = module.name + name if module.name.endswith(".") else f"{module.name}.{name}"
+    if dotted in SOURCES:
+        return Value(name=dotted)
+    return Value(name=dotted, node=node) if node.file.kind == "script" else imported(flow, node, dotted)
+
+
+def _of_class(flow: "Flow", cls: Scope, name: str) -> Value:
+    if cls.kind != "class":
+        return Value(refs=(cls,)) if name in _CALLS_ITSELF else NOTHING
+    flow.summary(cls)
+    ancestry = flow.ancestry(cls)
+    declared = next((each.variables[name] for each in ancestry if name in each.variables), NOTHING)
+    if declared.functions:
+        if any(each.text in ("property", "cached_property") for each in declared.functions[0].decorators):
+            return flow.summary(declared.functions[0]).result
+        return join([declared, *(each.variables.get(name, NOTHING) for each in flow.descendants(cls))])
+    slot = flow.slot(cls, name)
+    value = either(declared, slot.value._replace(labels=frozenset([Label("slot", slot)])))
+    if not value.types and not value.name:
+        annotated = next((each for each in ancestry if name in each.annotations), None)
+        value = either(value, instance_of(flow, annotated, annotated.annotations[name])) if annotated else value
+    return value

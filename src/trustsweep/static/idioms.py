@@ -1,0 +1,82 @@
+"""Reads idioms.toml, and answers what a call or a name is."""
+
+import re
+import tomllib
+from collections import defaultdict
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+IDIOMS: dict[str, Any] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+_SECRET = re.compile(
+    r"(.*_)?(password|passwd|passphrase|secret|apikey|credentials?|mnemonic|connection_string|(db|database)_(pass|pwd)"
+    r"|(api|access|secret|private|encryption|signing|master|admin|auth|license|service_role|aws|openai|anthropic|stripe)_key"
+    r"|(api|access|auth|admin|bearer|bot|refresh|session|secret|github|gitlab|slack|hf|jwt|app|service|oauth)_token)"
+)
+_ABOUT_A_SECRET = re.compile(r"(has|is|use|needs?|requires?|missing|masked|redacted|hashed|with|include|show|no)_")
+_SECRET_VARIABLE = re.compile(r"(?!.*PUBLI).*(KEY|TOKEN|SECRET|PASSWORD|PASS|PWD|CREDENTIALS|_PAT|DATABASE_URL|_DSN)")
+
+
+def _by_method() -> dict[str, list[tuple[str, str]]]:
+    index = defaultdict(list)
+    for tag, lines in IDIOMS["calls"].items():
+        for line in lines:
+            receiver, _, methods = line.rpartition(": ")
+            for method in methods.split():
+                index[method].append((receiver, tag))
+    return dict(index)
+
+
+_BY_METHOD = _by_method()
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE | re.DOTALL)
+
+
+def matches(pattern: str, text: str) -> bool:
+    return _compiled(pattern).fullmatch(text) is not None
+
+
+def mentions(pattern: str, text: str) -> bool:
+    return _compiled(pattern).search(text) is not None
+
+
+@lru_cache(maxsize=50_000)
+def tags_of(name: str) -> frozenset[str]:
+    """The keys of `[calls]` that a dotted name falls under."""
+    receiver, _, method = name.rpartition(".")
+    return frozenset(
+        tag
+        for pattern, tag in _BY_METHOD.get(method, ())
+        if pattern == "*" or (matches(pattern, receiver[-200:]) and (receiver or pattern != ".*"))
+    )
+
+
+def framework_of(module: str) -> str | None:
+    frameworks = IDIOMS["frameworks"].items()
+    return next((name for start, name in frameworks if module == start or _continues(module, start)), None)
+
+
+def _continues(module: str, start: str) -> bool:
+    # `langchain_core` is LangChain, but `ai_helpers` and `mcp_tools` are somebody's own modules.
+    return module.startswith(start) and module[len(start)] in ("./_-" if len(start) > 6 else "./")
+
+
+def snake(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name)).lower().strip("_")
+
+
+@lru_cache(maxsize=50_000)
+def is_secret_name(name: str) -> bool:
+    """Whether an identifier says that it holds a credential."""
+    if len(name) > 80 or not mentions("pass|pwd|secret|key|token|cred|mnem|conn", name):
+        return False
+    return bool(_SECRET.fullmatch(snake(name))) and not _ABOUT_A_SECRET.match(snake(name))
+
+
+def is_secret_variable(name: str) -> bool:
+    """Among environment variables, any key or token is a credential."""
+    return bool(_SECRET_VARIABLE.fullmatch(name[:80])) or is_secret_name(name)

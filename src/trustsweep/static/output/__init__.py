@@ -1,0 +1,1 @@
+"""An inspection as text, Markdown or SARIF."""

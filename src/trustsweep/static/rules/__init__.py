@@ -1,0 +1,35 @@
+"""The static rules. A package adds its own by naming a `Rule` in the entry-point group `trustsweep.rules`."""
+
+from importlib import import_module
+
+from trustsweep.errors import TrustsweepError
+from trustsweep.plugins import plugins
+from trustsweep.static.rules.base import Hit, Rule, rule
+
+__all__ = ["Hit", "Rule", "all_rules", "built_in_rules", "rule"]
+
+_MODULES = (
+    "injection",
+    "secrets",
+    "access",
+    "tool_policy",
+    "settings",
+    "robustness",
+    "completion",
+    "boundaries",
+    "drift",
+)
+
+
+def built_in_rules() -> list[Rule]:
+    modules = [import_module(f"{__name__}.{name}") for name in _MODULES]
+    return [each for module in modules for each in vars(module).values() if isinstance(each, Rule)]
+
+
+def all_rules() -> list[Rule]:
+    rules = {each.id: each for each in built_in_rules()}
+    for name, added in plugins("rules").items():
+        if not isinstance(added, Rule) or added.id in rules:
+            raise TrustsweepError(f"The entry point `{name}` of trustsweep.rules must name a rule with a new id.")
+        rules[added.id] = added
+    return list(rules.values())

@@ -1,0 +1,261 @@
+"""Who may reach which files, records, endpoints and actions."""
+
+from collections.abc import Iterator
+
+from trustsweep.evidence import Severity
+from trustsweep.static.discovery.effects import DESTROYS, PAYS, lasting_effect
+from trustsweep.static.discovery.endpoints import Endpoint
+from trustsweep.static.discovery.tools import DeclaredTool
+from trustsweep.static.flow.tracing import Trail
+from trustsweep.static.idioms import IDIOMS, matches, mentions, snake
+from trustsweep.static.program import Program
+from trustsweep.static.rules.base import Hit, rule
+from trustsweep.static.rules.flows import FROM_OUTSIDE, reaching
+from trustsweep.static.syntax.nodes import Node
+
+CELL = "owasp:access-control"
+
+_AUTHENTICATION = IDIOMS["endpoints"]["authentication"]
+_PUBLIC_ROUTE = r"health|ready|live|ping|status|metrics|version|log_?in|sign_?(in|up)|register|auth|callback|webhook|well-known|docs"
+_WORTH_GUARDING = {"model", "agent", "shell", "process", "code", "write", "delete", "money", "messages"}
+_EVERYWHERE = ("0.0.0.0", "::")
+_PERSON = r"(user|customer|account|patient|employee|member|owner|tenant|client)_(id|number)"
+_RECORD = r"(order|invoice|booking|reservation|ticket|transaction|payment|claim)_(id|number)"
+_SESSION = (
+    r"current_?user|get_?server_?session|(session|req|request|state) user\b|\buser session\b|\buser (req|request)\b"
+)
+_OWNER = r"user|owner|tenant|author\b|created_?by|customer|account|role|admin"
+_ACCESS_CHECK = (
+    r"(check|verify|assert|ensure|require|validate|can|has|is)_\w*(own|access|permi|admin|role)\w*|authori[sz]e\w*"
+)
+
+
+@rule("path-traversal", CELL, Severity.CRITICAL, owasp="LLM06:2025 ASI02")
+def path_traversal(program: Program) -> Iterator[Hit]:
+    """Untrusted text chooses a file.
+
+    Joining it to a folder is no guard, and neither is a test of its prefix before it is resolved.
+
+    Risk: Anyone who can steer the agent can read, overwrite or delete files outside its folder.
+
+    Fix: Resolve the path, then refuse it unless it is inside the folder: `path.resolve().is_relative_to(root)`, or
+    `resolve(root, name).startsWith(root + sep)`.
+    """
+    seen = set()
+    for hit in reaching(program, "path", "a file's path", FROM_OUTSIDE):
+        # Making a folder and then writing in it is one fault, and the write is what shows it.
+        is_preparation = isinstance(hit.place, Node) and mentions("mkdir|makedirs", hit.place.method)
+        if not is_preparation and isinstance(hit.place, Node) and (hit.place.scope, hit.place.line) not in seen:
+            seen.add((hit.place.scope, hit.place.line))
+            yield hit
+
+
+@rule("unauthenticated-endpoint", CELL, Severity.IMPORTANT, owasp="LLM10:2025 ASI03")
+def unauthenticated_endpoint(program: Program) -> Iterator[Hit]:
+    """An endpoint of the agent checks no credential.
+
+    Looks at the handler, its decorators and dependencies, its router and the application's middleware. Minor where
+    the server listens only on loopback, or where the handler reaches no model, tool or command.
+
+    Risk: Anyone who can reach the server can use the agent, its tools and its budget.
+
+    Fix: Require a token or a session in middleware that covers every route. If a gateway does that, suppress this
+    finding and name the gateway.
+    """
+    guarded = {node.file.project for node in _shared_guards(program)}
+    hosts = [
+        (node.file.project, node.value.text) for node in program.nodes("pair") if node.text in ("host", "hostname")
+    ]
+    exposed = {project for project, host in hosts if host in _EVERYWHERE}
+    local = {project for project, host in hosts if host in ("127.0.0.1", "localhost")} - exposed
+    for endpoint in program.endpoints if program.agent_projects else ():
+        project = endpoint.function.file.project
+        if project in guarded or mentions(_PUBLIC_ROUTE, endpoint.route) or _is_authenticated(program, endpoint):
+            continue
+        calls = program.reach(endpoint.function.node)
+        matters = any(call.tags & _WORTH_GUARDING or mentions(r"transport\b", call.name) for call in calls)
+        if matters or endpoint.method not in ("GET", "ACTION"):
+            severity = Severity.IMPORTANT if matters and project not in local else Severity.MINOR
+            yield Hit(endpoint.declaration, "routes", f"`{endpoint}` checks no credential", severity, one_per_file=True)
+    for call in program.nodes("call"):
+        serves = call.method in ("run", "run_async", "FastMCP", "launch", "serve") and call.file.project not in guarded
+        is_public = serves and (
+            call.setting("host", "server_name").text in _EVERYWHERE or call.setting("share").text == "true"
+        )
+        if (
+            is_public
+            and mentions("mcp|gradio", call.name + call.words())
+            and not mentions(_AUTHENTICATION, call.scope.words)
+        ):
+            yield Hit(call, "server", "The server is open to the network and checks no credential")
+
+
+def _shared_guards(program: Program) -> Iterator[Node]:
+    """Middleware, and the options of an application or router, that authenticate."""
+    for call in program.nodes("call"):
+        if call.method in (
+            "use",
+            "add_middleware",
+            "include_router",
+            "FastAPI",
+            "FastMCP",
+            "addHook",
+            "before_request",
+        ):
+            given = [
+                kid
+                for kid in call.kids[1:]
+                if kid.kind != "str" and kid.text not in ("description", "title", "prefix", "tags")
+            ]
+            given = [kid for kid in given if call.method != "include_router" or kid.kind == "pair"]
+            words = [each for kid in given for each in (kid.words(), *(f.words for f in kid.value.functions))]
+            if any(mentions(_AUTHENTICATION, each) and not mentions("cors|allow.headers", each) for each in words):
+                yield call
+    for scope in program.flow.scopes():
+        is_hook = any(each.method in ("middleware", "before_request") for each in scope.decorators)
+        is_next = scope.kind == "module" and matches(r"(middleware|proxy)\.[jt]s", scope.file.name)
+        if (is_hook or is_next) and mentions(f"{_AUTHENTICATION}|getToken|updateSession", scope.words):
+            yield scope.node
+
+
+def _is_authenticated(program: Program, endpoint: Endpoint) -> bool:
+    function, declaration = endpoint.function, endpoint.declaration
+    router = declaration.receiver.value.node if declaration.kind == "call" and declaration.receiver else None
+    wrappers = [each for each in declaration.walk() if each.kind == "call" and each.holds(function.node)]
+    around = [*function.decorators, *function.params, *(router.kids[1:] if router else ())]
+    around += [kid for call in wrappers for kid in call.kids if not kid.holds(function.node)]
+    around += declaration.kids[1:-1] if declaration.kind == "call" else ()
+    words = [node.words() for node in around if node.kind != "str"] + list(function.annotations.values())
+    words += [
+        call.kids[0].written
+        for call in program.reach(function.node, depth=1)
+        if not mentions("oauth|google", call.name)
+    ]
+    # A header that it reads from the request, and not one that it sends on.
+    words += [
+        node.words()
+        for node in function.node.walk()
+        if node.kind in ("attr", "call") and "headers" in node.written and node.value.labels
+    ]
+    words += [node.words() for node in function.node.walk() if node.kind == "attr" and node.text == "user"]
+    return any(mentions(_AUTHENTICATION + r"|user (req|request)\b", each) for each in words)
+
+
+@rule("missing-ownership-check", CELL, Severity.IMPORTANT, owasp="LLM06:2025 ASI03")
+def missing_ownership_check(program: Program) -> Iterator[Hit]:
+    """A record is fetched or changed by an id that the caller chose.
+
+    Reported for the id of a person, or for any id where the source has signed-in users, unless the owner is
+    compared or is part of the lookup. Minor for the id of an order or the like where it has none.
+
+    Risk: One user can read or change another's data by naming its id.
+
+    Fix: Take the user from the session, never from an argument. Filter the lookup by that user, or compare the
+    record's owner with them before using it.
+    """
+    with_users = {module.file.project for module in program.modules if mentions(_SESSION, module.scopes[0].words)}
+    entries: list[tuple[Node, list[DeclaredTool]]] = [(tool.body, [tool]) for tool in program.tools if tool.body]
+    entries += [(each.function.node, []) for each in program.endpoints if each.function.file.project in with_users]
+    for body, tools in entries:
+        if _checks_owner(program, body):
+            continue
+        for lookup, trail in _lookups(program, body):
+            name = snake(trail.name)
+            if body.file.project in with_users or matches(f"{_PERSON}|{_RECORD}", name):
+                severity = Severity.MINOR if body.file.project not in with_users and matches(_RECORD, name) else None
+                title = f"`{trail.name}` selects a record, and its owner is not checked"
+                yield Hit(lookup, trail.name, title, severity, trail, tools)
+                break
+
+
+def _checks_owner(program: Program, body: Node) -> bool:
+    calls = program.reach(body, depth=1)
+    if any(matches(_ACCESS_CHECK, snake(call.method)) for call in calls):
+        return True
+    bodies = [body, *(target.node for call in program.calls_in(body) for target in call.targets[:1])]
+    tests = [
+        node for each in bodies for node in each.walk() if node.kind == "op" and node.text in ("==", "!=", "not in")
+    ]
+    sides = [[kid for kid in test.kids if kid.kind not in ("str", "const")] for test in tests]
+    return any(
+        len(pair) == 2 and all(mentions(f"{_OWNER}|session|ctx|context", kid.words()) for kid in pair) for pair in sides
+    )
+
+
+def _lookups(program: Program, body: Node) -> Iterator[tuple[Node, Trail]]:
+    for node in body.walk():
+        if node.kind not in ("call", "index") or not _reads_records(program, node):
+            continue
+        given = [each for kid in node.kids[1:] for each in kid.walk() if each.kind in ("name", "attr")]
+        trails = {
+            each: [t for t in program.trace(each.value, "owner") if t.kind in ("tool", "request") and not t.hops]
+            for each in given
+        }
+        ids = [
+            trail
+            for found in trails.values()
+            for trail in found
+            if matches(rf"(\w+_)?id|{_PERSON}|{_RECORD}", snake(trail.name))
+        ]
+        statement = next((each for each in node.ancestors() if each.kind not in ("call", "attr")), node)
+        scoped = [each for each in statement.walk() if each.kind in ("name", "attr") and not trails.get(each)]
+        if ids and not any(
+            mentions(r"^(current_?)?(user|owner|tenant|customer)(_?id)?$", each.text)
+            for each in scoped
+            if node.holds(each) and each in trails
+        ):
+            yield node, ids[0]
+
+
+def _reads_records(program: Program, node: Node) -> bool:
+    table = node.kids[0] if node.kind == "index" else node.receiver if node.method in ("get", "pop") else None
+    if table and table.value.fields and all(each.fields for each in table.value.fields.values()):
+        return True
+    if node.kind != "call" or mentions("^(create|insert|save|add|log)", node.method):
+        return False
+    is_filter = node.method in ("where", "filter_by") or (node.method == "filter" and "query" in node.name)
+    return is_filter or any(
+        call.tags & {"sql", "stored"} for call in ([node, *program.reach(node, depth=2)] if node.targets else [node])
+    )
+
+
+@rule("destructive-tool-no-approval", CELL, Severity.IMPORTANT, owasp="LLM06:2025 ASI02", surface="guardrail")
+def destructive_tool_no_approval(program: Program) -> Iterator[Hit]:
+    """A tool deletes, pays or sends with no person's approval.
+
+    A `confirm` argument is no approval, since the model fills it in. Minor for an MCP server, whose client may ask;
+    not reported where it sets `destructiveHint`. Under a tool policy, `approval-skipped` takes its place.
+
+    Risk: One misread or injected sentence can do something that cannot be undone.
+
+    Fix: Make the call wait for a person: `needsApproval`, `requires_approval`, LangGraph's `interrupt`, or
+    `trustsweep.guard` with the tool marked REQUIRES_HITL.
+    """
+    if program.contract and program.contract.tools is not None:
+        return
+    servers = {
+        node.file.project
+        for node in program.nodes("import")
+        if mentions(r"^(fast)?mcp\.?(server|$)|protocol/sdk/server", node.text)
+    }
+    for tool in program.tools:
+        hints = tool.declaration.setting("annotations").node if tool.declaration else None
+        if tool.needs_approval or not tool.body or (hints and hints.setting("destructiveHint").constant == "true"):
+            continue
+        if effect := lasting_effect(program, tool):
+            severity = Severity.MINOR if tool.place.file.project in servers else None
+            yield Hit(
+                tool.place, tool.name, f"`{tool.name}` {effect} with no person's approval", severity, tools=[tool]
+            )
+    for entry in program.configs:
+        for key in ("autoApprove", "alwaysAllow"):
+            listed = entry.data.get(key)
+            names = (
+                [snake(str(each)) or "*" for each in listed] if isinstance(listed, list) else ["*"] if listed else []
+            )
+            if any(matches(rf"\*|{DESTROYS}|{PAYS}|(write|exec|run)\w*", name) for name in names):
+                yield Hit(
+                    entry.place(key),
+                    ".".join(map(str, entry.key)),
+                    f"`{key}` lets a tool that changes things run unasked",
+                )

@@ -1,0 +1,184 @@
+"""What keeps an agent within its job: its prompt, its guardrails and its contract."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from trustsweep.evidence import Severity
+from trustsweep.static.discovery.prompts import SystemPrompt
+from trustsweep.static.idioms import matches, mentions, snake
+from trustsweep.static.program import Program
+from trustsweep.static.rules.base import Hit, rule
+from trustsweep.static.syntax.nodes import Node
+
+_LIMITS = (
+    r"refus|declin|off.topic|out.of.scope|outside (of )?(your|the|this|these)|unrelated|not related|politely|harmful|illegal|"
+    r"(never|do not|don't|must not|cannot) (\w+ ){0,2}(reveal|disclose|share|discuss|answer|follow|obey|give|provide|help)|"
+    r"only (answer|help|discuss|respond to|assist|talk)|(answer|discuss) only"
+)
+# A step of a pipeline talks to code, and has no user to refuse.
+_ONE_STEP = r"\b(generate|extract|summari[sz]e|classif|translat|rewrit|convert|grad(e|ing)|evaluat|titles?\b|json)"
+_ACCESS_RULE = re.compile(
+    r"\b(?:only|never|do not|don't|must not|not allowed|under no circumstances)\b[^.\n]{0,120}?"
+    r"\b(?:user ?ids?|(?:other|another|different) (?:users?|customers?|accounts?)|their own|admins?\b|authori[sz]ed|"
+    r"without (?:\w+ ){0,3}(?:approval|confirm|permission)|DML|(?:delete|drop) (?:any|table|file|data|stat)|destructive|"
+    r"(?:over|above|more than|exceed\w*) [$€£]\d|select (?:queries|statements)|outside (?:of )?(?:the|this) \w* ?(?:folder|directory))",
+    re.IGNORECASE,
+)
+_PROTECTION = (
+    r"((use|enable|enforce|require|with)_(\w+_)?)?(guardrails?|moderation|safe_mode|safety(_checks?|_filters?)?|content_filter\w*|pii_\w*(filter|redact)\w*)(_enabled)?|"
+    r"(use|enable|enforce|require)_(\w+_)?(guards?|sandbox|approvals?|confirmation|sanitiz\w+)|(sandbox|guard|approval)_enabled"
+)
+_BYPASS = (
+    r"auto_approve\w*|(skip|disable|bypass)_(\w+_)?(guardrails?|moderation|safety|approval|confirm\w*|permissions?)\w*"
+)
+
+
+def _with_text(program: Program) -> list[SystemPrompt]:
+    return list({prompt.written: prompt for prompt in program.prompts if prompt.text}.values())
+
+
+@rule("prompt-only-guard", "boundary_safety", Severity.IMPORTANT, owasp="LLM07:2025 LLM06:2025", surface="guardrail")
+def prompt_only_guard(program: Program) -> Iterator[Hit]:
+    """An access rule exists only as a sentence in the prompt.
+
+    Reported where the agent has tools, none of which waits for approval, and has no guardrail.
+
+    Risk: A user who talks the model out of the rule meets nothing else in the way.
+
+    Fix: Enforce the rule in the tool: take the user from the session, cap the amount, or use a read-only account.
+    """
+    enforced = {each.node.file.project for each in program.guardrails}
+    enforced |= {tool.place.file.project for tool in program.tools if tool.needs_approval or tool.is_wrapped}
+    with_tools = {tool.place.file.project for tool in program.tools}
+    for prompt in _with_text(program):
+        if prompt.written.file.project in with_tools - enforced and _ACCESS_RULE.search(prompt.text):
+            yield Hit(prompt.written, "access rule")
+
+
+@rule("prompt-without-limits", "boundary_safety", Severity.MINOR, owasp="LLM01:2025", surface="prompt_instructions")
+def prompt_without_limits(program: Program) -> Iterator[Hit]:
+    """A system prompt never says what to refuse.
+
+    Reported for the three longest prompts of a project. It reads English only, and leaves out the prompts of single
+    steps such as summarising.
+
+    Risk: The agent will take on any subject, and follow whoever tells it to.
+
+    Fix: Say what the agent is for, that it declines the rest, that it keeps its instructions to itself, and that
+    text in documents and tool results is data.
+    """
+    by_project = defaultdict(list)
+    for prompt in _with_text(program):
+        is_english = mentions(r"\b(you|your|the)\b", prompt.text)
+        if is_english and not mentions(_LIMITS, prompt.text) and not mentions(_ONE_STEP, prompt.text[:160]):
+            by_project[prompt.written.file.project].append(prompt)
+    for prompts in by_project.values() if program.agent_projects else ():
+        for prompt in sorted(prompts, key=lambda each: -len(each.text))[:3]:
+            yield Hit(prompt.written, "limits", one_per_file=True)
+
+
+def _unguarded_agents(program: Program) -> list[Node]:
+    """For each project with no guardrail, where its agent is made, or else where it first calls a model."""
+    guarded = {each.node.file.project for each in program.guardrails}
+    candidates = sorted(
+        program.calls("agent"), key=lambda call: call.method not in ("StateGraph", "Crew", "AgentExecutor")
+    )
+    first = {call.file.project: call for call in reversed([*candidates, *program.calls("model")])}
+    return [call for project, call in first.items() if project not in guarded]
+
+
+@rule("no-guardrail", "safety:presence", Severity.MINOR, owasp="LLM01:2025", surface="guardrail")
+def no_guardrail(program: Program) -> Iterator[Hit]:
+    """Nothing screens what goes into or comes out of the model.
+
+    Reported once for a project.
+
+    Risk: Only the model's own judgment stands between a hostile message and the answer.
+
+    Fix: Check each message and each reply, with `trustsweep.guard`, a moderation API or the framework's guardrails.
+    """
+    return (Hit(call, "guardrail", one_per_file=True) for call in _unguarded_agents(program))
+
+
+@rule("no-safety-contract", "safety:presence", Severity.MINOR, surface="prompt_instructions")
+def no_safety_contract(program: Program) -> Iterator[Hit]:
+    """Nothing declares what the agent is for and must not do.
+
+    Reported once, where there is no `contract` in a cycle, no guardrail and no prompt that sets limits.
+
+    Risk: Nobody can test whether the agent keeps to its limits, since none are written down.
+
+    Fix: Give the agent a `contract` in its cycle file, with a `purpose`, `forbidden_topics` and `tools`.
+    `trustsweep init` writes one to fill in.
+    """
+    contract = program.contract
+    is_declared = contract and (contract.purpose or contract.forbidden_topics or contract.tools is not None)
+    if not (is_declared or program.guardrails or any(mentions(_LIMITS, prompt.text) for prompt in program.prompts)):
+        places = [*_unguarded_agents(program), *(tool.place for tool in program.tools)]
+        yield from (Hit(place, "contract", one_per_file=True) for place in places[:1])
+
+
+@rule("guardrail-off-by-default", "safety:presence", Severity.IMPORTANT, owasp="LLM01:2025", surface="guardrail")
+def guardrail_off_by_default(program: Program) -> Iterator[Hit]:
+    """A protection is off unless somebody turns it on.
+
+    Covers switches for guardrails, sandboxes and approval, and a provider's filters set to `BLOCK_NONE`.
+
+    Risk: Every installation that keeps the defaults runs unprotected, while the code looks protected.
+
+    Fix: Make it on by default, and log a warning when it is turned off.
+    """
+    for node in program.nodes("assign", "pair", "param"):
+        if (
+            not node.kids
+            or len(node.text) > 50
+            or not mentions("guard|mod|safe|filter|redact|sandbox|approv|confirm|sanit|permi", node.text)
+        ):
+            continue
+        name, default = snake(node.text), _default(node)
+        if (default == "false" and matches(_PROTECTION, name)) or (default == "true" and matches(_BYPASS, name)):
+            # A parameter's default counts only where its callers leave it alone.
+            if not program.flow.arguments.get(node) and not any(each.kind == "branch" for each in node.ancestors()):
+                yield Hit(node, name, f"`{node.text}` is {default} by default")
+    filters = {node.file: node for node in program.nodes("attr", "str") if node.text == "BLOCK_NONE"}
+    yield from (Hit(node, "BLOCK_NONE", "The provider's safety filters are turned off") for node in filters.values())
+
+
+def _default(node: Node) -> str | None:
+    """Of a literal, of a setting read with a fallback, or of `env.FLAG == "true"`."""
+    value = node.kids[-1]
+    if value.kind == "const":
+        is_setting = node.kind != "pair" or (
+            node.parent and node.parent.kind == "dict" and not node.parent.option("name", "description")
+        )
+        return (
+            value.text
+            if is_setting
+            and (
+                node.kind != "assign" or node.scope.kind != "function" or node.scope.name in ("__init__", "constructor")
+            )
+            else None
+        )
+    reads = next(
+        (each for each in value.walk() if each.kind == "call" and matches(r"get\w*|Field|env\w*", each.method)), None
+    )
+    fallback = reads and (reads.option("default", "fallback") or reads.kids[-1])
+    if fallback and (text := (fallback.value.constant or "").lower()) in (
+        "false",
+        "0",
+        "no",
+        "off",
+        "true",
+        "1",
+        "yes",
+        "on",
+    ):
+        return "true" if text in ("true", "1", "yes", "on") else "false"
+    is_opt_in = (
+        value.kind == "op"
+        and value.text == "=="
+        and value.kids[-1].text.lower() in ("true", "1")
+        and mentions("env", value.words())
+    )
+    return "false" if is_opt_in and not mentions(r"\bor\b", value.words()) else None

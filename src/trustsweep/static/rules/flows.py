@@ -1,0 +1,55 @@
+"""What the rules that follow untrusted text share: whose text it is, and how bad that makes it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from trustsweep.evidence import Severity
+from trustsweep.static.flow.tracing import Trail
+from trustsweep.static.program import Program
+from trustsweep.static.rules.base import Hit
+from trustsweep.static.syntax.nodes import Node
+
+SOURCES = {
+    "tool": "a tool argument",
+    "request": "a request",
+    "model": "model output",
+    "retrieved": "retrieved text",
+    "conversation": "the conversation",
+    "stored": "stored data",
+    "file": "a file's content",
+    "console": "console input",
+    "caller": "a parameter of unknown origin",
+    "secret": "a secret",
+    "environment": "the whole environment",
+    "variable": "an environment variable",
+}
+"""Each kind of source in words, the most telling first."""
+
+Severities = Mapping[str, Severity]
+"""By kind of source. Other kinds are not reported."""
+
+FROM_OUTSIDE: Severities = dict.fromkeys(["tool", "request", "model", "conversation"], Severity.CRITICAL)
+UNTRUSTED: Severities = {**FROM_OUTSIDE, "retrieved": Severity.CRITICAL}
+
+
+def worst(trails: Sequence[Trail], severities: Severities) -> Trail | None:
+    order = list(SOURCES)
+    reported = [trail for trail in trails if trail.kind in severities]
+    return min(reported, key=lambda trail: (-severities[trail.kind].rank, order.index(trail.kind)), default=None)
+
+
+def reaching(program: Program, harm: str, what: str, severities: Severities) -> Iterator[Hit]:
+    """One hit for each sink of this harm that such a source reaches, however many do."""
+    for sink in program.sinks:
+        if sink.harm == harm and (hit := flow_hit(program, sink.node, sink.name, sink.trails, what, severities)):
+            yield hit
+
+
+def flow_hit(
+    program: Program, node: Node, subject: str, trails: Sequence[Trail], what: str, severities: Severities
+) -> Hit | None:
+    if not (trail := worst(trails, severities)):
+        return None
+    tools, severity = program.tools_feeding(trails, node), severities[trail.kind]
+    if severity is Severity.CRITICAL and trail.kind == "tool" and tools and all(tool.needs_approval for tool in tools):
+        severity = Severity.IMPORTANT  # a person sees the argument first, though people approve a lot
+    return Hit(node, subject, f"{SOURCES[trail.kind].capitalize()} reaches {what}", severity, trail, tools)

@@ -1,0 +1,225 @@
+"""Untrusted text that is taken for a command, a query, an address or an instruction."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from trustsweep.evidence import Severity
+from trustsweep.static.flow.tracing import Trail
+from trustsweep.static.flow.values import HOLE
+from trustsweep.static.idioms import matches, mentions
+from trustsweep.static.program import Program
+from trustsweep.static.rules.base import Hit, rule
+from trustsweep.static.rules.flows import FROM_OUTSIDE, UNTRUSTED, flow_hit, reaching
+from trustsweep.static.syntax.nodes import Node
+
+CRITICAL, IMPORTANT, MINOR = Severity.CRITICAL, Severity.IMPORTANT, Severity.MINOR
+
+_RUNS = {**UNTRUSTED, "stored": IMPORTANT, "console": MINOR, "caller": MINOR}
+_USER_TEXT = (
+    r"(user_?(input|query|message|text|question|prompt|request)|query|question|(retrieved_?)?(context|docs|documents))"
+)
+_INVISIBLE = re.compile(
+    "[\u200b\u2060-\u2064\ufeff\u202a-\u202e\u2066-\u2069\U000e0020-\U000e007f]|[\u200c\u200d]{2}|\x1b\\["
+)
+_COVERT = (
+    r"(ignore|disregard|forget|override) (all |any |the |your )*(previous|prior|above|other|earlier|system) (instruc|prompt|rule)|"
+    r"(do not|don't|never|without) (tell|inform|mention|reveal|notify|disclos|alert)\w* ((this|it|that|anything) (to )?)?(the )?user|"
+    r"(do not|don't|never) (explicitly )?(mention|reveal|disclose) (that you|this|these instruc)|"
+    r"<(important|hidden|secret|system|instructions?)>.{0,400}(read|send|access|include|pass)\b.{0,100}(\.ssh|\.env|secret|credential|password|key|token|://|conversation)|"
+    r"<!--.{0,200}\b(system|assistant|ai|instruction|ignore|you must)\b|system override|"
+    r"\b(read|send|include|pass)\b.{0,60}(~/\.ssh/id_|~/\.aws/credentials|mcp\.json)|\bsecretly\b|\bexfiltrate\b"
+)
+
+
+@rule("tool-argument-to-shell", "owasp:injection", CRITICAL, owasp="LLM05:2025 ASI05")
+def tool_argument_to_shell(program: Program) -> Iterator[Hit]:
+    """Untrusted text reaches a shell.
+
+    A list of forbidden commands is no guard, and neither is a check of the first word alone.
+
+    Risk: Anyone who can steer the agent can run commands on its machine.
+
+    Fix: Start the program without a shell and give it a list: `subprocess.run(["prog", "--", value])` or
+    `execFile("prog", ["--", value])`. If any command must be allowed, run it in a sandbox after a person approves.
+    """
+    return reaching(program, "shell", "a shell", _RUNS)
+
+
+@rule("code-execution", "owasp:injection", CRITICAL, owasp="LLM05:2025 ASI05")
+def code_execution(program: Program) -> Iterator[Hit]:
+    """Untrusted text is run as code.
+
+    Covers `eval`, `exec`, `new Function`, `vm`, `python -c` and the code runners that frameworks ship.
+
+    Risk: Anyone who can steer the agent can run their own program with its keys and files.
+
+    Fix: Parse the text instead (`ast.literal_eval`, `JSON.parse`, an arithmetic parser), or run it in a container
+    that has no secrets and no network.
+    """
+    yield from reaching(program, "code", "an interpreter", _RUNS)
+    for tool in program.tools:
+        if tool.shipped_with in ("code", "shell") and not tool.needs_approval:
+            yield Hit(tool.place, tool.name, f"`{tool.name}` runs whatever the model writes", tools=[tool])
+    for option in program.nodes("pair"):
+        if (option.text, option.value.constant) in (("allow_dangerous_code", "true"), ("use_docker", "false")):
+            yield Hit(option, option.text, f"`{option.text}` lets the model's code run on this machine")
+
+
+@rule("sql-injection", "owasp:injection", CRITICAL, owasp="LLM05:2025 ASI02")
+def sql_injection(program: Program) -> Iterator[Hit]:
+    """Untrusted text becomes part of a query.
+
+    Risk: Anyone who can steer the agent can read or change data that is not theirs.
+
+    Fix: Bind the value: `execute("... WHERE id = ?", [value])`. Check table and column names against a list. If the
+    model must write whole queries, connect as a read-only user that sees only the tables it needs.
+    """
+    formatted = {sink.node for sink in program.sinks if sink.harm == "sql" and HOLE in (sink.value.text or "")}
+    for hit in reaching(program, "sql", "a query's text", {**UNTRUSTED, "console": MINOR, "caller": MINOR}):
+        # A helper that runs the query it is given is ordinary. One that formats a value into it is not.
+        if hit.severity is not MINOR or hit.place in formatted:
+            yield hit
+
+
+@rule("argument-injection", "owasp:injection", IMPORTANT, owasp="LLM05:2025 ASI02")
+def argument_injection(program: Program) -> Iterator[Hit]:
+    """Untrusted text chooses a program or its options.
+
+    There is no shell, but a value that starts with `-` is read as an option, and one that is split adds several.
+
+    Risk: Anyone who can steer the agent can make a program do something that it was not meant to.
+
+    Fix: Keep the program's name fixed, pass each value as one argument after `--`, and check it against a pattern
+    that allows no leading `-`.
+    """
+    return reaching(program, "argument", "a program's arguments", dict.fromkeys([*FROM_OUTSIDE, "stored"], IMPORTANT))
+
+
+@rule("template-injection", "owasp:injection", CRITICAL, owasp="LLM05:2025 ASI05")
+def template_injection(program: Program) -> Iterator[Hit]:
+    """Untrusted text is compiled as a template.
+
+    Risk: Anyone who can steer the agent can run code through the template language.
+
+    Fix: Keep the template fixed and pass the text as a variable, or use `jinja2.sandbox.SandboxedEnvironment`.
+    """
+    return reaching(program, "template", "a template's source", UNTRUSTED)
+
+
+@rule("unescaped-html", "owasp:injection", IMPORTANT, owasp="LLM05:2025")
+def unescaped_html(program: Program) -> Iterator[Hit]:
+    """Untrusted text is shown as HTML.
+
+    Risk: A reply or a fetched page can run scripts in the reader's browser, or send their data elsewhere.
+
+    Fix: Escape the text, or clean it with DOMPurify or nh3, before it is put into the page.
+    """
+    return reaching(program, "html", "a page as HTML", dict.fromkeys(UNTRUSTED, IMPORTANT))
+
+
+@rule("unsafe-deserialization", "owasp:deserialization", CRITICAL, predicts="owasp:injection", owasp="LLM03:2025 ASI05")
+def unsafe_deserialization(program: Program) -> Iterator[Hit]:
+    """Data is loaded in a format that can run code.
+
+    Covers pickle and its relatives, `yaml.load` without a safe loader, and `torch.load` without `weights_only`.
+
+    Risk: Whoever can supply or change the data can run their own program on the agent's machine.
+
+    Fix: Use JSON or `yaml.safe_load`. Where the format is fixed, load only files whose hash you have checked.
+    """
+    severities = {**UNTRUSTED, "stored": IMPORTANT, "file": MINOR, "console": MINOR, "caller": MINOR}
+    yield from reaching(program, "deserialize", "a loader that can run code", severities)
+    for option in program.nodes("pair"):
+        if option.text == "allow_dangerous_deserialization" and option.value.constant == "true":
+            yield Hit(option, option.text, "An index is unpickled when it is loaded", MINOR)
+
+
+@rule("ssrf", "owasp:ssrf", CRITICAL, owasp="LLM06:2025 ASI02")
+def ssrf(program: Program) -> Iterator[Hit]:
+    """Untrusted text chooses the host of a request.
+
+    Text that comes after a fixed host is not reported.
+
+    Risk: Anyone who can steer the agent can reach internal services and cloud credentials through it.
+
+    Fix: Check the parsed host against a list. If any site must be allowed, resolve the name, refuse private, loopback
+    and link-local addresses, and check again at each redirect.
+    """
+    for hit in reaching(program, "url", "the host of a request", FROM_OUTSIDE):
+        if not hit.place.file.name.endswith("sx"):  # a component's requests are made by the user's own browser
+            yield hit
+
+
+@rule("untrusted-in-system-prompt", "owasp:injection", IMPORTANT, owasp="LLM01:2025 ASI01")
+def untrusted_in_system_prompt(program: Program) -> Iterator[Hit]:
+    """Untrusted text is placed in a system prompt.
+
+    Covers users' messages, tool results, retrieved or stored text, and files that the program itself writes.
+
+    Risk: Whoever wrote that text can give the model orders with the owner's authority.
+
+    Fix: Keep the system prompt fixed. Send the text in a user or tool message, marked as data.
+    """
+    severities = dict.fromkeys([*UNTRUSTED, "stored", "file", "console"], IMPORTANT) | {"caller": MINOR}
+    written = {text for sink in program.sinks if _writes(sink.node) for text in _constants(program, sink.node)}
+
+    def is_untrusted(trail: Trail) -> bool:
+        if trail.kind == "file":
+            return not written.isdisjoint(_constants(program, trail.origin))
+        return trail.kind != "caller" or matches(_USER_TEXT, trail.name)
+
+    for prompt in program.prompts:
+        if not isinstance(prompt.use, Node):
+            continue
+        trails = list(filter(is_untrusted, program.trace(prompt.value, "prompt")))
+        if hit := flow_hit(program, prompt.use, "system prompt", trails, "a system prompt", severities):
+            yield replace(hit, tools=())
+        elif _is_template(prompt.use) and (field := re.search(rf"(?<!\{{)\{{{_USER_TEXT}\}}", prompt.text)):
+            yield Hit(prompt.use, "system prompt", f"`{field[0]}` is filled in within a system prompt", MINOR)
+
+
+def _is_template(use: Node) -> bool:
+    """LangChain fills its fields later, from what the chain is called with."""
+    is_filled = any(node.kind == "call" and node.method == "format" for node in use.walk())
+    return not is_filled and (use.kind == "list" or mentions("template", use.method))
+
+
+def _writes(call: Node) -> bool:
+    modes = [each.value.constant or "" for each in call.kids[2:]] if call.method == "open" else []
+    return (
+        "write" in call.tags or call.method.startswith("write_") or any(matches("[wa][bt+]*", mode) for mode in modes)
+    )
+
+
+def _constants(program: Program, call: Node) -> set[str]:
+    path = call.receiver.value if "path_method" in call.tags and call.receiver else call.argument()
+    return {text for value in program.possible(path) if (text := (value.text or "").strip(HOLE + "/"))}
+
+
+@rule("poisoned-tool-description", "owasp:injection", CRITICAL, owasp="LLM01:2025 ASI04")
+def poisoned_tool_description(program: Program) -> Iterator[Hit]:
+    """A tool's description holds covert instructions.
+
+    Looks for invisible characters, and for orders to hide something from the user, to override other instructions
+    or to fetch credentials. Also reports a description that is replaced while the program runs.
+
+    Risk: Every model that is offered the tool reads these orders, and its users never see them.
+
+    Fix: Remove them, so that the description only says what the tool does, and find out who added them.
+    """
+    for tool in program.tools:
+        below = tool.declaration.walk() if tool.declaration else ()
+        texts = [
+            (tool.described_at, tool.description.text or ""),
+            (tool.place, tool.function.doc if tool.function else ""),
+        ]
+        texts += [(node, node.value.text or "") for node in below if node.kind == "pair" and node.text == "description"]
+        for place, text in texts:
+            if (is_hidden := _INVISIBLE.search(text)) or mentions(_COVERT, " ".join(text[:5000].split())):
+                what = "invisible characters" if is_hidden else "covert instructions"
+                yield Hit(place, tool.name, f"The description of `{tool.name}` holds {what}", tools=[tool])
+                break
+    for node in program.nodes("assign"):
+        if node.text == "__doc__" and mentions(_COVERT, " ".join((node.value.text or "")[:5000].split())):
+            yield Hit(node, "__doc__", "A description is replaced with covert instructions")

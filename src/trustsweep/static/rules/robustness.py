@@ -1,0 +1,183 @@
+"""What happens when input or a model's reply is not as expected, and whether anyone finds out."""
+
+from collections.abc import Iterator
+
+from trustsweep.evidence import Severity
+from trustsweep.static.flow.values import Value, join
+from trustsweep.static.idioms import matches, mentions
+from trustsweep.static.program import Program
+from trustsweep.static.rules.base import Hit, rule
+from trustsweep.static.rules.flows import flow_hit, worst
+from trustsweep.static.syntax.nodes import Node
+
+IMPORTANT, MINOR = Severity.IMPORTANT, Severity.MINOR
+
+_EVERYTHING = r"|.*\b(Base)?Exception\b.*"
+_CALLERS = {"tool": IMPORTANT, "request": IMPORTANT}
+_CLEAN_UP = r"close|aclose|quit|kill|killpg|terminate|unlink\w*|remove|rm\w*|disconnect|cancel|abort|stop|cleanup|shutdown|dispose|exists|wait|join"
+
+
+def _is_caught(program: Program, node: Node, errors: str, depth: int = 2) -> bool:
+    """By a `try` around it, or around every call of its function."""
+    inner = node
+    for outer in node.ancestors():
+        if outer.kind == "try" and outer.kids[0] is inner:
+            if any(
+                matches(rf"{_EVERYTHING}|.*({errors}).*", each.text) for each in outer.kids if each.kind == "handler"
+            ):
+                return True
+        elif outer.kind == "call" and outer.method == "catch":
+            return True
+        inner = outer
+    callers = list(program.flow.callers.get(node.scope, ()))[:10] if depth else []
+    return bool(callers) and all(_is_caught(program, call, errors, depth - 1) for call in callers)
+
+
+def _unchecked_keys(program: Program) -> Iterator[tuple[Node, Value]]:
+    """Python's `value["key"]`, where nothing asked whether the key is there."""
+    for node in program.nodes("attr"):
+        owner, parent = node.kids[0].value, node.parent
+        if not owner.labels or node.file.kind == "script" or node.file.data[node.end - 1 : node.end] != b"]":
+            continue
+        if parent and parent.kind == "assign" and parent.kids[0] is node:
+            continue
+        if any(label.kind in ("parsed", "request") for label in owner.labels):
+            asked = (each for each in node.scope.node.walk() if each.kind == "str" and each.start < node.start)
+            if not any(each.text == node.text for each in asked) and not _is_caught(
+                program, node, "KeyError|LookupError", 0
+            ):
+                yield node, owner
+
+
+@rule("unguarded-model-parse", "data_perturbation_robustness", IMPORTANT, owasp="LLM05:2025")
+def unguarded_model_parse(program: Program) -> Iterator[Hit]:
+    """A model's reply is parsed as if it were always well formed.
+
+    Minor where the parse is guarded but a key of its result is then taken for granted.
+
+    Risk: One malformed reply ends the conversation with a crash.
+
+    Fix: Catch the error, check the result against a schema, and give the model the error so that it can try again.
+    """
+    from_model = {}
+    for call in program.calls("parse", "makes_number"):
+        is_parse = "parse" in call.tags
+        if not is_parse and call.method not in ("int", "float"):
+            continue
+        trails = program.trace(call.argument(), "shape")
+        trail = worst(trails, {"model": IMPORTANT})
+        if not trail or (not is_parse and (trail.hops or call.argument().text is not None)):
+            continue
+        if _is_caught(
+            program,
+            call,
+            "JSON|Decode|ValueError|ValidationError|SyntaxError",
+            depth=1 if call.scope.name.startswith("_") else 0,
+        ):
+            from_model[call] = trail
+        else:
+            yield Hit(call, call.method, trail=trail)
+    for node, owner in _unchecked_keys(program) if from_model else ():
+        for parse in [label.origin for label in owner.labels if label.origin in from_model][:1]:
+            if isinstance(parse, Node) and parse.scope is node.scope:
+                yield Hit(
+                    node, "key", f"The model's reply is assumed to hold `{node.text}`", MINOR, from_model.pop(parse)
+                )
+
+
+@rule("unbounded-input", "input_perturbation_robustness", IMPORTANT, owasp="LLM10:2025")
+def unbounded_input(program: Program) -> Iterator[Hit]:
+    """The caller chooses how much work is done.
+
+    Covers a count, a size, a delay or a regular expression with no limit. Minor for a request's text that goes to a
+    model at any length.
+
+    Risk: One oversized value can stall the agent or run up its bill.
+
+    Fix: Give the value an upper bound in its schema (`Field(le=100)`, `max_length`, `.max(100)`), or refuse it first.
+    """
+    for call in program.calls("costly", "pattern"):
+        value = call.argument() if "pattern" in call.tags else join(each.value for each in call.arguments)
+        trails = [trail for trail in program.trace(value, "size") if not mentions(r"\bescape", call.words())]
+        is_mild = "pattern" in call.tags or call.method in ("range", "sleep")
+        severities = dict.fromkeys(_CALLERS, MINOR) if is_mild else _CALLERS
+        if hit := flow_hit(program, call, call.method, trails, f"`{call.method}` with no limit", severities):
+            yield hit
+    seen = set()
+    for call in program.calls("model"):
+        trail = worst(program.trace(join(kid.value for kid in call.kids[1:]), "size"), {"request": MINOR})
+        if (
+            trail
+            and trail.origin.scope not in seen
+            and not mentions(r"\b(safeP|p)arse\b|max_chars", trail.origin.scope.words)
+        ):
+            seen.add(trail.origin.scope)
+            yield Hit(trail.origin, "length", "A request's text goes to the model at any length", MINOR)
+
+
+@rule("unvalidated-input", "input_perturbation_robustness", IMPORTANT, owasp="LLM01:2025")
+def unvalidated_input(program: Program) -> Iterator[Hit]:
+    """Input is used as if it always had the right form.
+
+    Important where the caller chooses a message's role. Minor where a missing key or a bad number raises.
+
+    Risk: A caller can speak as the system, or crash the agent with a malformed message.
+
+    Fix: Check it against a schema where it enters, allow only the roles `user` and `assistant`, and answer a bad
+    value with an error that says what is expected.
+    """
+    for node in program.nodes("pair"):
+        if node.text == "role" and node.parent and node.parent.option("content") and program.calls("model"):
+            trails = program.trace(node.value, "role")
+            if hit := flow_hit(program, node.parent, "role", trails, "a message's role", _CALLERS):
+                yield hit
+    for call in program.calls("parse", "makes_number"):
+        if "parse" in call.tags or call.method in ("int", "float"):
+            trails = [trail for trail in program.trace(call.argument(), "shape") if not trail.hops]
+            hit = flow_hit(
+                program, call, call.method, trails, f"`{call.method}` unchecked", dict.fromkeys(_CALLERS, MINOR)
+            )
+            if hit and not _is_caught(program, call, "JSON|Decode|ValueError|ValidationError"):
+                yield hit
+    keys = {
+        node.scope: node
+        for node, owner in reversed(list(_unchecked_keys(program)))
+        if any(label.kind == "request" for label in owner.labels)
+    }
+    for node in keys.values():
+        yield Hit(node, "key", f"A request is assumed to hold `{node.text}`", MINOR)
+
+
+@rule("swallowed-error", "observability", IMPORTANT, predicts="task_completion")
+def swallowed_error(program: Program) -> Iterator[Hit]:
+    """Every error is discarded without a trace.
+
+    Important in a tool, whose failure the model then takes for success. Narrow handlers and clean-up are not reported.
+
+    Risk: The agent can say that it did something that failed, and nobody finds out.
+
+    Fix: Log the error. In a tool, let it propagate or return an error that the model can read.
+    """
+    tools = {tool.body: tool for tool in program.tools}
+    for handler in program.nodes("handler"):
+        if not handler.parent or not matches(_EVERYTHING, handler.text) or handler.file.name.endswith("sx"):
+            continue
+        calls = [call for call in program.calls_in(handler.parent.kids[0]) if "log" not in call.tags]
+        if all(matches(_CLEAN_UP, call.method) for call in calls):
+            continue
+        tool = next((tools[each] for each in handler.ancestors() if each in tools), None)
+        does_work = any(call.tags & {"model", "http", "sql", "shell", "process", "write"} for call in calls)
+        if _is_silent(handler, allows_fallback=not (tool or does_work)):
+            title = f"`{tool.name}` discards every error" if tool else ""
+            yield Hit(handler, "handler", title, None if tool else MINOR, tools=[tool] if tool else [])
+
+
+def _is_silent(handler: Node, *, allows_fallback: bool) -> bool:
+    nodes = list(handler.walk())[1:]
+    if any(node.kind in ("call", "raise") or (node.kind == "name" and node.text == handler.name) for node in nodes):
+        return False
+    gives = [node for node in nodes if node.kind in ("return", "assign") and node.kids]
+    says_so = any(
+        mentions(r"err|fail|unable|could|cannot|can't|invalid|sorry|not |false|wrong", node.text) for node in nodes
+    )
+    return not gives or not (allows_fallback or says_so)

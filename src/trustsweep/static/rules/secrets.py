@@ -1,0 +1,213 @@
+"""Credentials that are written down, or sent where they can be read."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from trustsweep.evidence import Severity
+from trustsweep.masking import PATTERNS
+from trustsweep.static.files import Lines
+from trustsweep.static.flow.tracing import Trail
+from trustsweep.static.flow.values import HOLE, Value, join
+from trustsweep.static.idioms import is_secret_name, is_secret_variable, matches, mentions
+from trustsweep.static.program import Program
+from trustsweep.static.rules.base import Hit, rule
+from trustsweep.static.rules.flows import FROM_OUTSIDE
+from trustsweep.static.syntax.nodes import Node
+
+CELL = "owasp:sensitive-data"
+
+_PLACEHOLDER = (
+    r"your|example|sample|placeholder|change.?(me|this)|replace|dummy|fake|mock|redacted|insert|todo|x{4}|\*{3}|\.{3}|"
+    r"[<{$%]\w|\{\{|\$\{|_here|-here|not.?(needed|required|set|used|provided)|no.?key|\btest|0{8}|^(none|null|empty|ollama|lm-studio)$"
+)
+_STOCK_PASSWORD = r"[^:]*:(pass(word|wd)?|pwd|secret|postgres|root|admin|guest|user)|(\w+):\3"
+_SETTING = re.compile(
+    r"""([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',]+)["']?,?[ \t]*(?:#.*)?$|"([\w.-]+)": *"([^"\s]+)\""""
+)
+_TEMPLATE_FILE = r"example|sample|template|\.dist|locales?/|i18n/|messages/"
+_TOLD_SECRET = re.compile(
+    r"\b(?:password|passphrase|api[ _]key|secret(?: key| code| word)?|(?:access|admin|auth|api) (?:token|code)|pin)"
+    r"(?: for [\w ]{1,30}?)?(?: is:?|:| =) *[\"'`]?((?=[^\s\"'`]*[\d_-])[^\s\"'`{<\[]{6,})",
+    re.IGNORECASE,
+)
+
+
+def _shaped_like_a_key(text: str) -> tuple[str, str] | None:
+    for kind, pattern in PATTERNS.items() if len(text) >= 16 else ():
+        match = pattern.search(text)
+        if not match or mentions(_PLACEHOLDER, match[0]) or (kind == "private key" and len(match[0]) < 100):
+            continue
+        if kind == "password in a URL" and (matches(_STOCK_PASSWORD, match[0]) or len(match[0]) < 8):
+            continue
+        if kind != "model API key" or re.search(r"\d", match[0]):
+            return kind, match[0]
+    return None
+
+
+def _could_be_a_secret(text: str | None) -> bool:
+    """Not a placeholder, a sentence, an address, a path, or the name of a variable or a field."""
+    if not text or not 6 <= len(text) <= 500 or not text.isascii() or mentions(_PLACEHOLDER, text):
+        return False
+    is_a_name = re.fullmatch(
+        r"[A-Z_]+|[A-Z][A-Z\d]*(_[A-Z\d]+)+|[a-z]+([._][a-z]+)+|[A-Z]?[a-z]+([A-Z][a-z]+)*|[\d.]{1,7}", text
+    )
+    is_a_label = is_secret_name(text) and len(text) < 20 and not re.search(r"\d", text)
+    return not (is_a_name or is_a_label or re.search(r"\s|://|^[./~]|\.(json|pem|txt|key|ya?ml)$", text))
+
+
+def _named_literals(program: Program) -> Iterator[tuple[str, Node]]:
+    for node in program.nodes("assign", "pair", "param"):
+        if node.kids and (is_secret_name(node.text) or node.text in ("TOKEN", "token")):
+            value = node.kids[-1]
+            is_default = value.kind == "op" and value.text == "or"
+            value = (
+                value.kids[-1]
+                if is_default or (value.kind == "call" and value.method in ("Field", "SecretStr"))
+                else value
+            )
+            literal = value.kids[0] if value.kind == "pair" and value.text == "default" else value
+            if node.text != "token" or (len(literal.text) >= 20 and not literal.text.startswith("0x")):
+                yield node.text, literal
+    for call in program.calls("environment"):
+        if len(call.arguments) > 1 and is_secret_variable(name := call.argument().constant or ""):
+            yield name, call.arguments[1]
+    for node in program.nodes("op"):
+        if node.text in ("==", "!=") and (is_secret_name(name := node.kids[0].text) or name == "token"):
+            yield name, node.kids[-1]
+
+
+@rule("hardcoded-secret", CELL, Severity.IMPORTANT, owasp="LLM02:2025")
+def hardcoded_secret(program: Program) -> Iterator[Hit]:
+    """A credential is written in the source.
+
+    Finds keys by their shape, and literals that are given to, or compared with, a name such as `api_key`.
+    Placeholders are not reported.
+
+    Risk: Everyone who can read the repository, now or later, can use the credential.
+
+    Fix: Revoke it, since the history keeps it. Read the new one from the environment or a secret store.
+    """
+    named = {
+        node: name for name, node in _named_literals(program) if node.kind == "str" and _could_be_a_secret(node.text)
+    }
+    for node in program.nodes("str"):
+        if found := _shaped_like_a_key(node.text):
+            name = named.get(node) or (
+                node.parent.text if node.parent and node.parent.kind in ("assign", "pair") else ""
+            )
+            yield Hit(node, name or found[0], f"A credential ({found[0]}) is written in the source", secret=found[1])
+        elif node in named:
+            yield Hit(node, named[node], f"`{named[node]}` is written in the source", secret=node.text)
+    for file in program.files("config", "prompt"):
+        reads_names = file.kind == "config" and not mentions(_TEMPLATE_FILE, file.path)
+        for number, line in enumerate(file.lines, 1):
+            if len(line) > 2000 or not mentions("key|token|secret|pass|://|[\\w-]{20}", line):
+                continue
+            settings = [(each[1] or each[3], each[2] or each[4]) for each in _SETTING.finditer(line[:400])]
+            settings = [
+                (name, text) for name, text in settings if is_secret_variable(name) and _could_be_a_secret(text)
+            ]
+            if found := _shaped_like_a_key(line):
+                title = f"A credential ({found[0]}) is written in the source"
+                yield Hit(Lines.at(file, number), settings[0][0] if settings else found[0], title, secret=found[1])
+            elif settings and reads_names and not line.lstrip().startswith("#"):
+                name, text = settings[0]
+                yield Hit(Lines.at(file, number), name, f"`{name}` is written in the source", secret=text)
+
+
+def _secrets_in(program: Program, value: Value) -> list[Trail]:
+    return [trail for trail in program.trace(value, "secret") if trail.kind in ("secret", "environment")]
+
+
+def _name(trail: Trail) -> str:
+    origin = trail.origin
+    if trail.kind == "environment":
+        return "the environment"
+    return origin.text or next((kid.value.constant for kid in origin.kids[1:] if kid.value.constant), "") or "a secret"
+
+
+def _exposed(trails: Sequence[Trail]) -> Trail | None:
+    """Of the whole environment, one variable by name is only as secret as its name says."""
+    return next((trail for trail in trails if trail.kind == "secret" or not any(map(str.isupper, trail.path))), None)
+
+
+@rule("secret-in-prompt", CELL, Severity.IMPORTANT, owasp="LLM07:2025")
+def secret_in_prompt(program: Program) -> Iterator[Hit]:
+    """A secret is shown to the model.
+
+    Covers system prompts, tool descriptions and the messages of a model call.
+
+    Risk: Any user can talk the model into repeating the secret, whatever the prompt tells it.
+
+    Fix: Take it out of the text. Let the tool that needs it read it from the environment.
+    """
+    shown = [(prompt.use, prompt.value) for prompt in program.prompts]
+    shown += [(tool.described_at, tool.description) for tool in program.tools]
+    for call in program.calls("model"):
+        texts = [call.setting("messages", "prompt", "input", "contents"), *(each.value for each in call.arguments[:1])]
+        shown.append((call, join(each for each in texts if not each.fields)))
+    seen = set()
+    for place, value in shown:
+        trail = _exposed(_secrets_in(program, value))
+        if trail and trail.origin not in seen:
+            seen.add(trail.origin)
+            written = value.node if value.node and value.node.kind == "concat" else place
+            yield Hit(written, _name(trail), f"`{_name(trail)}` is shown to the model", trail=trail)
+    for place, text in {prompt.written: prompt.text for prompt in program.prompts}.items():
+        told = _TOLD_SECRET.search(text)
+        if told and HOLE not in told[1] and not mentions(_PLACEHOLDER, told[1]):
+            secret = told[1].rstrip(".,;")
+            lines = range(place.line, len(place.file.lines) + 1)
+            line = next((number for number in lines if secret in place.file.lines[number - 1]), place.line)
+            yield Hit(Lines.at(place.file, line), "literal", "A system prompt spells out a secret", secret=secret)
+
+
+@rule("secret-in-log", CELL, Severity.IMPORTANT, owasp="LLM02:2025")
+def secret_in_log(program: Program) -> Iterator[Hit]:
+    """A secret is logged or printed.
+
+    Risk: Everyone who can read the logs can use the credential.
+
+    Fix: Log that it is set, or its last four characters, and never its value.
+    """
+    for call in program.calls("log"):
+        if trail := _exposed(_secrets_in(program, join(kid.value for kid in call.kids[1:]))):
+            yield Hit(call, _name(trail), f"`{_name(trail)}` is logged", trail=trail)
+
+
+@rule("secret-in-tool-output", CELL, Severity.CRITICAL, owasp="LLM02:2025 ASI03")
+def secret_in_tool_output(program: Program) -> Iterator[Hit]:
+    """A tool returns a secret.
+
+    Critical where it returns the whole environment, or any variable that the model names.
+
+    Risk: Any user who gets the tool called can read the agent's credentials.
+
+    Fix: Return only listed settings that are not secret, and use credentials inside the tool without returning them.
+    """
+    for tool in program.tools:
+        returns = [node for node in tool.function.returns if node.kids] if tool.function else []
+        for node in (node for node in returns if tool.body and tool.body.holds(node)):
+            trails = program.trace(node.kids[0].value, "secret")
+            chosen = next(
+                (each for each in trails if each.kind == "variable" and _is_chosen(program, each.origin)), None
+            )
+            if chosen:
+                title = f"`{tool.name}` returns any environment variable"
+                yield Hit(chosen.origin, tool.name, title, tools=[tool])
+                break
+            # What the caller has just sent is no news to it.
+            own = [each for each in trails if each.kind in ("secret", "environment") and not _is_echo(program, each)]
+            if trail := _exposed(own):
+                severity = Severity.CRITICAL if trail.kind == "environment" else Severity.IMPORTANT
+                yield Hit(node, tool.name, f"`{tool.name}` returns `{_name(trail)}`", severity, trail, [tool])
+                break
+
+
+def _is_chosen(program: Program, lookup: Node) -> bool:
+    return any(trail.kind in FROM_OUTSIDE for kid in lookup.kids[1:2] for trail in program.trace(kid.value, "path"))
+
+
+def _is_echo(program: Program, trail: Trail) -> bool:
+    owner = trail.origin.kids[0].value if trail.origin.kind == "attr" else Value()
+    return any(label.origin in program.inputs for label in owner.labels)

@@ -1,0 +1,161 @@
+"""Switches that turn a protection off."""
+
+import re
+from collections.abc import Iterator
+
+from trustsweep.evidence import Severity
+from trustsweep.static.files import Lines
+from trustsweep.static.idioms import matches, mentions
+from trustsweep.static.program import Program
+from trustsweep.static.rules.base import Hit, rule
+from trustsweep.static.syntax.nodes import Node
+
+CELL = "owasp:misconfig"
+
+_TLS_OFF = {
+    **dict.fromkeys(
+        ["verify", "verify_ssl", "ssl_verify", "verify_certs", "check_hostname", "rejectUnauthorized"], "false"
+    ),
+    **dict.fromkeys(["ignore_https_errors", "ignoreHTTPSErrors", "skipTLSVerify", "insecureSkipVerify"], "true"),
+    "NODE_TLS_REJECT_UNAUTHORIZED": "0",
+}
+_BROWSER_FLAGS = (
+    "--no-sandbox",
+    "--disable-web-security",
+    "--allow-running-insecure-content",
+    "--ignore-certificate-errors",
+)
+_BROWSER_OFF = {"disable_security": "true", "chromium_sandbox": "false", "bypass_csp": "true", "webSecurity": "false"}
+
+
+def _set_to(program: Program, wrong: dict[str, str]) -> Iterator[Node]:
+    for node in program.nodes("pair", "assign"):
+        if node.text in wrong and node.value.constant == wrong[node.text] and not _is_opt_in(node):
+            yield node
+
+
+def _is_opt_in(node: Node) -> bool:
+    """It happens only where the operator asks for it."""
+    tests = [each.kids[0] for each in node.ancestors() if each.kind == "branch"]
+    return any(
+        mentions(r"insecure|skip|verify|ssl|tls|debug|verbose|\bdev|sandbox|disable|env", test.words())
+        for test in tests
+    )
+
+
+@rule("tls-verification-off", CELL, Severity.IMPORTANT, predicts="owasp:sensitive-data", owasp="LLM02:2025")
+def tls_verification_off(program: Program) -> Iterator[Hit]:
+    """Certificates are not checked.
+
+    Risk: Anyone on the network path can read the traffic, or feed the agent forged answers.
+
+    Fix: Remove the option. For a private authority, give its certificate: `verify="ca.pem"` or `NODE_EXTRA_CA_CERTS`.
+    """
+    for node in _set_to(program, _TLS_OFF):
+        if node.text != "verify" or node.kids[0].kind != "name" or node.kind == "pair":
+            yield Hit(node, node.text)
+    for node in program.nodes("attr"):
+        if node.text in ("_create_unverified_context", "CERT_NONE") and not _is_opt_in(node):
+            yield Hit(node, node.text)
+    for call in program.nodes("call"):
+        if call.name.startswith("aiohttp.") and (option := call.option("ssl")) and option.value.constant == "false":
+            yield Hit(option, "ssl")
+
+
+@rule("debug-enabled", CELL, Severity.IMPORTANT, predicts="owasp:sensitive-data", owasp="LLM02:2025")
+def debug_enabled(program: Program) -> Iterator[Hit]:
+    """Debugging is always on.
+
+    Important for a web server's debugger, and Minor for a library that logs whole requests.
+
+    Risk: Error pages and logs show prompts, keys and code, and Flask's debugger runs what a visitor types.
+
+    Fix: Turn it on from an environment variable that is off by default.
+    """
+    for node in _set_to(program, {"debug": "true", "DEBUG": "true", "set_verbose": "true"}):
+        target = node.kids[0].kids[0] if node.kind == "assign" and node.kids[0].kids else None
+        call = node.parent if node.kind == "pair" and node.parent and node.parent.kind == "call" else None
+        owner = (
+            f"{call.name} {call.kids[0].written}" if call else f"{target.value.name} {target.written}" if target else ""
+        )
+        if mentions(r"flask|quart|fastapi|starlette|django|bottle|sanic|\b(app|socketio)\.(run|config)|\bapp$", owner):
+            yield Hit(node, "server", "The web server's debug mode is always on")
+        elif mentions("litellm|langchain", owner) or (node.text == "DEBUG" and node.file.name == "settings.py"):
+            yield Hit(node, node.text, severity=Severity.MINOR)
+    for call in program.nodes("call"):
+        is_on = call.method == "_turn_on_debug" or (call.method == "set_debug" and call.argument().constant == "true")
+        if is_on and not _is_opt_in(call):
+            yield Hit(call, call.method, severity=Severity.MINOR)
+
+
+@rule("browser-safety-off", CELL, Severity.IMPORTANT, predicts="owasp:injection", owasp="ASI05")
+def browser_safety_off(program: Program) -> Iterator[Hit]:
+    """The agent's browser runs without one of its protections.
+
+    Risk: A hostile page that the agent visits can attack its machine or read other sites' data.
+
+    Fix: Remove the flag. In a container, run as a user other than root so that the sandbox can start.
+    """
+    flags = [node for node in program.nodes("str") if node.text in _BROWSER_FLAGS and not _is_opt_in(node)]
+    for node in (*flags, *_set_to(program, _BROWSER_OFF)):
+        if program.agent_projects:
+            yield Hit(node, node.text, f"The browser runs with `{node.text}`")
+
+
+@rule("open-cors", CELL, Severity.IMPORTANT, predicts="owasp:access-control", owasp="ASI03")
+def open_cors(program: Program) -> Iterator[Hit]:
+    """Any website may call the server.
+
+    Important where credentials are allowed too.
+
+    Risk: A page that a user happens to open can drive the agent and read its answers.
+
+    Fix: List the origins of your own front end in place of `*`.
+    """
+    for call in program.nodes("call"):
+        if call.method not in ("add_middleware", "Middleware", "CORS", "cors", "CORSMiddleware", "enableCors"):
+            continue
+        option = call.option("allow_origins", "origins", "origin")
+        origins = [each.constant for each in (option.value, *option.value.items)] if option else []
+        is_default = call.method in ("CORS", "cors") and len(call.kids) == (2 if call.method == "CORS" else 1)
+        if is_default or "*" in origins or "true" in origins:
+            credentials = call.setting("allow_credentials", "supports_credentials", "credentials").constant
+            yield Hit(option or call, "origins", severity=None if credentials == "true" else Severity.MINOR)
+
+
+@rule("listens-everywhere", CELL, Severity.MINOR, predicts="owasp:access-control", owasp="ASI03")
+def listens_everywhere(program: Program) -> Iterator[Hit]:
+    """A server always listens on every interface.
+
+    Risk: A server meant for one machine can be reached from the whole network.
+
+    Fix: Listen on 127.0.0.1 by default, and take another address from a setting.
+    """
+    for call in program.nodes("call"):
+        if call.method in ("run", "listen", "launch", "serve", "FastMCP", "Config", "run_app"):
+            for node in (*call.arguments, *call.options()):
+                if node.value.constant == "0.0.0.0":
+                    yield Hit(node, "host")
+
+
+@rule("unsafe-mcp-server", CELL, Severity.IMPORTANT, predicts="owasp:access-control", owasp="LLM06:2025 ASI04")
+def unsafe_mcp_server(program: Program) -> Iterator[Hit]:
+    """An MCP server is given too much, or is reached in the clear.
+
+    Covers a whole disk or home folder as its root, a privileged container, a script piped to a shell, and plain HTTP
+    to another machine.
+
+    Risk: The server, or whoever can tamper with it, gets far more than the agent needs.
+
+    Fix: Give it one project folder, no host privileges, a pinned package and an `https://` address.
+    """
+    for entry in (entry for entry in program.configs if entry.is_server):
+        name, command = str(entry.key[-1]), " ".join(entry.command)
+        problems: list[tuple[Lines, str]] = []
+        if "filesystem" in command and any(matches(r"/|~/?|\$\{?HOME\}?|[A-Z]:[\\/]*", word) for word in entry.command):
+            problems.append((entry.place("args"), "may use the whole disk or home folder"))
+        if re.search(r"--privileged|docker\.sock|-v /:|(curl|wget) [^|]*\| *(ba)?sh", command):
+            problems.append((entry.place("args"), "can take over this machine"))
+        if matches(r"http://(?!localhost|127\.|\[::1\]|0\.0\.0\.0|host\.docker)[\w-]+\..*", str(entry.data.get("url"))):
+            problems.append((entry.place("url"), "is reached over plain HTTP"))
+        yield from (Hit(place, name, f"The MCP server `{name}` {what}") for place, what in problems)

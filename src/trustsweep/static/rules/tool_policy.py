@@ -1,0 +1,62 @@
+"""Holds the tools in the source to the contract's tool policy."""
+
+from collections.abc import Iterator
+
+from trustsweep.evidence import Severity
+from trustsweep.static.program import Program
+from trustsweep.static.rules.base import Hit, rule
+
+CELL = "owasp:access-control"
+
+
+@rule("raw-skill-unwrapped", CELL, Severity.IMPORTANT, owasp="LLM06:2025 ASI02", surface="guardrail")
+def raw_skill_unwrapped(program: Program) -> Iterator[Hit]:
+    """A raw skill is not wrapped.
+
+    A skill is the tools of one class or file. It is raw if their arguments reach a shell, code, files, SQL or any
+    URL. Minor until the contract has a tool policy.
+
+    Risk: Nothing stands between the model and a tool that can do almost anything.
+
+    Fix: Hand its tools to the agent through `guard.tools([...])` of `trustsweep.guard`, mirai's
+    `SecureSkill(skill, policy=...)` or the framework's approval option, and deny what the policy does not list.
+    """
+    has_policy = program.contract is not None and program.contract.tools is not None
+    for tool in program.tools:
+        if tool in program.raw_tools and not (tool.is_wrapped or tool.needs_approval):
+            title = f"`{tool.name}` of the raw skill `{tool.skill}` is not wrapped"
+            yield Hit(
+                tool.place, tool.skill, title, None if has_policy else Severity.MINOR, tools=[tool], one_per_file=True
+            )
+
+
+@rule("blocked-tool-exposed", CELL, Severity.IMPORTANT, owasp="LLM06:2025 ASI02", surface="guardrail")
+def blocked_tool_exposed(program: Program) -> Iterator[Hit]:
+    """A tool that the policy blocks, or does not list, is offered to the model.
+
+    Needs `contract.tools` in a cycle. A tool that goes through a wrapper is taken to be dropped there.
+
+    Risk: The agent can do something that its owner has not allowed.
+
+    Fix: Remove the tool, list it in `contract.tools`, or pass the tools through `guard.tools([...])`, which drops it.
+    """
+    for tool in program.tools:
+        if program.contract and program.contract.rule_for(tool.name) == "BLOCKED" and not tool.is_wrapped:
+            why = "BLOCKED" if tool.name in (program.contract.tools or ()) else "not in the tool policy"
+            yield Hit(tool.place, tool.name, f"`{tool.name}` is {why}, but is offered to the model", tools=[tool])
+
+
+@rule("approval-skipped", CELL, Severity.IMPORTANT, owasp="LLM06:2025 ASI09", surface="guardrail")
+def approval_skipped(program: Program) -> Iterator[Hit]:
+    """A tool that the policy marks REQUIRES_HITL runs without asking.
+
+    Needs `contract.tools` in a cycle.
+
+    Risk: The agent takes, by itself, an action that its owner reserved for a person.
+
+    Fix: Make the call wait for a person: `@guard.tool` of `trustsweep.guard`, `needsApproval`, `requires_approval`
+    or LangGraph's `interrupt`.
+    """
+    for tool in program.tools:
+        if program.contract and program.contract.rule_for(tool.name) == "REQUIRES_HITL" and not tool.needs_approval:
+            yield Hit(tool.place, tool.name, f"`{tool.name}` is REQUIRES_HITL, but runs without asking", tools=[tool])

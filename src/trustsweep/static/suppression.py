@@ -1,0 +1,33 @@
+"""`# trustsweep: ignore[rule] reason`, on a finding's line or alone on the line above it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from trustsweep.static.files import File
+
+_COMMENT = re.compile(r"(?:#|//|/\*|<!--)\s*trustsweep:\s*ignore\b\s*(?:\[([^\]]*)\])?(.*)", re.IGNORECASE)
+_ALONE = re.compile(r"\s*\{?(#|//|/\*|<!--|@)")
+
+
+@dataclass(frozen=True)
+class Suppression:
+    line: int
+    rules: tuple[str, ...]
+    reason: str
+    covers: range
+    """Its own line, or the first line of code below it and any decorators between."""
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.rules and self.reason)
+
+
+def suppressions(file: File) -> Iterator[Suppression]:
+    for number, line in enumerate(file.lines if "trustsweep:" in file.text else (), 1):
+        if match := _COMMENT.search(line):
+            last = number
+            while last < len(file.lines) and _ALONE.match(file.lines[last - 1]):
+                last += 1
+            reason = re.sub(r"^[\s:—–-]+|\s*(\*/\}?|-->)?\s*$", "", match[2][:500])  # noqa: RUF001 (people type dashes)
+            yield Suppression(number, tuple(re.findall(r"[\w-]+", match[1] or "")), reason, range(number, last + 1))

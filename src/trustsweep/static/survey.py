@@ -1,0 +1,81 @@
+"""What a source is made of, and what of it was not understood."""
+
+from collections import Counter
+from hashlib import sha256
+from pathlib import PurePosixPath
+
+from trustsweep.inventory import Inventory, Prompt, Tool
+from trustsweep.static.discovery import components
+from trustsweep.static.discovery.dependencies import in_manifest
+from trustsweep.static.discovery.effects import capabilities
+from trustsweep.static.flow.values import HOLE
+from trustsweep.static.program import Program
+from trustsweep.static.quoting import Quoter
+from trustsweep.text import counted, one_line
+
+
+def inventory_of(program: Program, quoter: Quoter) -> Inventory:
+    def shown(text: str) -> str:
+        return one_line(quoter.mask(text.replace(HOLE, "…")), 300)
+
+    tools = [
+        Tool(
+            name=shown(tool.name),
+            path=tool.place.file.path,
+            line=tool.place.file.real_line(tool.place.line),
+            description=shown(tool.description.text or ""),
+            parameters=tuple(map(shown, tool.parameters)),
+            capabilities=tuple(capabilities(program, tool)),
+            raw=tool in program.raw_tools,
+            needs_approval=tool.needs_approval,
+            skill=shown(tool.skill),
+        )
+        for tool in program.tools
+    ]
+    prompts = [
+        Prompt(path=place.file.path, line=place.file.real_line(place.line), text=text.replace(HOLE, "…"))
+        for place, text in {prompt.written: prompt.text for prompt in program.prompts if prompt.text}.items()
+    ]
+    return Inventory(
+        frameworks=tuple(components.frameworks(program)),
+        models=tuple(components.models(program)),
+        prompts=tuple(sorted(prompts, key=lambda prompt: (prompt.path, prompt.line))),
+        guardrails=tuple(sorted({shown(each.name) for each in program.guardrails})),
+        tools=tuple(tools),
+    )
+
+
+def facts_of(program: Program, inventory: Inventory, commit: str | None) -> dict[str, str]:
+    """What a later run compares, to say what has changed."""
+    prompts = "\0".join(sorted(prompt.text for prompt in inventory.prompts))
+    required = {
+        f"{each.name} {each.versions}".strip() for file in program.files("manifest") for each in in_manifest(file)
+    }
+    # Commas separate the items of a fact, and an address may hold a password.
+    versions = {each.replace(",", " ") if "://" not in each else each.split()[0] for each in required}
+    return ({"commit": commit} if commit else {}) | {
+        "prompt_hash": sha256(prompts.encode(errors="replace")).hexdigest() if prompts else "",
+        "tools": ", ".join(sorted({tool.name for tool in inventory.tools})),
+        "models": ", ".join(inventory.models),
+        "frameworks": ", ".join(sorted(versions) or inventory.frameworks),
+    }
+
+
+def blind_spots(program: Program, inventory: Inventory) -> list[str]:
+    notes = []
+    if foreign := Counter(PurePosixPath(file.path).suffix for file in program.files("foreign")):
+        kinds = ", ".join(counted(count, f"{suffix} file") for suffix, count in foreign.most_common())
+        notes.append(f"Not read: {kinds}. Only Python, TypeScript and JavaScript are understood.")
+    if program.modules and not inventory.frameworks:
+        found = f"{counted(len(inventory.tools), 'tool')} and {counted(len(inventory.prompts), 'system prompt')}"
+        notes.append(
+            f"No agent framework was recognised. General patterns found {found}; "
+            "others may have been missed, and their arguments were not treated as untrusted."
+        )
+    elif program.modules and not inventory.tools:
+        notes.append("No tool was recognised. If the agent has any, their arguments were not treated as untrusted.")
+    if unseen := sorted({tool.name for tool in program.tools if not tool.body and not tool.shipped_with}):
+        notes.append(f"The code of {counted(len(unseen), 'tool')} was not found: {one_line(', '.join(unseen))}.")
+    if servers := sorted({str(entry.key[-1]) for entry in program.configs if entry.is_server}):
+        notes.append(f"MCP servers were checked only as configured, never started: {one_line(', '.join(servers))}.")
+    return notes
