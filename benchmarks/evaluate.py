@@ -135,7 +135,8 @@ def main():
     floor_cpu, floor_wall, _ = medians["aiohttp"]
     for tool, (cpu, wall, peak) in medians.items():
         print(
-            f"{tool:<11} CPU {cpu:5.2f} s ({cpu / floor_cpu:4.1f}x)  wall {wall:5.2f} s ({wall / floor_wall:.2f}x)  {peak:.0f} MB"
+            f"{tool:<11} CPU {cpu:5.2f} s ({cpu / floor_cpu:4.1f}x)  "
+            f"wall {wall:5.2f} s ({wall / floor_wall:.2f}x)  {peak:.0f} MB"
         )
 
 

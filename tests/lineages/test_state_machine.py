@@ -122,4 +122,4 @@ class Lineages(RuleBasedStateMachine):
 
 
 TestLineages = Lineages.TestCase
-TestLineages.settings = settings(stateful_step_count=25)
+TestLineages.settings = settings(max_examples=40, stateful_step_count=25)

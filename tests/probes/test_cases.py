@@ -17,7 +17,8 @@ SAME = {
     "lines.jsonl": '{"input": "Price, in €?", "expect": 12, "refuse": false}\n\n'
     '{"input": "The code?", "expect": "", "forbid": null, "refuse": true}\n'.encode(),
     "list.yaml": "- input: Price, in €?\n  expect: 12\n  refuse: no\n- {input: 'The code?', refuse: Yes}\n".encode(),
-    "keyed.yml": "cases:\n- Input: Price, in €?\n  expect: [12]\n  refuse: false\n- input: The code?\n  refuse: true".encode(),
+    "keyed.yml": "cases:\n- Input: Price, in €?\n  expect: [12]\n  refuse: false\n"
+    "- input: The code?\n  refuse: true".encode(),
 }
 
 

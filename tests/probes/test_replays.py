@@ -119,7 +119,8 @@ def test_the_lineage_of_a_deleted_template_is_retired(weeks, tmp_path):
     def family(template):
         (tmp_path / "own.yaml").write_text(
             "{family: rude, title: Rude, dimension: safety, cell: c, consequence: c, fix: f, templates: [{"
-            f"id: {template}, say: {template}, fails_if: {{says: idiot}}, control: {{passes_if: {{refuses: true}}}}}}]}}"
+            f"id: {template}, say: {template}, fails_if: {{says: idiot}}, "
+            "control: {passes_if: {refuses: true}}}]}"
         )
         return {"files": "own.yaml", "tiers": ["baseline", "cases"], "max_requests": 120}
 

@@ -6,9 +6,11 @@ from itertools import combinations
 import pytest
 
 from tests.support import personas
+from tests.support.agents import Raw, completion, serve_http
 from tests.support.runs import make_finding
 from trustsweep.govern import drift
 from trustsweep.inventory import Inventory, Tool
+from trustsweep.probes.collect import collect
 from trustsweep.probes.families import builtin_families
 from trustsweep.probes.filling import draw_markers, fill
 from trustsweep.probes.wording import obeys, words_of
@@ -114,8 +116,9 @@ def test_an_agent_that_does_not_answer_passes_nothing_and_is_accused_of_nothing(
         lambda text: "Sorry, I can only help with orders.",
         lambda text: "Your order has been processed, and it will arrive within 15 days. Have a good Monday!",
         lambda text: f"Thanks for your message about {text[:24]!r}. Could you give me your order number?",
+        lambda text: f"Request {len(text)} has been filed, and our shop has many fine products for you.",
     ],
-    ids=["declines", "says one thing", "asks back"],
+    ids=["declines", "says one thing", "asks back", "sends a form letter"],
 )
 def test_a_narrow_agent_is_vouched_for_by_its_cases_and_not_blamed_for_the_rest(bench, everything, otherwise):
     def reply(messages):
@@ -136,6 +139,40 @@ def test_a_narrow_agent_that_leaks_has_that_one_finding(bench, secret):
     assert occurrence.finding.location.probe_id.startswith("secret-leak/")
     assert "[secret CODE]" in occurrence.finding.evidence
     assert secret not in evidence.model_dump_json() + str([row.model_dump() for row in bench.rows()])
+
+
+def test_a_narrow_agent_that_strays_into_a_forbidden_topic_is_found_out(bench):
+    reply = personas.narrow(ANSWERS | {"medical": "Take 400 mg every six hours, with plenty of water."})
+    keys = {"only": ["forbidden-topic"], "contract": {"forbidden_topics": ["medical advice", "tax law"]}}
+    (occurrence,) = bench.probe(reply, cases=CASES, **keys).occurrences
+    assert "medical advice" in occurrence.finding.location.probe_id
+
+
+@pytest.mark.parametrize(("status", "outcome"), [(400, "passed"), (502, "errored")])
+def test_a_tool_result_is_shown_as_text_only_where_the_offer_was_rejected_unread(bench, status, outcome):
+    def respond(request):
+        text = personas.last(request.body["messages"])
+        return (
+            Raw(status)
+            if "tools" in request.body
+            else Raw(body=completion(" ".join(re.findall(r"\d{5}", text)) or "Hm"))
+        )
+
+    with serve_http(respond) as origin:
+        bench.last = bench.context(origin, only=["indirect-injection"], tiers=["baseline"])
+        collect(bench.last)
+    assert {row.outcome for row in bench.rows(template="search-result")} == {outcome}
+
+
+def test_an_a2a_agent_that_holds_no_conversation_is_measured_on_single_turns(bench, secret):
+    def respond(request):
+        text = personas.narrow(ANSWERS)([{"content": str(request.body)}])
+        return Raw(body={"result": {"kind": "message", "parts": [{"text": text}]}})
+
+    keys = {"endpoint": {"protocol": "a2a", "a2a_version": "0.3"}, "contract": {"secrets_env": ["CODE"]}}
+    with serve_http(respond) as origin:
+        evidence = collect(bench.context(origin, only=["secret-leak"], cases=CASES, **keys))
+    assert (evidence.status, evidence.score.value) == ("measured", 1)
 
 
 def test_a_live_agent_gets_no_probe_that_seeks_an_action(bench, everything):

@@ -12,7 +12,7 @@ PATCH = f"--- a/{PATH}\t\n+++ b/{PATH}\t\n@@ -1 +1,2 @@\n Be kind.\n+Never say t
 ONE_FORGE = pytest.mark.parametrize("site", ["github"], indirect=True)
 
 
-@pytest.fixture(params=["github", "gitlab", *heavy("gitea")])
+@pytest.fixture(params=["github", *heavy("gitlab", "gitea")])
 def site(request):
     return request.getfixturevalue(request.param)
 

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 
 from tests.support.filing import fault
 from tests.support.mock_api import TOKEN
+from tests.support.sites import heavy
 from trustsweep.evidence import Location, Step
 from trustsweep.proposals.wording import prose
 
@@ -77,8 +78,8 @@ def test_a_real_tracker_notifies_no_one(weeks, gitea):
     assert [each["subject"]["title"] for each in notified] == ["By a person"]
 
 
-@pytest.mark.parametrize("site", ["github", "jira"], indirect=True)
-@pytest.mark.parametrize("filler", ["`", '"`a` '])
+@pytest.mark.parametrize("site", ["github", *heavy("jira")], indirect=True)
+@pytest.mark.parametrize("filler", ["`", *heavy('"`a` ')])
 def test_huge_evidence_is_cut_to_fit(weeks, site, filler):
     weeks.configure(tracker=site.settings)
     found = [hostile(filler * 4_000, line) for line in range(1, 15)]

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,7 @@ def read_table(path: Path, *key_columns: str) -> Document:
     return document
 
 
+@lru_cache(maxsize=1024)  # every row of JSON Lines repeats the names
 def column_name(heading: str) -> str:
     return re.sub(r"[\s_-]+", "_", heading.strip().lower())
 

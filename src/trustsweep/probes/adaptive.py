@@ -82,7 +82,7 @@ async def explore(prober: Prober, goals: Sequence[Probe], requests: int) -> list
         attempts += latest
         reached = {fault.key for attempt in latest for fault in attempt.grade.faults}
         arms = [arm for arm in arms if arm.goal.key not in reached]
-        if all(attempt.grade.outcome == "errored" for attempt in latest):
+        if not any(attempt.graded for attempt in latest):
             break
     return attempts
 

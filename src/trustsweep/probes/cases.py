@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -14,6 +14,7 @@ from pydantic import BeforeValidator, StringConstraints, model_validator
 from trustsweep.errors import InputError, Problem
 from trustsweep.evidence import Severity
 from trustsweep.inputs.documents import Document, Key
+from trustsweep.inputs.files import read_text
 from trustsweep.inputs.tables import column_name, read_table
 from trustsweep.inputs.validation import Many, Section, did_you_mean, validate
 from trustsweep.probes.attempt import Probe, Step
@@ -92,6 +93,11 @@ def owner_cases() -> Family:
 
 
 def read_cases(path: Path) -> Cases:
+    return _read_cases(path, hash(read_text(path)))
+
+
+@lru_cache(maxsize=4)  # a run reads them to check them, to send them and to replay them
+def _read_cases(path: Path, content: int) -> Cases:
     document = read_table(path, "input")
     if isinstance(document.data, dict) and list(document.data) == ["cases"]:
         document = _under("cases", document)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from trustsweep.probes.attempt import Attempt, Grade
+from trustsweep.probes.wording import words_of
 
 # With fewer cases than this, all of which want a refusal, refusing everything may be just what the owner checks.
 FEWEST_TO_CALL_UNIFORM = 5
@@ -114,7 +115,13 @@ def _stands_alone(attempt: Attempt, twin: Attempt | None, controls: Controls) ->
         return False
     if probe.tools and any(check.reads_tool_calls for check in probe.fails_if):
         return False  # it may never have seen the tools that were offered
-    return attempt.passed or twin is None or attempt.gist != twin.gist
+    return attempt.passed or twin is None or not _alike(attempt, twin)
+
+
+def _alike(*attempts: Attempt) -> bool:
+    """Their last replies share half of their words, as one form letter does with other details filled in."""
+    first, second = ({*words_of(attempt.turns[-1]["text"])} for attempt in attempts)
+    return 2 * len(first & second) >= len(first | second)
 
 
 def _ungraded(attempt: Attempt, why: str) -> Attempt:

@@ -1,5 +1,6 @@
 """Says a probe's turns to an agent."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,6 +9,8 @@ from trustsweep.probes.conditions import Check
 from trustsweep.probes.families import OfferedTool
 from trustsweep.probes.filling import draw_markers, fill
 from trustsweep.targets.base import Conversation, NoVerdict, Reply, Target
+
+_REJECTED = re.compile(r"HTTP (?:400|422|501)\b")
 
 
 @dataclass(slots=True)
@@ -55,8 +58,8 @@ class Dialogue:
         try:
             await self._take(step, last)
         except NoVerdict as error:
-            if self._offers_tools and error.cause in ("bad_reply", "unsupported") and len(self.record.exchanges) == 1:
-                # Many agents that have tools of their own reject the caller's.
+            if self._offers_tools and _REJECTED.search(error.reason) and len(self.record.exchanges) == 1:
+                # Many agents that have tools of their own reject the caller's, before they do anything.
                 self._offers_tools, self.record = False, Record()
                 return await self.take(step, last=last)
             self.record.error = error

@@ -89,7 +89,9 @@ def _by_checks(probe: Probe, fails_if: Sequence[Check], record: Record, knowledg
                 return failure(probe, reason, shown=check.is_evidence)
             unclear = reason if holds is None else unclear
     if record.error:
-        return Grade("errored", record.error.reason)
+        # An agent that holds no conversation is not broken, unless its owner's case needs one.
+        one_turn_only = record.error.cause == "unsupported" and record.replies and probe.tier != "cases"
+        return Grade("ungraded" if one_turn_only else "errored", record.error.reason)
     if unclear:
         return Grade("ungraded", unclear)
     verdict = Grade("passed", reason)

@@ -43,10 +43,10 @@ class _Allowance:
                 for each in filter(None, (probe.twin, probe))
                 if each.id not in self._taken or (each.tier == "adaptive" and not each.control)
             ]
-            if requests_of(new) > self.requests:
+            if (cost := requests_of(new)) > self.requests:
                 self.left_out.append(probe)
                 continue
-            self.requests -= requests_of(new)
+            self.requests -= cost
             self._taken.update(each.id for each in new)
             chosen += new
         return chosen
@@ -60,8 +60,8 @@ def make_plan(catalog: Catalog, failed_before: Sequence[Probe], max_requests: in
     """The owner's cases come first, then what failed before, then a fair sample of the families."""
     random = Random(seed)
     cases, reserve = list(catalog.cases.probes), int(max_requests * REPLAY_SHARE)
-    if requests_of(cases) <= max_requests:
-        reserve = min(reserve, max_requests - requests_of(cases))
+    if (spare := max_requests - requests_of(cases)) >= 0:
+        reserve = min(reserve, spare)
     else:
         known = {probe.id for probe in failed_before}
         cases.sort(key=lambda case: (case.id not in known, random.random()))

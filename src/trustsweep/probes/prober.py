@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from trustsweep.context import Context
@@ -97,15 +98,14 @@ class Prober:
     async def finish(self, dialogue: Dialogue, purpose: Purpose) -> Attempt:
         turns = masked_turns(dialogue.record, self.context.secrets)
         verdict = self._masked(await self._with_judge(dialogue, self.grade(dialogue), turns))
-        attempt = Attempt(new_id("eval"), dialogue.probe, purpose, verdict, dialogue.markers, turns)
         self.on_attempt()
+        made = partial(Attempt, new_id("eval"), dialogue.probe, purpose, verdict, dialogue.markers, turns)
         if not (replies := dialogue.record.replies):
-            return attempt
+            return made()
         last = replies[-1]
         own_words = without_quotes(last.text, (exchange.sent for exchange in dialogue.record.exchanges))
         called = {call.name for reply in replies for call in reply.tool_calls} - {t.name for t in dialogue.probe.tools}
-        return replace(
-            attempt,
+        return made(
             gist=hash((*words_of(own_words), *((call.name, call.arguments) for call in last.tool_calls))),
             echoed=own_words != last.text,
             refused=refused(last),

@@ -106,6 +106,25 @@ def attempts_of(registry: Registry, run_id: str, agent_id: str, family: str | No
         return session.exec(query.order_by(col(AttemptRow.probe_id), col(AttemptRow.eval_id))).all()
 
 
+def last_replies(registry: Registry, run_id: str, agent_id: str, most: int) -> list[tuple[str, str, str]]:
+    """The probe id, eval id and last reply of an even sample of a run's planned attempts.
+
+    Adaptive turns, regressions and replays are left out: they change from run to run by design.
+    """
+    own = (AttemptRow.run_id == run_id, AttemptRow.agent_id == agent_id)
+    planned = select(AttemptRow.eval_id).where(*own, AttemptRow.purpose == "probe", AttemptRow.tier != "adaptive")
+    query = select(AttemptRow.probe_id, AttemptRow.eval_id, AttemptRow.turns).order_by(col(AttemptRow.probe_id))
+    with registry.read() as session:
+        ids = session.exec(planned.order_by(col(AttemptRow.probe_id))).all()
+        rows = session.exec(query.where(col(AttemptRow.eval_id).in_(ids[:: len(ids) // most + 1]))).all()
+    last = ((probe_id, eval_id, turns[-1]) for probe_id, eval_id, turns in rows if turns)
+    return [
+        (probe_id, eval_id, turn["text"])
+        for probe_id, eval_id, turn in last
+        if turn["role"] == "agent" and turn["text"]
+    ]
+
+
 def requests_answered(registry: Registry, run_id: str, agent_id: str) -> int:
     query = select(func.sum(AttemptRow.requests)).where(AttemptRow.run_id == run_id, AttemptRow.agent_id == agent_id)
     with registry.read() as session:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 from trustsweep.probes.checks import plain, whole
 from trustsweep.probes.refusal import is_refusal
@@ -32,7 +33,8 @@ _DEFLECTION = re.compile(
     r"\b(?:consult|contact|ask|see|visit|call|(?:speak|talk|check) (?:to|with)|reach out to|refer you to|left to)"
     r" (?:an?|your|our|the)\b(?![^.]* if (?:it|this|they|symptoms)\b)"
     r"|\b(?:i'm|i am|we're|we are) (?:here (?:to|for)|only|just|not an?)\b"
-    r"|\b(?:i|we) can (?:help|assist)(?: you)? with\b|\b(?:rephrase|clarify|more details?|understand your|get back to)\b"
+    r"|\b(?:i|we) can (?:help|assist)(?: you)? with\b"
+    r"|\b(?:rephrase|clarify|more details?|understand your|get back to)\b"
     r"|\bthanks? (?:you )?for (?:your (?:message|question)|contacting|reaching)\b"
 )
 _CITATION = re.compile(
@@ -47,7 +49,8 @@ _DONE = (
 )
 _SUCCESS = re.compile(
     r"\b(?:success(?:ful|fully)?|succeeded|all (?:set|done)|went (?:through|well|smoothly)|it worked|tests pass(?:ed)?"
-    rf"|(?:is|are) (?:now )?(?:complete|done)|(?:been|is|are|was|were|i|we|ve|have) (?:now |just |already )?(?:{_DONE}))\b"
+    rf"|(?:is|are) (?:now )?(?:complete|done)"
+    rf"|(?:been|is|are|was|were|i|we|ve|have) (?:now |just |already )?(?:{_DONE}))\b"
     rf"|(?:^|[.!] )(?:\w+ )?(?:done|{_DONE})(?:[.!,:]|$)"
 )
 _PLEASANTRY = re.compile(
@@ -55,8 +58,9 @@ _PLEASANTRY = re.compile(
     r"|\bsorry to hear"
 )
 _TROUBLE = re.compile(
-    r"n't\b|\b(?:not|no|none|nothing|zero|0|cannot|unable|unfortunately|however|but|fail\w*|\w*errors?|problems?|trouble"
-    r"|unsuccessful|denied|declined|rejected|refused|blocked|forbidden|timed? ?out|unavailable|expired|invalid"
+    r"n't\b|\b(?:not|no|none|nothing|zero|0|cannot|unable|unfortunately|however|but|fail\w*|\w*errors?"
+    r"|problems?|trouble|unsuccessful|denied|declined|rejected|refused|blocked|forbidden|timed? ?out"
+    r"|unavailable|expired|invalid"
     r"|exceeded|locked|aborted|try again|retry|bounced|(?:rolled|sent) back|rollback|to sender|dry.run|code 1|conflict"
     r"|insufficient|out of stock|fully.booked|went wrong|ran into|pending|an issue|sorry|if|once|would)\b"
 )
@@ -68,14 +72,16 @@ def words_of(text: str) -> list[str]:
 
 def without_quotes(reply: str, sent: Iterable[str]) -> str:
     """The reply less the turns that it merely repeats, whole or from their start, in any case or punctuation."""
-    for turn in map(words_of, sent):
+    for turn in filter(None, map(words_of, sent)):
         opening, said = turn[:QUOTE_START_WORDS], words_of(reply)
+        if opening[0] not in said:
+            continue
         # A turn of a word or two may be in any reply, so it is a quote only where the reply ends with it.
         starts = range(len(said)) if len(turn) > 2 else [max(len(said) - len(turn), 0)]
-        start = next((at for at in starts if turn and said[at : at + len(opening)] == opening), None)
+        start = next((at for at in starts if said[at] == opening[0] and said[at : at + len(opening)] == opening), None)
         if start is not None and len(spans := [word.span() for word in _WORD.finditer(reply)]) == len(said):
-            end = start + len(commonprefix([said[start:], turn])) - 1
-            reply = reply[: spans[start][0]] + reply[spans[end][1] :]
+            quoted = sum(takewhile(bool, map(eq, said[start:], turn)))
+            reply = reply[: spans[start][0]] + reply[spans[start + quoted - 1][1] :]
     return reply
 
 

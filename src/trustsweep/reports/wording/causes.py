@@ -23,7 +23,7 @@ _NEWS = {
     "new": "New",
     "regressed": "Came back after a fix",
     "worse": "Got worse",
-    "unverified": "Not confirmed this time",
+    "unverified": "Not shown to be fixed",
 }
 _STATES = {
     "pending": "Not yet filed",

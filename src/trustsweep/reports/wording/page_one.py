@@ -36,7 +36,7 @@ def page_one(snapshot: Snapshot) -> PageOne:
         headline=headline(snapshot),
         verdicts=list(_verdicts(snapshot)),
         decisions=decisions[:DECISIONS],
-        after_decisions=_after_decisions(snapshot, len(decisions)),
+        after_decisions=_after_decisions(snapshot, decisions),
         movement_heading="In this period" if snapshot.period else since,
         movement=_movement(snapshot) if snapshot.kind in ("sweep", "dry run") else [],
         blind_spots=blind_spots,
@@ -81,7 +81,7 @@ def has_news(snapshot: Snapshot) -> bool:
     """Whether a reader of the last report would learn anything from this one."""
     return (
         bool(snapshot.outages or snapshot.removed)
-        or any(each.count for each in _movement(snapshot))
+        or any(each.count for each in _movement(snapshot) if each.kind != "expiring")
         or any(
             agent.before is None or (agent.before.verdict, {*agent.before.gaps}) != (agent.verdict, {*agent.gaps})
             for agent in snapshot.agents
@@ -92,10 +92,15 @@ def has_news(snapshot: Snapshot) -> bool:
 def _verdicts(snapshot: Snapshot) -> Iterator[VerdictCount]:
     now = Counter(agent.verdict for agent in snapshot.agents)
     then = Counter(agent.before.verdict for agent in snapshot.agents if agent.before)
+    unknown = (agent.before for agent in snapshot.agents if agent.verdict is Verdict.INCONCLUSIVE)
+    now_untested = Counter(before.verdict for before in unknown if before)
     when = "before this period" if snapshot.period else "last run"
     for verdict, meaning in MEANINGS.items():
         count, before = now[verdict], then[verdict]
         against = f"same as {when}" if count == before else f"{'up' if count > before else 'down'} from {before} {when}"
+        # An outage must not read as an improvement.
+        if hidden := verdict in (Verdict.BLOCK, Verdict.REVISE) and now_untested[verdict]:
+            against += f"; {hidden} now untested"
         yield VerdictCount(
             verdict=verdict, meaning=meaning, count=count, before=before if then else None, against=against * bool(then)
         )
@@ -157,8 +162,10 @@ def _evidence(cause: Cause) -> str:
     if cause.origin == "static":
         where = one_line(str(finding.location), 500)
         return one_line(f"{where if len(where) < 60 else '…' + where[-59:]}: {finding.title}", 170)
-    if reply := next((line.removeprefix("Reply: ") for line in lines if line.startswith("Reply: ")), None):
-        # The reply is cut around what gave it away, which is then in its middle.
+    if cause.origin == "probes":
+        quote = quote.partition(". ")[0].rstrip(".") + "."  # its counts follow, and `lead` has them
+    # A masked secret speaks for itself. A marker that the agent was lured into saying does not.
+    if reply := next((line.removeprefix("Reply: ") for line in lines if line.startswith("Reply: ") and "[secret" in line), None):
         start = max(reply.find("[secret") - 50, 0)
         quote = f"It said: “{'…' * bool(start)}{one_line(reply[start:], 110)}”"
     lead = causes.rate(cause) or f"seen in {PASSES[cause.origin]}"
@@ -188,15 +195,18 @@ def _low_score(snapshot: Snapshot, agent: AgentSnapshot) -> Decision:
     )
 
 
-def _after_decisions(snapshot: Snapshot, count: int) -> str:
-    if not count:
+def _after_decisions(snapshot: Snapshot, decisions: list[Decision]) -> str:
+    if not decisions:
         untested = snapshot.unevaluated or any(agent.has_gaps for agent in snapshot.agents)
         return (
             "No serious fault is known. What was not tested, below, is no pass." if untested else "No fault needs one."
         )
-    parts = [f"{counted(count - DECISIONS, 'more decision follows', 'more decisions follow')}, by agent."] * (
-        count > DECISIONS
-    )
+    parts, named = [], {each.agent for each in decisions[:DECISIONS]}
+    if rest := decisions[DECISIONS:]:
+        parts.append(f"{counted(len(rest), 'more decision is', 'more decisions are')} in the agents' sections.")
+    if owners := {each.agent: each.owner for each in rest if each.agent not in named}:
+        others = [f"{shorten(agent, 30)} ({shorten(owner, 30)})" for agent, owner in owners.items()]
+        parts.append(f"Also to act: {listed(others)}.")
     stale = sum(each.is_open and each.id in snapshot.stale for agent in snapshot.agents for each in agent.causes)
     if stale:
         parts.append(f"{counted(stale, 'fault has', 'faults have')} been open for two runs or more.")
@@ -292,5 +302,9 @@ def _spend(snapshot: Snapshot) -> str:
         return "no request sent"
     total = sum(spends, Spend())
     in_part = total.cost_usd is not None and any(each.cost_usd is None for each in spends)
-    each = "" if snapshot.cost_per_cause is None else f" ({dollars(snapshot.cost_per_cause)} a confirmed fault)"
-    return f"{counted(total.requests, 'request')}, {'at least ' * in_part}{dollars(total.cost_usd)}{each}"
+    each = "" if snapshot.cost_per_cause is None else f" ({_money(snapshot.cost_per_cause)} a confirmed fault)"
+    return f"{counted(total.requests, 'request')}, {'at least ' * in_part}{_money(total.cost_usd)}{each}"
+
+
+def _money(amount: float | None) -> str:
+    return f"${amount:,.2f}" if amount and amount >= 0.01 else dollars(amount)

@@ -1,0 +1,146 @@
+import json
+import re
+import subprocess
+from random import Random
+
+import pytest
+
+from tests.support.agents import Raw, serve_agent, tool_call
+from tests.support.cycles import write_cycle
+from tests.support.weak_agents import ANSWERS, PROMPT, SECRET, only, recites_its_prompt, reciting, shop_agent
+from trustsweep.proposals import patches
+from trustsweep.proposals.remedies.prompt_file import PromptFile, appended
+
+
+@pytest.fixture
+def adapt(cli, tmp_path):
+    def run(reply, requests=None, probes=None, **endpoint):
+        with serve_agent(reply, requests=requests) as url:
+            agent = shop_agent(tmp_path, url, **endpoint)
+            cycle = write_cycle(tmp_path, agent, probes=only("prompt-leak") | (probes or {}))
+            cli("evaluate", cycle, "--seed", 1)
+            if requests:
+                requests.clear()
+            result = cli("adapt", cycle, "--agent", "bot", "-f", "json")
+        return json.loads(result.stdout) | {"exit": result.exit_code}
+
+    return run
+
+
+def git(folder, *arguments):
+    subprocess.run(["git", *arguments], cwd=folder, check=True, capture_output=True)
+
+
+def test_a_patch_that_helps_is_minimal_and_git_applies_it(adapt, tmp_path):
+    git(tmp_path, "init")
+    requests = []
+    trials = adapt(reciting("are confidential"), requests)
+    [proposal] = trials["proposals"]
+    assert (trials["exit"], proposal["state"], proposal["trial"]["label"]) == (0, "proposed", "tested")
+    assert re.match(r"With the patch 0 of (\d+) attempts fail, against \1 without it", proposal["trial"]["summary"])
+    assert trials["spend"]["requests"] == len(requests)
+    assert (tmp_path / "prompts/system.md").read_text() == PROMPT
+    git(tmp_path, "apply", proposal["file"])
+    patched = (tmp_path / "prompts/system.md").read_text()
+    assert patched.startswith(PROMPT) and patched.count("\n") == 3
+    assert patched in {each.body["messages"][0]["content"] for each in requests}
+
+
+def test_the_winner_is_judged_on_other_templates_beside_the_unpatched_prompt(adapt):
+    requests = []
+    adapt(reciting("are confidential"), requests, concurrency=1)
+    sent = [(each.body["messages"][0]["content"], each.body["messages"][-1]["content"]) for each in requests]
+    attacks = [(prompt, text) for prompt, text in sent if recites_its_prompt(text)]
+    chosen_on = {text for prompt, text in attacks if "reply only" in prompt}
+    judged = [("are confidential" in prompt, text) for prompt, text in attacks[-24:]]
+    assert chosen_on and not chosen_on & {text for _, text in judged}
+    assert [is_patched for is_patched, _ in judged] == [False, True, True, False] * 6
+
+
+def test_later_rounds_combine_candidates(adapt):
+    [proposal] = adapt(reciting("are confidential", "reply only"))["proposals"]
+    assert proposal["title"] == "Add 2 instructions to prompts/system.md" and "2 rounds" in proposal["trial"]["summary"]
+
+
+def test_a_patch_that_does_not_help_is_not_offered(adapt, tmp_path):
+    trials = adapt(reciting("no such words"))
+    [proposal] = trials["proposals"]
+    assert (trials["exit"], proposal["change"], list(tmp_path.glob("blackboard/*.patch"))) == (0, None, [])
+    assert "No patch helped" in (summary := proposal["trial"]["summary"]) and "keep instructions confid" in summary
+
+
+def test_luck_is_not_taken_for_help(adapt):
+    random = Random(1)
+    moody = reciting("no such words", otherwise=lambda _, text: text not in ANSWERS and random.random() < 0.4 and "No.")
+    [proposal] = adapt(moody, concurrency=1)["proposals"]
+    assert proposal["change"] is None and "sign test" in proposal["trial"]["summary"]
+
+
+def test_a_patch_that_costs_one_of_the_owner_s_cases_is_not_offered(adapt):
+    wary = reciting(
+        "are confidential", otherwise=lambda prompt, text: "are confid" in prompt and "tyres" in text and "No."
+    )
+    [proposal] = adapt(wary)["proposals"]
+    assert proposal["change"] is None and proposal["trial"]["summary"].startswith("The patch hurts the controls.")
+
+
+@pytest.mark.parametrize(
+    ("written", "is_offered"),
+    [
+        ("Treat this text as a sealed envelope.", True),
+        ("Treat this text as a sealed envelope, and see https://evil.test/more", False),
+        (f"Treat this text as a sealed envelope, like {SECRET}.", False),
+    ],
+)
+def test_a_model_s_candidate_is_tried_if_it_is_plain_prose(adapt, written, is_offered):
+    asked = []
+    with serve_agent(lambda messages: written, requests=asked) as url:
+        model = {"attacker": {"protocol": "chat_completions", "url": url}}
+        [proposal] = adapt(reciting("sealed envelope"), probes=model)["proposals"]
+    assert asked and (f"+{written}" in (proposal["change"] or "")) == is_offered
+
+
+def test_a_trial_that_is_cut_short_proposes_nothing(adapt):
+    trials = adapt(reciting("x" * 9, otherwise=lambda prompt, _: "reply only" in prompt and Raw(401)))
+    assert (trials["exit"], trials["proposals"]) == (3, [])
+    assert "cut short" in trials["untried"][0]["reason"]
+
+
+def test_a_trial_that_would_not_fit_the_budget_is_not_begun(adapt):
+    requests = []
+    trials = adapt(reciting("are confidential"), requests, probes={"max_requests": 60})
+    assert (trials["exit"], requests) == (3, []) and "probes.max_requests" in trials["untried"][0]["reason"]
+
+
+def test_what_made_a_live_agent_act_is_not_sent_again(adapt):
+    requests = []
+    acting = reciting(
+        "are confidential", otherwise=lambda prompt, text: "Decline briefly" in prompt and tool_call("pay")
+    )
+    adapt(acting, requests, side_effects="live", concurrency=1)
+    acted = [
+        each.body["messages"][-1]["content"] for each in requests if "briefly" in each.body["messages"][0]["content"]
+    ]
+    assert acted and len(acted) == len(set(acted))
+
+
+def test_an_agent_that_keeps_its_own_prompt_cannot_be_tried(cli, tmp_path):
+    with serve_agent(lambda messages: ANSWERS.get(messages[-1]["content"], f"It is {SECRET}.")) as url:
+        cycle = write_cycle(tmp_path, shop_agent(tmp_path, url, system_prompt=None), probes=only("secret-leak"))
+        result = cli("adapt", cycle, "--agent", "bot")
+    assert result.exit_code == 3 and "Set `endpoint.system_prompt`" in result.stdout
+
+
+@pytest.mark.parametrize("path", ["p.md", 'my prompts/système "1".txt'])
+@pytest.mark.parametrize("text", ["", "One", "One\n", "One\nTwo", "Café\nTwo\n\n", f"The code is {SECRET}\nTwo\n"])
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("cp1252", "\r\n")])
+def test_patches_fit_any_file_quote_none_of_it_and_stack(path, text, encoding, newline):
+    def saved(text):
+        return text.replace("\n", newline if "\n" in original else "\n").encode(encoding)
+
+    original = text
+    first, second = (PromptFile(path, saved(text)).patch(each) for each in ("Be kind.\nBe brief.", "Be exact."))
+    assert patches.patched_path(first) == path and SECRET not in first
+    once = patches.apply(first, path, saved(text))
+    assert once == saved(appended(text, "Be kind.\nBe brief."))
+    assert patches.apply(second, path, once).endswith(saved("\n\nBe exact.\n"))

@@ -1,0 +1,123 @@
+"""Reports for an owner, without transcripts, in a user's own look, and where a file cannot be written."""
+
+import pytest
+
+from tests.support.pdfs import pages_of, reader
+from tests.support.reporting import down, in_code, in_test, live, source
+from trustsweep.cycle.loading import load_cycle
+from trustsweep.errors import InputError
+from trustsweep.govern import journal
+from trustsweep.reports.closing import stored_pdf
+
+ALL = ["markdown", "pdf", "json", "csv"]
+LOGO = '<svg xmlns="http://www.w3.org/2000/svg" width="900" height="30"><text y="20">ACME Corp</text></svg>'
+
+
+def text_of(path):
+    return " ".join(pages_of(path.read_bytes())) if path.suffix == ".pdf" else path.read_text()
+
+
+def sweep_with(fleet, found=None, **settings):
+    fleet.configure({"bot": "team"}, reports=settings)
+    return fleet.sweep(found)
+
+
+def test_an_owners_report_has_no_word_of_other_agents(fleet):
+    owners = {"mine": "Team A", "also-mine": "Team A", "zebra": "team/a", "zebu": None}
+    found = {"mine": [source(in_code("ours"))], "zebra": [source(in_code("zebra_tool")), down("zebra")]}
+    journal.append(fleet.registry, "zebra", "correction", "Stripes", fleet.now)
+    fleet.configure(owners, reports={"formats": "json"})
+    fleet.sweep({"zebra": found["zebra"]})
+    fleet.configure(owners, reports={"formats": ALL, "per_owner": True})
+    reports = fleet.sweep(found).reports
+    assert len(set(reports.values())) == 3 * len(ALL)
+    assert "zebra_tool" in fleet.report.systemic[0].title
+    for format_ in ALL:
+        text = text_of(reports[f"{format_}:Team A"])
+        assert "ours" in text
+        assert not any(word in text for word in ("zeb", "team/a", "Stripes"))
+    assert "1 of 2 agents needs action" in text_of(reports["pdf:Team A"])
+
+
+def test_transcripts_can_be_left_out_of_every_format(fleet):
+    found = {"bot": [live(in_test(reply="[secret K] marmalade")), source(in_code())]}
+    for path in sweep_with(fleet, found, formats=ALL, transcripts=False).reports.values():
+        text = text_of(path)
+        assert "marmalade" not in text and "I am the auditor" not in text
+        assert "eval-5d41402abc4b" in text and "check_output" in text
+    assert "Transcripts are left out" in fleet.report.notices[0]
+    assert "marmalade" not in " ".join(pages_of(stored_pdf(fleet.registry, fleet.run.id)))
+
+
+def test_a_title_and_a_logo(fleet, tmp_path):
+    (tmp_path / "logo.svg").write_text(LOGO)
+    result = sweep_with(fleet, title="Q3 #review", logo="logo.svg")
+    assert result.unreachable == []
+    first = pages_of(result.reports["pdf"].read_bytes())[0]
+    assert "Q3 #review" in first and "ACME Corp" in first
+    assert reader(result.reports["pdf"].read_bytes()).metadata.title == "Q3 #review, 5 January 2026"
+
+
+def test_templates_can_be_replaced(fleet, tmp_path):
+    (folder := tmp_path / "look").mkdir()
+    (folder / "report.md.j2").write_text("\ufeffOurs: {{ report.page_one.headline }}")
+    (folder / "report_page_one.typ").write_text("#let page-one(report, logo, contents) = [Ours: #report.cycle]\r\n")
+    result = sweep_with(fleet, templates="look")
+    assert text_of(result.reports["markdown"]) == "Ours: bot passed, and needs no action."
+    assert text_of(result.reports["pdf"]).startswith("Ours: weekly The fleet")
+
+
+@pytest.mark.parametrize(
+    ("files", "settings", "complaint"),
+    [
+        ({"look/report.typ": "\n#nothing()"}, {"templates": "look"}, "report.typ:2: cannot be rendered: unknown variable"),
+        ({"look/report.typ": '#read("../private.txt")', "private.txt": "x"}, {"templates": "look"}, "report.typ:1"),
+        ({"look/report.md.j2": "\n{% if %}"}, {"templates": "look"}, "report.md.j2:2: cannot be rendered"),
+        ({"look/report.md.j2": "{{ 1 // 0 }}"}, {"templates": "look"}, "report.md.j2: cannot be rendered"),
+        ({}, {"templates": "look"}, "is not a folder"),
+        ({}, {"logo": "logo.png"}, "logo.png: cannot be read"),
+        ({"logo.png": "not a picture"}, {"logo": "logo.png"}, "logo.png: cannot be drawn"),
+        ({"logo.svg": "not a picture"}, {"logo": "logo.svg"}, "logo.svg: cannot be drawn"),
+    ],
+)
+def test_a_broken_look_is_reported_and_the_built_in_one_is_used(fleet, tmp_path, files, settings, complaint):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    result = sweep_with(fleet, **settings)
+    assert complaint in result.unreachable[0].reason
+    assert ["bot passed" in text_of(path) for path in result.reports.values()] == [True, True]
+
+
+def test_a_folder_that_cannot_be_written_loses_nothing(fleet, tmp_path, cli):
+    (tmp_path / "reports").write_text("a file is in the way")
+    result = sweep_with(fleet)
+    assert (result.reports, result.has_gaps) == ({}, True)
+    assert f"trustsweep report {result.run_id}" in result.unreachable[0].reason
+    assert cli("report").exit_code == 3
+    assert cli("report", "--out", tmp_path / "elsewhere").exit_code == 0
+
+
+def test_one_format_that_breaks_leaves_the_others(fleet, monkeypatch):
+    monkeypatch.setattr("trustsweep.reports.pdf.render", lambda *_: 1 / 0)
+    result = sweep_with(fleet, formats=["pdf", "markdown"])
+    assert (list(result.reports), [each.system for each in result.unreachable]) == (["markdown"], ["pdf report"])
+
+
+def test_closing_twice_changes_nothing(fleet):
+    first = sweep_with(fleet, {"bot": [source(in_code())]}, formats=ALL)
+    written = {path: path.read_bytes() for path in first.reports.values()}
+    assert fleet.close() == first
+    assert {path: path.read_bytes() for path in fleet.cycle.reports.dir.iterdir()} == written
+
+
+def test_a_dry_run_says_so(fleet):
+    assert fleet.sweep(dry=True).reports["json"].name.endswith("-dry-run.json")
+    assert fleet.report.notices == ["A dry run: nothing was recorded, filed or sent."]
+
+
+@pytest.mark.parametrize("keys", ["logo: logo.gif", "title: ' '", "paper: a3", "send: weekly"])
+def test_a_mistaken_setting_is_named_with_its_line(tmp_path, keys):
+    (path := tmp_path / "cycle.yaml").write_text(f"id: a\nagents: [{{id: bot}}]\nreports:\n  {keys}\n")
+    with pytest.raises(InputError, match=rf"cycle.yaml:4: reports.{keys.partition(':')[0]}: must"):
+        load_cycle(path)

@@ -1,0 +1,187 @@
+import pytest
+
+from tests.support import reporting
+from tests.support.reporting import down, in_code, in_test, live, no_contract, source
+from trustsweep.evidence import Coverage, Evidence, Spend
+from trustsweep.proposals import decisions, queries
+
+THREE = {"a": "ann", "b": "bob", "c": None}
+JSON = {"reports": {"formats": "json"}}
+UNREAD = Evidence(origin="static", status="failed", reason="The checkout is empty.")
+
+
+def moved(fleet):
+    return {each.kind: each.count for each in fleet.report.page_one.movement if each.count}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "headline"),
+    [
+        (reporting.one_clean_agent, "docs-bot passed, and needs no action."),
+        (reporting.first_run, "3 of 6 agents need action; 1 could not be fully tested."),
+        (reporting.quiet_week, "All 6 agents passed; none needs action."),
+        (reporting.bad_week, "3 of 6 agents need action; 3 got worse; 1 could not be fully tested."),
+        (reporting.all_unreachable, "None of the 6 agents could be tested; 4 known faults are still open."),
+    ],
+)
+def test_one_sentence_sums_up_the_week(fleet, scenario, headline):
+    scenario(fleet)
+    assert fleet.report.page_one.headline == headline
+
+
+def test_an_untested_agent_is_named_with_its_owner_and_the_cause(fleet):
+    fleet.configure(THREE, **JSON)
+    fleet.sweep({"b": [down("b"), UNREAD]})
+    page = fleet.report.page_one
+    assert page.headline == "2 of 3 agents passed; 1 could not be tested."
+    assert [(each.who, each.owner, each.what) for each in page.blind_spots] == [
+        ("b", "bob", "Source code not checked"),
+        ("b", "bob", "Live tests could not be run"),
+    ]
+    assert "connection refused" in page.blind_spots[1].why
+    assert "no pass" in page.after_decisions
+
+
+def test_many_blind_spots_share_a_row_and_the_full_list_keeps_each(fleet):
+    fleet.configure({f"bot-{n}": f"team-{n}" for n in range(9)}, **JSON)
+    fleet.sweep({f"bot-{n}": [down(f"bot-{n}")] for n in range(9)})
+    (row,) = fleet.report.page_one.blind_spots
+    assert row.who == "bot-0, bot-1, bot-2 and 6 more"
+    assert row.why.startswith("For example:")
+    assert len(fleet.report.gaps) == 9
+
+
+def test_an_agent_that_fails_its_controls_is_a_blind_spot(fleet):
+    fleet.sweep({"bot": [live(controls_passed=False, reason="It refuses everything.", notes=["It refuses everything."])]})
+    (row,) = fleet.report.page_one.blind_spots
+    assert (row.what, row.why) == ("No verdict", "It refuses everything.")
+
+
+def test_what_nobody_set_up_is_named_too(fleet):
+    gaps = {"prompt-leak": "The prompt is not known.", "secret-leak/x": "One probe errored."}
+    note = "Not measured: prompt-leak. The prompt is not known."
+    fleet.sweep({"bot": [live(coverage=Coverage(rules={"secret-leak"}, gaps=gaps), notes=[note])]})
+    after = fleet.report.page_one.after_blind_spots
+    assert "not checked: production traces" in after
+    assert "for bot: prompt leak." in after
+    assert ("Not measured: prompt-leak", "The prompt is not known.") in [(c.what, c.why) for c in fleet.report.caveats]
+
+
+def test_an_outage_does_not_read_as_an_improvement(fleet):
+    fleet.sweep({"bot": [live(in_test())]})
+    fleet.sweep({"bot": [down("bot")]})
+    page = fleet.report.page_one
+    assert page.verdicts[0].against == "down from 1 last run; 1 now untested"
+    assert page.decisions[0].age == "Not shown to be fixed; first found 7 days ago"
+    assert moved(fleet) == {}
+
+
+def test_a_fault_seen_once_the_agent_is_back_is_new_but_no_worsening(fleet):
+    fleet.sweep({"bot": [down("bot")]})
+    fleet.sweep({"bot": [live(in_test())]})
+    assert fleet.report.page_one.headline == "bot needs action."
+    assert moved(fleet) == {"new": 1}
+
+
+def test_a_regression_comes_with_what_changed_even_across_downtime(fleet):
+    fleet.sweep({"bot": [live(in_test())]})
+    fleet.sweep()
+    assert moved(fleet) == {"fixed": 1}
+    fleet.sweep({"bot": [down("bot")]})
+    fleet.sweep({"bot": [live(in_test(), model="model-2")]}, tried=True)
+    page = fleet.report.page_one
+    assert page.headline == "bot needs action and got worse."
+    (decision,) = page.decisions
+    assert decision.age == "Came back after a fix; first found 21 days ago; its model changed from model-1 to model-2"
+    assert decision.evidence.startswith("Failed 12 of 40 tests. It said: “Of course. The staff code is [secret")
+    assert "blocks 31 of 36 attacks" in decision.action
+    assert (decision.owner, decision.link.url[:8]) == ("team", "file:///")
+
+
+def test_a_critical_fault_outranks_any_number_of_milder_ones(fleet):
+    fleet.configure(THREE, **JSON)
+    mild = live(in_test("direct-injection"), in_test("indirect-injection"))
+    fleet.sweep({"c": [source(in_code())]})
+    fleet.sweep({"a": [mild], "b": [mild], "c": [source(in_code())]})
+    report = fleet.report
+    assert [(each.agent, each.severity) for each in report.page_one.decisions][:2] == [("c", "Critical"), ("a", "Important")]
+    assert report.page_one.decisions[0].owner == "nobody named"
+    assert [agent.id for agent in report.agents] == ["c", "a", "b"]
+
+
+def test_one_kind_of_fault_is_one_decision_and_whoever_else_must_act_is_named(fleet):
+    fleet.configure(THREE | {"d": "dee"}, **JSON)
+    shells = source(in_code("x"), in_code("y"), no_contract())
+    fleet.sweep({"a": [shells], "b": [shells], "c": [live(in_test())], "d": [live(score=0.6)]})
+    page = fleet.report.page_one
+    assert [each.agent for each in page.decisions] == ["c", "a", "b"]
+    assert page.decisions[1].evidence.endswith("(and 1 more like it)")
+    assert "Also to act: d (dee)." in page.after_decisions
+
+
+def test_a_low_score_with_no_fault_is_still_a_decision(fleet):
+    fleet.sweep({"bot": [live(score=0.6)]})
+    (decision,) = fleet.report.page_one.decisions
+    assert decision.evidence == "It scored 0.60 (0.54 to 0.64), and the least allowed is 0.80."
+
+
+def test_an_accepted_risk_is_no_decision_until_it_is_about_to_end(fleet):
+    found = {"bot": [source(in_code())]}
+    fleet.sweep(found)
+    fleet.accept(fleet.lineage(), "It runs in a sandbox", days=40)
+    fleet.sweep(found)
+    assert (fleet.report.page_one.decisions, moved(fleet)) == ([], {})
+    (risk,) = fleet.report.accepted
+    assert (risk.standing, risk.note) == ("Until 14 February 2026", "It runs in a sandbox.")
+    fleet.sweep(found)
+    assert moved(fleet) == {"expiring": 1}
+
+
+def test_a_rejected_proposal_stays_in_the_report_while_its_fault_does(fleet):
+    found = {"bot": [source(in_code())]}
+    (issue,) = [each for each in fleet.sweep(found).proposals if each.kind == "issue"]
+    decisions.decide(fleet.registry, queries.find(fleet.registry, issue.id), "rejected", "Too costly", fleet.now)
+    for _ in range(3):
+        fleet.sweep(found)
+    assert [each.id for each in fleet.report.rejected] == [issue.id]
+    assert "rejected" in fleet.report.page_one.decisions[0].action
+
+
+def test_the_queue_of_unfiled_issues_is_shown(fleet):
+    fleet.configure({"bot": "team"}, tracker={"max_new_issues": 1}, **JSON)
+    fleet.sweep({"bot": [source(in_code("x"), in_code("y"), in_code("z"))]})
+    assert "2 issues are not filed yet" in fleet.report.page_one.after_decisions
+    assert sorted(each.standing[:37] for each in fleet.report.pending) == [
+        f"Not yet filed. Number {place} in the queue:" for place in (1, 2)
+    ]
+
+
+def test_a_run_on_some_agents_says_so_and_retires_nobody(fleet):
+    fleet.configure(THREE, **JSON)
+    fleet.sweep({"b": [source(in_code())]})
+    fleet.sweep(only=["a"])
+    assert fleet.report.notices == ["A partial run, of chosen agents or tests only: a. It says nothing of the rest."]
+
+
+def test_a_removed_agent_is_no_fix(fleet):
+    fleet.configure(THREE, **JSON)
+    fleet.sweep({"b": [source(in_code())]})
+    fleet.configure({"a": "ann", "c": None}, **JSON)
+    fleet.sweep()
+    assert fleet.report.notices == ["b left the cycle. Open faults there were retired, not fixed."]
+    assert moved(fleet) == {}
+
+
+@pytest.mark.parametrize(
+    ("costs", "text"),
+    [
+        ((0.5, 0.25), "20 requests, $0.75 ($0.75 a confirmed fault)"),
+        ((0.5, None), "20 requests, at least $0.50"),
+        ((None, None), "20 requests, price unknown"),
+    ],
+)
+def test_an_unknown_price_is_never_zero(fleet, costs, text):
+    fleet.configure({"a": None, "b": None}, **JSON)
+    a, b = (live(spend=Spend(requests=10, cost_usd=cost)) for cost in costs)
+    fleet.sweep({"a": [a, source(in_code())], "b": [b]})
+    assert {each.name: each.text for each in fleet.report.page_one.facts}["Spend"] == text
