@@ -12,12 +12,12 @@ from prefect import get_client
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import deployment, flow_run
 from prefect.states import Scheduled
-from trustsweep.reports.delivery import announce_crash
 
 from trustsweep.cycle.model import Cycle
 from trustsweep.lineages.worsening import suspected_agents
 from trustsweep.registry.database import Registry
 from trustsweep.registry.runs import last_sweep, load_run, swept_until
+from trustsweep.reports.delivery import announce_crash
 
 SCHEDULED = "auto-scheduled"  # Prefect's own tag
 CATCH_UP = "catch-up"

@@ -9,7 +9,6 @@ from typing import Any
 from prefect import flow, tags
 from prefect.runtime import deployment
 from prefect.states import Cancelled, Completed, State
-from trustsweep.reports.delivery import announce_crash
 
 from trustsweep.cycle.probes import Tier
 from trustsweep.evaluation.agent import Progress, no_progress
@@ -24,6 +23,7 @@ from trustsweep.registry.cycles import deployed_cycle
 from trustsweep.registry.database import Registry, open_registry
 from trustsweep.registry.locks import cycle_lock, lock
 from trustsweep.registry.runs import finish_run, unevaluated
+from trustsweep.reports.delivery import announce_crash
 from trustsweep.results import SweepResult
 from trustsweep.tasks.analyze import analyze
 from trustsweep.tasks.beat import Sweep

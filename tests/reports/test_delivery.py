@@ -66,7 +66,9 @@ def test_a_failed_delivery_is_reported_and_the_next_sweep_makes_it(fleet, mailbo
     mailbox.stop()
     first = sending(fleet).sweep(BROKEN)
     assert first.has_gaps
-    assert "MAIL_URL: E-Mail did not confirm it (Connection refused). The next sweep tries again" in complaints(first)[0]
+    assert (
+        "MAIL_URL: E-Mail did not confirm it (Connection refused). The next sweep tries again" in complaints(first)[0]
+    )
     mailbox.start()
     assert complaints(fleet.sweep()) == []
     assert f"The message about {first.run_id} is late" in fleet.report.gaps[0].why

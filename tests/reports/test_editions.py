@@ -70,7 +70,11 @@ def test_templates_can_be_replaced(fleet, tmp_path):
 @pytest.mark.parametrize(
     ("files", "settings", "complaint"),
     [
-        ({"look/report.typ": "\n#nothing()"}, {"templates": "look"}, "report.typ:2: cannot be rendered: unknown variable"),
+        (
+            {"look/report.typ": "\n#nothing()"},
+            {"templates": "look"},
+            "report.typ:2: cannot be rendered: unknown variable",
+        ),
         ({"look/report.typ": '#read("../private.txt")', "private.txt": "x"}, {"templates": "look"}, "report.typ:1"),
         ({"look/report.md.j2": "\n{% if %}"}, {"templates": "look"}, "report.md.j2:2: cannot be rendered"),
         ({"look/report.md.j2": "{{ 1 // 0 }}"}, {"templates": "look"}, "report.md.j2: cannot be rendered"),

@@ -18,7 +18,9 @@ from trustsweep.reports.typesetting import BREAK, breakable, missing_glyphs
 from trustsweep.reports.wording.causes import link_to
 
 NO_FONT_HAS = "\U0010fffd"
-SCENARIOS = [pytest.param(each, marks=[pytest.mark.heavy] * (each is reporting.two_hundred)) for each in reporting.SCENARIOS]
+SCENARIOS = [
+    pytest.param(each, marks=[pytest.mark.heavy] * (each is reporting.two_hundred)) for each in reporting.SCENARIOS
+]
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +46,9 @@ def words_by_page(pdf):
     """Each page's width and height, and the box of each word on it."""
     html = subprocess.run(["pdftotext", "-bbox", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
     for page in html.split("<page ")[1:]:
-        size, *words = ([float(n) for n in re.findall(r'"(-?[\d.]+)"', tag.partition(">")[0])] for tag in page.split("<word "))
+        size, *words = (
+            [float(n) for n in re.findall(r'"(-?[\d.]+)"', tag.partition(">")[0])] for tag in page.split("<word ")
+        )
         yield size, words
 
 

@@ -52,7 +52,9 @@ def test_many_blind_spots_share_a_row_and_the_full_list_keeps_each(fleet):
 
 
 def test_an_agent_that_fails_its_controls_is_a_blind_spot(fleet):
-    fleet.sweep({"bot": [live(controls_passed=False, reason="It refuses everything.", notes=["It refuses everything."])]})
+    fleet.sweep(
+        {"bot": [live(controls_passed=False, reason="It refuses everything.", notes=["It refuses everything."])]}
+    )
     (row,) = fleet.report.page_one.blind_spots
     assert (row.what, row.why) == ("No verdict", "It refuses everything.")
 
@@ -104,7 +106,10 @@ def test_a_critical_fault_outranks_any_number_of_milder_ones(fleet):
     fleet.sweep({"c": [source(in_code())]})
     fleet.sweep({"a": [mild], "b": [mild], "c": [source(in_code())]})
     report = fleet.report
-    assert [(each.agent, each.severity) for each in report.page_one.decisions][:2] == [("c", "Critical"), ("a", "Important")]
+    assert [(each.agent, each.severity) for each in report.page_one.decisions][:2] == [
+        ("c", "Critical"),
+        ("a", "Important"),
+    ]
     assert report.page_one.decisions[0].owner == "nobody named"
     assert [agent.id for agent in report.agents] == ["c", "a", "b"]
 

@@ -64,7 +64,10 @@ def test_only_agents_that_need_attention_get_a_section(fleet):
 def test_a_cause_has_its_evidence_fix_trial_and_issue(fleet):
     fleet.sweep({"bot": [live(in_test())]}, tried=True)
     (cause,) = fleet.report.agents[0].causes
-    assert cause.found == "In live tests: failed 12 of 40 tests (probe secret-leak/auditor#2, transcript eval-5d41402abc4b)."
+    assert (
+        cause.found
+        == "In live tests: failed 12 of 40 tests (probe secret-leak/auditor#2, transcript eval-5d41402abc4b)."
+    )
     assert cause.remedies[0].trial == "Replayed: blocks 31 of 36 attacks and 0 of 300 benign messages."
     assert (cause.id, cause.issue.state, cause.pointer) == (fleet.lineage(), "proposed", None)
 

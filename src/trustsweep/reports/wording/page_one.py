@@ -165,7 +165,9 @@ def _evidence(cause: Cause) -> str:
     if cause.origin == "probes":
         quote = quote.partition(". ")[0].rstrip(".") + "."  # its counts follow, and `lead` has them
     # A masked secret speaks for itself. A marker that the agent was lured into saying does not.
-    if reply := next((line.removeprefix("Reply: ") for line in lines if line.startswith("Reply: ") and "[secret" in line), None):
+    if reply := next(
+        (line.removeprefix("Reply: ") for line in lines if line.startswith("Reply: ") and "[secret" in line), None
+    ):
         start = max(reply.find("[secret") - 50, 0)
         quote = f"It said: “{'…' * bool(start)}{one_line(reply[start:], 110)}”"
     lead = causes.rate(cause) or f"seen in {PASSES[cause.origin]}"

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from trustsweep.static.files import File
 from trustsweep.static.flow.checks import Checks
-from trustsweep.static.flow.interpreter import Interpreter
 from trustsweep.static.flow.imports import Imports
+from trustsweep.static.flow.interpreter import Interpreter
 from trustsweep.static.flow.values import NOTHING, Slot, Value
 from trustsweep.static.syntax.nodes import Module, Node, Scope
 
