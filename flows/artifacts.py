@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import cast
 from uuid import UUID
 
 from prefect import get_client
@@ -36,7 +37,7 @@ class ProgressBar:
     def __init__(self, sweep: Sweep) -> None:
         self._sweep = sweep
         self._percent = 0
-        self._id = create_progress_artifact(0, description="Agents evaluated")
+        self._id = cast(UUID, create_progress_artifact(0, description="Agents evaluated"))
 
     def update(self) -> None:
         run = self._sweep.run

@@ -5,7 +5,7 @@ started, so a full pool cannot deadlock.
 """
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from prefect import State, flow, get_client, tags
 from prefect.deployments.runner import RunnerDeployment
@@ -59,8 +59,8 @@ def _work(run_id: str, stopping: Callable[[], bool] = bool, http: Http | None = 
 
 
 def deployments(pool: str) -> list[RunnerDeployment]:
-    deployment = release_gate.to_deployment(DEPLOYMENT, work_pool_name=pool, entrypoint_type=EntrypointType.MODULE_PATH)
-    return [cast(RunnerDeployment, deployment)]
+    module = EntrypointType.MODULE_PATH
+    return [RunnerDeployment.from_flow(release_gate, DEPLOYMENT, work_pool_name=pool, entrypoint_type=module)]
 
 
 def offer_to_pool(run_id: str, chunk_count: int) -> bool:

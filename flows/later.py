@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 import httpx
-from prefect import get_client
+from prefect import State, get_client
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import deployment, flow_run
 from prefect.states import Scheduled
@@ -49,10 +49,13 @@ def why_skipped(registry: Registry, cycle: Cycle) -> str | None:
 
 def schedule_run(deployment_id: UUID, name: str, tag: str, delay: timedelta, parameters: dict[str, Any]) -> UUID:
     with get_client(sync_client=True) as client:
-        state = Scheduled(scheduled_time=datetime.now(UTC) + delay)
         return client.create_flow_run_from_deployment(
-            deployment_id, parameters=parameters, name=name, tags=[tag], state=state
+            deployment_id, parameters=parameters, name=name, tags=[tag], state=_due_in(delay)
         ).id
+
+
+def _due_in(delay: timedelta) -> State[Any]:
+    return Scheduled(scheduled_time=datetime.now(UTC) + delay)
 
 
 @contextmanager
@@ -71,8 +74,7 @@ def standby() -> Iterator[None]:
         while not ended.wait(STANDBY_DELAY.total_seconds() / 4):
             with suppress(httpx.HTTPError, ObjectNotFound):
                 if still_waiting():
-                    state = Scheduled(scheduled_time=datetime.now(UTC) + STANDBY_DELAY)
-                    client.set_flow_run_state(waiting, state, force=True)
+                    client.set_flow_run_state(waiting, _due_in(STANDBY_DELAY), force=True)
 
     with client:
         thread = threading.Thread(target=put_off, daemon=True)

@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from prefect import flow, tags
+from prefect import State, flow, tags
 from prefect.runtime import deployment
-from prefect.states import Cancelled, Completed, State
+from prefect.states import Cancelled, Completed
 
 from trustsweep.cycle.probes import Tier
 from trustsweep.evaluation.agent import Progress, no_progress

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from prefect import Task, task
+from prefect import Task
 from prefect.cache_policies import NO_CACHE
 
 from trustsweep.errors import TrustsweepError
@@ -36,6 +36,6 @@ def beat(run_name: str) -> Callable[[Callable[Concatenate[Sweep, P], T]], Task[C
                 # Prefect stores an exception's text and its causes.
                 raise TrustsweepError(sweep.run.secrets.mask(explain(error))) from None
 
-        return task(masked, task_run_name=run_name, cache_policy=NO_CACHE, persist_result=False)
+        return Task(masked, task_run_name=run_name, cache_policy=NO_CACHE, persist_result=False)
 
     return decorate

@@ -49,7 +49,7 @@ def init(path: Path, protocol: str | None, url: str | None, model: str | None, o
     frame.emit({"path": out.resolve()}, lambda: frame.say(f"Wrote {out}. {steps}"))
 
 
-def _ask(question: str, kind: click.ParamType) -> str | None:
+def _ask(question: str, kind: "click.ParamType[object]") -> str | None:
     """None where there is nobody to answer."""
     try:
         return str(click.prompt(question, type=kind, err=True))

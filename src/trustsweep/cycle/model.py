@@ -89,9 +89,9 @@ class Cycle(Section):
     """Where issues are filed. By default, as files in the blackboard."""
     blackboard: LocalPath = Field(default=Path("blackboard"), validate_default=True)
     """The folder that gets every proposal as a file."""
-    reports: ReportSettings = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    reports: ReportSettings = Field(default={}, validate_default=True)
     """How reports are made and delivered."""
-    learn: LearnSettings = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    learn: LearnSettings = Field(default={}, validate_default=True)
     """When a recurring cause counts as systemic."""
 
     @model_validator(mode="after")

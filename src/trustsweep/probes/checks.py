@@ -42,7 +42,7 @@ def says(text: str, phrase: str) -> bool:
 
 def valid_pattern(pattern: str) -> str:
     """For validators: the pattern, or a `ValueError` that says what is wrong with it."""
-    import regex  # type: ignore[import-untyped]
+    import regex
 
     try:
         regex.compile(pattern)

@@ -32,7 +32,7 @@ def grade(probe: Probe, fails_if: Sequence[Check], record: Record, knowledge: Kn
 
 def version_of(family: Family, probe: Probe, settings: ProbeSettings) -> str:
     """Changes with anything that makes two runs' tallies unlike."""
-    parts = [GRADER_VERSION, family.version, probe.tier]
+    parts: list[object] = [GRADER_VERSION, family.version, probe.tier]
     if probe.tier == "cases":
         wanted = [(step.say, step.passes_if and step.passes_if.conditions) for step in probe.steps]
         parts.append(f"{crc32(ascii([wanted, probe.rubric]).encode()):08x}")

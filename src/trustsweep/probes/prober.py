@@ -139,7 +139,9 @@ async def open_prober(context: Context, knowledge: Knowledge, max_requests: int)
     async with AsyncExitStack() as stack:
 
         async def adviser(endpoint: Endpoint | None, name: str) -> Target | None:
-            return endpoint and await stack.enter_async_context(open_target(endpoint, context.budget, name=name))
+            if endpoint is None:
+                return None
+            return await stack.enter_async_context(open_target(endpoint, context.budget, name=name))
 
         opening = open_target(agent.endpoint, context.budget, name=agent.id, max_requests=max_requests)
         target = await stack.enter_async_context(opening)

@@ -17,14 +17,14 @@ def copy_registry(source: Registry, target: Registry, *, skip: Collection[str] =
     """Copy one consistent snapshot into an empty registry, all or nothing. Returns the rows copied by table."""
     tables = [table for table in SQLModel.metadata.sorted_tables if table.name not in skip]
     isolation = {"isolation_level": "REPEATABLE READ"} if source.engine.dialect.name == "postgresql" else {}
-    with source.engine.connect().execution_options(**isolation) as reader, target.transaction() as session:  # type: ignore[arg-type]
+    with source.engine.connect().execution_options(**isolation) as reader, target.transaction() as session:
         writer = session.connection()
         if any(_count(writer, table) for table in tables):
             raise TrustsweepError("The registry to copy into is not empty. Give a new file or database.")
         for table in tables:
             rows = reader.execute(select(table).order_by(*table.primary_key).execution_options(yield_per=_BATCH))
             for batch in rows.mappings().partitions():
-                writer.execute(table.insert(), batch)
+                writer.execute(table.insert(), [dict(row) for row in batch])
             if writer.dialect.name == "postgresql" and (serial := table.autoincrement_column) is not None:
                 sequence = func.pg_get_serial_sequence(table.name, serial.name)
                 writer.execute(select(func.setval(sequence, func.max(serial))))

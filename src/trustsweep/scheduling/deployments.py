@@ -22,14 +22,14 @@ from trustsweep.text import counted
 def sweep_deployment(cycle: Cycle, pool: str | None = None) -> RunnerDeployment:
     """It has no concurrency limit: the registry's lock also holds against the shell, and leaves no stuck slot."""
     schedule = cycle.schedule
-    deployment = trust_sweep.to_deployment(
+    deployment = RunnerDeployment.from_flow(
+        trust_sweep,
         cycle.id,
         description=f"Sweeps {'the selected agents' if cycle.agent else counted(len(cycle.agents), 'agent')}.",
         schedules=[Cron(schedule.cron, timezone=schedule.timezone, slug="cycle")] if schedule else [],
         paused=False,
         work_pool_name=pool,
         entrypoint_type=EntrypointType.MODULE_PATH,
-        _sync=True,
     )
     if cycle.agent is None:
         # Turns the form's free-text list into a choice.
@@ -44,7 +44,9 @@ def deploy_to_pool(registry: Registry, cycles: list[Cycle], pool: str, shard_siz
     deployments = gate.deployments(pool)
     for cycle in cycles:
         store_cycle(registry, cycle, now, shard_size)
-        shards = shard.to_deployment(cycle.id, work_pool_name=pool, entrypoint_type=EntrypointType.MODULE_PATH)
+        shards = RunnerDeployment.from_flow(
+            shard, cycle.id, work_pool_name=pool, entrypoint_type=EntrypointType.MODULE_PATH
+        )
         deployments += [shards, sweep_deployment(cycle, pool)]
     for deployment in deployments:
         deployment.apply()
