@@ -48,7 +48,14 @@ def command_reference():
 
 
 def cycle_schema():
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Cycle.model_json_schema()}
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Cycle.model_json_schema()}
+    for section in (schema, *schema["$defs"].values()):
+        for field in section.get("properties", {}).values():
+            if field.get("type") == "array" and field["items"].get("type") == "string":
+                # A list of texts may be written as one bare item.
+                items = field.pop("items")
+                field["anyOf"] = [{"type": field.pop("type"), "items": items}, items]
+    return schema
 
 
 def _kind(schema, definitions, key, sections):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
@@ -29,7 +29,7 @@ def beat(run_name: str) -> Callable[[Callable[Concatenate[Sweep, P], T]], Task[C
 
     def decorate(function: Callable[Concatenate[Sweep, P], T]) -> Task[Concatenate[Sweep, P], T]:
         @wraps(function)
-        def masked(sweep: Sweep, *args: Any, **kwargs: Any) -> T:
+        def masked(sweep: Sweep, /, *args: P.args, **kwargs: P.kwargs) -> T:
             try:
                 return function(sweep, *args, **kwargs)
             except Exception as error:

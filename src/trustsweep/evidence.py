@@ -172,6 +172,8 @@ class Counts(Frozen):
     passed: int = 0
     failed: int = 0
     errored: int = 0
+    ungraded: int = 0
+    """Answered, with nothing to tell a pass from a failure: the agent declined its control too, for instance."""
 
 
 class Spend(Frozen):

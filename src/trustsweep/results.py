@@ -53,6 +53,7 @@ class ProbesResult(PassResult):
     passed: int = 0
     failed: int = 0
     errored: int = 0
+    ungraded: int = 0
 
 
 class AgentResult(Frozen):

@@ -8,8 +8,9 @@ from sqlmodel import select
 from tests.support.agents import serve_agent
 from tests.support.cycles import ONLY_CASES, live_agent, opening_hours, write_cycle, write_source
 from tests.support.prefect_server import flow_runs
-from tests.support.processes import kill, running, trustsweep, wait_for
+from tests.support.processes import kill, running, wait_for
 from trustsweep.registry.database import open_registry
+from trustsweep.registry.tables.proposals import ProposalRow
 from trustsweep.registry.tables.runs import EvaluationRow, RunRow
 from trustsweep.server.process import embedded_server
 from trustsweep.server.session import connected_to
@@ -72,8 +73,8 @@ def test_killing_a_worker_mid_sweep_still_gives_one_whole_report(victim, postgre
     with open_registry() as registry, registry.read() as session:
         [run] = session.exec(select(RunRow)).all()
         evaluations = session.exec(select(EvaluationRow)).all()
+        issues = session.exec(select(ProposalRow).filter_by(kind="issue")).all()
     assert run.finished_at
     assert {each.agent_id: each.result["probes"]["passed"] for each in evaluations} == dict.fromkeys(AGENTS, 1)
     assert len(list((tmp_path / "reports").rglob("*.pdf"))) == 1
-    proposals = trustsweep("proposals", "list", "-f", "json")
-    print(proposals.stdout)
+    assert sorted(each.agent_id for each in issues) == AGENTS

@@ -9,7 +9,9 @@ _MOST_ROWS = 30
 
 def _probes(agent: AgentResult) -> str:
     probes = agent.probes
-    counts = f"{probes.passed} passed, {probes.failed} failed, {probes.errored} errored"
+    counts = f"{probes.passed} passed, {probes.failed} failed"
+    counts += f", {probes.errored} errored" * bool(probes.errored)
+    counts += f", {probes.ungraded} ungraded" * bool(probes.ungraded)
     return counts if probes.passed or probes.failed else probes.status
 
 

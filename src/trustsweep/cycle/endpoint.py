@@ -116,7 +116,7 @@ class Endpoint(Section):
     def _unquoted_version(cls, version: object) -> object:
         return str(float(version)) if isinstance(version, int | float) else version
 
-    @field_validator("reply", mode="before")
+    @field_validator("reply", mode="before", json_schema_input_type=ReplyPaths | str | None)
     @classmethod
     def _bare_path(cls, reply: object) -> object:
         return {"text": reply} if isinstance(reply, str) else reply
