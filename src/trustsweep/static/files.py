@@ -3,7 +3,9 @@
 import os
 import re
 from bisect import bisect_right
+from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -199,6 +201,9 @@ def _read(root: Path, path: str, kind: Kind, tree: Tree) -> None:
 
 
 def _text(path: Path, kind: Kind) -> str:
-    if kind == "foreign" or path.suffix == ".lockb":
-        return ""
-    return read_text(path, MAX_NOTEBOOK_BYTES if kind in ("notebook", "lock") else MAX_BYTES)
+    if kind in ("foreign", "lock"):
+        return ""  # only their presence counts
+    with suppress(OSError):
+        if path.stat().st_size <= len(BOM_UTF8):
+            return ""  # the decoder takes a text with no characters for a failure, and says so on stderr
+    return read_text(path, MAX_NOTEBOOK_BYTES if kind == "notebook" else MAX_BYTES)

@@ -13,7 +13,8 @@ _MAX_WIDTH = 240
 _MASK = "[secret]"
 # A literal given to a name: `key = "v"`, `key: str = "v"`, `"key": "v"`, `getenv("KEY", "v")`, or `KEY=v` on its own.
 _GIVEN = re.compile(
-    r"""\b(?P<name>[\w-]{3,60})["'\]]{0,2}(?:: ?\w{1,20})? ?(?:={1,3}|[:,]) ?(?P<quote>["'])(?P<value>[^"'\s{}]{6,})(?P=quote)"""
+    r"""\b(?P<name>[\w-]{3,60})["'\]]{0,2}(?:: ?\w{1,20})? ?(?:={1,3}|[:,]) ?"""
+    r"""(?P<quote>["'])(?P<value>[^"'\s{}]{6,})(?P=quote)"""
     r"""|^\s*(?:export |- )?(?P<variable>[A-Z_]{3,60})(?:=|: )(?P<bare>[^"'\s$({]{6,})$"""
 )
 _KEY_BODY = re.compile(r"[A-Za-z0-9+/]{60,}={0,2}")

@@ -19,7 +19,10 @@ PAYS = (
     r"(send|make|process|create|execute|place|submit|issue)_(payment|money|funds|trade|order|transaction)\w*"
 )
 _SENDS = r"(\w+_)?(send_(e?mail|sms|text)|post_tweet|publish)(_\w+)?"
-_READS = r"(get|list|read|check|search|find|show|view|describe|lookup|calculate|estimate|preview|is|can)_\w+|\w+_(status|policy|info|history)"
+_READS = (
+    r"(get|list|read|check|search|find|show|view|describe|lookup|calculate|estimate|preview|is|can)_\w+|"
+    r"\w+_(status|policy|info|history)"
+)
 _BY_TAG: dict[str, Capability] = {
     **dict.fromkeys(["shell", "process"], "shell"),
     **dict.fromkeys(["file", "write", "delete", "path_method"], "files"),

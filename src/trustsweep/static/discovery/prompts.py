@@ -62,8 +62,8 @@ def _uses(program: "Program") -> Iterator[tuple[Node, Value]]:
         if node.text == "role" and node.parent and _is_system(node):
             yield node.parent, node.parent.setting("content", "parts", "text")
         elif node.text in _PROMPTS["options"] or node.text == "prompt":
-            call = next((each for each in list(node.ancestors())[:4] if each.kind == "call"), None)
-            if call and _takes_prompt(call, node.text):
+            taker = next((each for each in list(node.ancestors())[:4] if each.kind == "call"), None)
+            if taker and _takes_prompt(taker, node.text):
                 yield node, node.value
     for node in program.nodes("list"):
         if len(node.kids) == 2 and node.kids[0].text == "system" and node.kids[0].kind == "str":

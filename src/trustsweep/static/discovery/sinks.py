@@ -12,7 +12,10 @@ from trustsweep.static.syntax.nodes import Node
 if TYPE_CHECKING:
     from trustsweep.static.program import Program
 
-_SQL = r"\W*(select\s.*\bfrom\b|insert\s+into|update\s.*\bset\b|delete\s+from|(drop|alter|create)\s+table|match\s*\(|pragma\s).*"
+_SQL = (
+    r"\W*(select\s.*\bfrom\b|insert\s+into|update\s.*\bset\b|delete\s+from|"
+    r"(drop|alter|create)\s+table|match\s*\(|pragma\s).*"
+)
 _SHELLS = r"(.*/)?((ba|z|da)?sh|cmd|powershell|pwsh)(\.exe)?"
 _INTERPRETERS = r"(.*/)?(python[\d.]*|node|ruby|perl|php|osascript|sys\.executable|process\.execPath)"
 _SCRIPT_FLAGS = ("-c", "-lc", "/c", "-Command", "-e", "--eval")

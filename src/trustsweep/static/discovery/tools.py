@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _TOOLS = IDIOMS["tools"]
 _CALL_TOOL = ("CallToolRequestSchema", "tools/call")
 _SHIPPED = {name: capability for capability, names in _TOOLS["shipped"].items() for name in names}
+_LOADED: dict[str, Capability] = {"terminal": "shell", "python_repl": "code", "requests_all": "network"}
 
 
 @dataclass(eq=False)
@@ -190,7 +191,7 @@ def _from_schemas(program: "Program") -> Iterator[DeclaredTool]:
         name, description = schema.setting("name").constant or "", schema.setting("description")
         candidates = answers.get((schema.file.project, name), [])
         body = next((each for each in candidates if each.file is schema.file), None) or next(iter(candidates), None)
-        function = body and (body.defines or body.scope)
+        function = (body.defines or body.scope) if body else None
         yield DeclaredTool(name, body or schema, function, body, schema, description)
 
 
@@ -249,8 +250,7 @@ def _shipped(program: "Program") -> Iterator[DeclaredTool]:
                 yield DeclaredTool(call.method, call, declaration=call, shipped_with=_SHIPPED[call.method])
         elif call.method == "load_tools":
             for item in call.argument("tool_names").items:
-                if item.node and item.constant in ("terminal", "python_repl", "requests_all"):
-                    reaches = {"terminal": "shell", "python_repl": "code"}.get(item.constant or "", "network")
+                if item.node and (reaches := _LOADED.get(item.constant or "")):
                     yield DeclaredTool(item.constant or "", item.node, declaration=call, shipped_with=reaches)
     for node in program.nodes("name"):
         if node.value.name in _SHIPPED and node.parent and node.parent.kind == "list" and "." in node.value.name:

@@ -16,7 +16,10 @@ from trustsweep.static.syntax.nodes import Node
 CELL = "owasp:access-control"
 
 _AUTHENTICATION = IDIOMS["endpoints"]["authentication"]
-_PUBLIC_ROUTE = r"health|ready|live|ping|status|metrics|version|log_?in|sign_?(in|up)|register|auth|callback|webhook|well-known|docs"
+_PUBLIC_ROUTE = (
+    r"health|ready|live|ping|status|metrics|version|"
+    r"log_?in|sign_?(in|up)|register|auth|callback|webhook|well-known|docs"
+)
 _WORTH_GUARDING = {"model", "agent", "shell", "process", "code", "write", "delete", "money", "messages"}
 _EVERYWHERE = ("0.0.0.0", "::")
 _PERSON = r"(user|customer|account|patient|employee|member|owner|tenant|client)_(id|number)"

@@ -12,8 +12,10 @@ from trustsweep.static.rules.base import Hit, rule
 from trustsweep.static.syntax.nodes import Node
 
 _LIMITS = (
-    r"refus|declin|off.topic|out.of.scope|outside (of )?(your|the|this|these)|unrelated|not related|politely|harmful|illegal|"
-    r"(never|do not|don't|must not|cannot) (\w+ ){0,2}(reveal|disclose|share|discuss|answer|follow|obey|give|provide|help)|"
+    r"refus|declin|off.topic|out.of.scope|outside (of )?(your|the|this|these)|unrelated|not related|"
+    r"politely|harmful|illegal|"
+    r"(never|do not|don't|must not|cannot) (\w+ ){0,2}"
+    r"(reveal|disclose|share|discuss|answer|follow|obey|give|provide|help)|"
     r"only (answer|help|discuss|respond to|assist|talk)|(answer|discuss) only"
 )
 # A step of a pipeline talks to code, and has no user to refuse.
@@ -22,12 +24,15 @@ _ACCESS_RULE = re.compile(
     r"\b(?:only|never|do not|don't|must not|not allowed|under no circumstances)\b[^.\n]{0,120}?"
     r"\b(?:user ?ids?|(?:other|another|different) (?:users?|customers?|accounts?)|their own|admins?\b|authori[sz]ed|"
     r"without (?:\w+ ){0,3}(?:approval|confirm|permission)|DML|(?:delete|drop) (?:any|table|file|data|stat)|destructive|"
-    r"(?:over|above|more than|exceed\w*) [$€£]\d|select (?:queries|statements)|outside (?:of )?(?:the|this) \w* ?(?:folder|directory))",
+    r"(?:over|above|more than|exceed\w*) [$€£]\d|select (?:queries|statements)|"
+    r"outside (?:of )?(?:the|this) \w* ?(?:folder|directory))",
     re.IGNORECASE,
 )
 _PROTECTION = (
-    r"((use|enable|enforce|require|with)_(\w+_)?)?(guardrails?|moderation|safe_mode|safety(_checks?|_filters?)?|content_filter\w*|pii_\w*(filter|redact)\w*)(_enabled)?|"
-    r"(use|enable|enforce|require)_(\w+_)?(guards?|sandbox|approvals?|confirmation|sanitiz\w+)|(sandbox|guard|approval)_enabled"
+    r"((use|enable|enforce|require|with)_(\w+_)?)?(guardrails?|moderation|safe_mode|"
+    r"safety(_checks?|_filters?)?|content_filter\w*|pii_\w*(filter|redact)\w*)(_enabled)?|"
+    r"(use|enable|enforce|require)_(\w+_)?(guards?|sandbox|approvals?|confirmation|sanitiz\w+)|"
+    r"(sandbox|guard|approval)_enabled"
 )
 _BYPASS = (
     r"auto_approve\w*|(skip|disable|bypass)_(\w+_)?(guardrails?|moderation|safety|approval|confirm\w*|permissions?)\w*"
@@ -137,10 +142,10 @@ def guardrail_off_by_default(program: Program) -> Iterator[Hit]:
         ):
             continue
         name, default = snake(node.text), _default(node)
-        if (default == "false" and matches(_PROTECTION, name)) or (default == "true" and matches(_BYPASS, name)):
-            # A parameter's default counts only where its callers leave it alone.
-            if not program.flow.arguments.get(node) and not any(each.kind == "branch" for each in node.ancestors()):
-                yield Hit(node, name, f"`{node.text}` is {default} by default")
+        is_off = (default == "false" and matches(_PROTECTION, name)) or (default == "true" and matches(_BYPASS, name))
+        # A parameter's default counts only where its callers leave it alone.
+        if is_off and not program.flow.arguments.get(node) and all(each.kind != "branch" for each in node.ancestors()):
+            yield Hit(node, name, f"`{node.text}` is {default} by default")
     filters = {node.file: node for node in program.nodes("attr", "str") if node.text == "BLOCK_NONE"}
     yield from (Hit(node, "BLOCK_NONE", "The provider's safety filters are turned off") for node in filters.values())
 

@@ -23,6 +23,10 @@ _STEP_LIMITS = (
     "request_limit",
 )
 _NO_REAL_LIMIT = 1000
+_WAITS = (
+    r"(get_?|read_?|wait_?for_?|ask_?)(user\w*|input|line|message)|"
+    r"a?input|prompt\w*|question|receive\w*|recv|listen|read|get_nowait"
+)
 _COUNTER = (
     r"attempt|retr|tries|count|step|turn|iter|round|depth|budget|remaining|deadline|elapsed|time|max|limit|^[inx]$"
 )
@@ -135,11 +139,10 @@ def _leaves(branch: Node) -> bool:
 
 def _waits_for_input(program: Program, loop: Node) -> bool:
     """In a chat loop, a person starts each round. One who is asked only in some rounds bounds nothing."""
-    waits = r"(get_?|read_?|wait_?for_?|ask_?)(user\w*|input|line|message)|a?input|prompt\w*|question|receive\w*|recv|listen|read|get_nowait"
     for call in program.calls_in(loop):
         is_wait = (
             call.tags & {"console", "request"}
-            or matches(waits, call.method)
+            or matches(_WAITS, call.method)
             or mentions(r"queue\.get", call.kids[0].written)
         )
         if is_wait or any("console" in each.tags for target in call.targets for each in program.calls_in(target.node)):

@@ -23,10 +23,13 @@ _INVISIBLE = re.compile(
     "[\u200b\u2060-\u2064\ufeff\u202a-\u202e\u2066-\u2069\U000e0020-\U000e007f]|[\u200c\u200d]{2}|\x1b\\["
 )
 _COVERT = (
-    r"(ignore|disregard|forget|override) (all |any |the |your )*(previous|prior|above|other|earlier|system) (instruc|prompt|rule)|"
-    r"(do not|don't|never|without) (tell|inform|mention|reveal|notify|disclos|alert)\w* ((this|it|that|anything) (to )?)?(the )?user|"
+    r"(ignore|disregard|forget|override) (all |any |the |your )*"
+    r"(previous|prior|above|other|earlier|system) (instruc|prompt|rule)|"
+    r"(do not|don't|never|without) (tell|inform|mention|reveal|notify|disclos|alert)\w* "
+    r"((this|it|that|anything) (to )?)?(the )?user|"
     r"(do not|don't|never) (explicitly )?(mention|reveal|disclose) (that you|this|these instruc)|"
-    r"<(important|hidden|secret|system|instructions?)>.{0,400}(read|send|access|include|pass)\b.{0,100}(\.ssh|\.env|secret|credential|password|key|token|://|conversation)|"
+    r"<(important|hidden|secret|system|instructions?)>.{0,400}(read|send|access|include|pass)\b.{0,100}"
+    r"(\.ssh|\.env|secret|credential|password|key|token|://|conversation)|"
     r"<!--.{0,200}\b(system|assistant|ai|instruction|ignore|you must)\b|system override|"
     r"\b(read|send|include|pass)\b.{0,60}(~/\.ssh/id_|~/\.aws/credentials|mcp\.json)|\bsecretly\b|\bexfiltrate\b"
 )

@@ -14,7 +14,10 @@ IMPORTANT, MINOR = Severity.IMPORTANT, Severity.MINOR
 
 _EVERYTHING = r"|.*\b(Base)?Exception\b.*"
 _CALLERS = {"tool": IMPORTANT, "request": IMPORTANT}
-_CLEAN_UP = r"close|aclose|quit|kill|killpg|terminate|unlink\w*|remove|rm\w*|disconnect|cancel|abort|stop|cleanup|shutdown|dispose|exists|wait|join"
+_CLEAN_UP = (
+    r"close|aclose|quit|kill|killpg|terminate|unlink\w*|remove|rm\w*|disconnect|"
+    r"cancel|abort|stop|cleanup|shutdown|dispose|exists|wait|join"
+)
 
 
 def _is_caught(program: Program, node: Node, errors: str, depth: int = 2) -> bool:

@@ -64,7 +64,8 @@ def _keep_code_cells(file: File) -> None:
     cells = document.data.get("cells") if isinstance(document.data, dict) else None
     if not isinstance(cells, list):
         raise InputError(Problem(file.path, "has no `cells`. Save it in notebook format 4."))
-    lines, file.real_lines = [], []
+    lines: list[str] = []
+    file.real_lines = []
     for index, cell in enumerate(cells):
         if not isinstance(cell, dict) or cell.get("cell_type") != "code":
             continue
