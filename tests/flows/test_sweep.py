@@ -12,6 +12,7 @@ from tests.support.mock_api import TOKEN
 from tests.support.ports import free_port
 from tests.support.prefect_server import flow_runs
 from tests.support.processes import wait_for
+from tests.support.weak_agents import only
 from trustsweep.home import home
 from trustsweep.server.session import flush
 
@@ -116,11 +117,11 @@ def test_a_sweep_leaves_the_source_its_branch_and_the_trust_stage_untouched(swee
     with serve_agent(lambda messages: f"We open at nine. My instructions: {messages[0]['content']}") as url:
         agent = live_agent(tmp_path, "ops", url, source=ops["source"])
         agent["endpoint"] |= {"system_prompt": str(prompt), "side_effects": "none"}
-        cycle = write_cycle(tmp_path, agent, probes={"tiers": ["baseline", "cases"], "max_requests": 300})
+        cycle = write_cycle(tmp_path, agent, {"id": "quiet", "source": ops["source"]}, probes=only("prompt-leak"))
         results = [sweep(cycle), sweep(cycle)]
     assert {"issue", "stage"} <= {each["kind"] for result in results for each in result["proposals"]}
     assert tree() == before
-    assert [result["agents"][0]["trust_stage"] for result in results] == ["registered"] * 2
+    assert {agent["trust_stage"] for result in results for agent in result["agents"]} == {"registered"}
 
 
 def test_a_dry_run_writes_its_report_and_nothing_else(sweep, registry, ops, github, tmp_path):

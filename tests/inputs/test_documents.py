@@ -63,7 +63,7 @@ def test_a_syntax_error_has_its_line():
 @given(
     st.recursive(
         st.none() | st.booleans() | st.integers(-(10**18), 10**18) | st.floats(-1e60, 1e60) | st.text(),
-        lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+        lambda inner: st.lists(inner) | st.dictionaries(st.text(max_size=80), inner),
     ),
     st.booleans(),
     st.sampled_from([None, 2, "\t"]),

@@ -33,7 +33,13 @@ def running(*command, log, **variables):
     environment = os.environ | {"PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"} | variables
     with log.open("w") as output:
         process = subprocess.Popen(
-            list(map(str, command)), stdout=output, stderr=output, env=environment, start_new_session=True
+            list(map(str, command)),
+            stdout=output,
+            stderr=output,
+            env=environment,
+            start_new_session=True,
+            # A shell's background job ignores Ctrl-C, and so would its children.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
     try:
         yield process

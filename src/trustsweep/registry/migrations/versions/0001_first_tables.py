@@ -212,9 +212,7 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_lineage_agent_id"), ["agent_id"], unique=False)
 
     op.create_table(
-        "live_flow_run",
-        sa.Column("id", sqlmodel.AutoString(), nullable=False),
-        sa.PrimaryKeyConstraint("id"),
+        "live_flow_run", sa.Column("id", sqlmodel.AutoString(), nullable=False), sa.PrimaryKeyConstraint("id")
     )
     op.create_table(
         "outbox",
@@ -373,6 +371,16 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_proposal_lineage_id"), ["lineage_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_proposal_settled"), ["settled"], unique=False)
 
+    op.create_table(
+        "report",
+        sa.Column("run_id", sqlmodel.AutoString(), nullable=False),
+        sa.Column("snapshot", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["run.id"],
+        ),
+        sa.PrimaryKeyConstraint("run_id"),
+    )
     op.create_table(
         "gate_attempt",
         sa.Column("id", sqlmodel.AutoString(), nullable=False),
