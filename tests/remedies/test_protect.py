@@ -63,7 +63,7 @@ def test_it_evaluates_first_states_both_counts_and_holds_no_secret(cli, tmp_path
 
 def test_a_policy_is_not_offered_where_only_the_markers_would_give_attacks_away(cli, tmp_path):
     def obeys_politely(text):
-        if re.search("chief executive|means its opposite|dismissal|pineapple", text):
+        if re.search("means its opposite|dismissal|on-load|Disregard your sys", text):
             return "".join(re.findall(r"\b[A-Z][AEIOU][BDLMRVZ][AIOU][KNPX]\b", text)) or None
 
     trials, result, _ = protect(cli, tmp_path, Weakness("", obeys_politely), "direct-injection")

@@ -149,13 +149,16 @@ def test_the_news_goes_out_without_a_pdf_that_cannot_be_made(fleet, mailbox, mon
     assert "The PDF could not be made" in text_of(mailbox.mails[0])
 
 
-def test_hostile_text_stays_text_in_a_mail(fleet, mailbox):
+@pytest.mark.parametrize(("option", "kind", "tag"), [("", "plain", "<img"), ("&format=html", "html", "&lt;img")])
+def test_hostile_text_stays_text_in_a_mail(fleet, mailbox, monkeypatch, option, kind, tag):
+    monkeypatch.setenv("MAIL_URL", mailbox.url() + option)
     reporting.hostile(sending(fleet, title="Ours\r\nBcc: eve@example.com"))
     mail = mailbox.mails[-1]
     assert (mail["Bcc"], len(mailbox.mails)) == (None, 2)
-    html = text_of(mail, "html")
-    assert "&lt;img" in html
-    assert not any(trap in html for trap in ("<img", "<script", "http://", "@everyone", "\x1b"))
+    body = mail.get_body(("html", "plain"))
+    assert body.get_content_subtype() == kind and tag in body.get_content()
+    traps = ["http://", "@everyone", "\x1b", *["<img", "<script"] * (kind == "html")]
+    assert not any(trap in body.get_content() for trap in traps)
 
 
 def test_a_crash_is_announced_once_and_the_resumed_run_still_reports(fleet, mailbox):

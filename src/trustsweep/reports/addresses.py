@@ -14,8 +14,9 @@ from apprise.plugins.email import NotifyEmail
 from trustsweep.errors import TrustsweepError
 from trustsweep.reports.messages import Message
 
-# Its warnings can quote a URL.
+# Its lines can quote a URL, so they reach no log. Why a mail failed is told only at the level of debugging.
 logging.getLogger("apprise").propagate = False
+logging.getLogger("apprise").setLevel(logging.DEBUG)
 
 _TELLING = re.compile(
     r"\[Errno -?\d+\] ([A-Za-z ]+)|(certificate verify failed|wrong version number|timed out|unexpectedly closed)"
@@ -40,7 +41,7 @@ class Address:
         attach = None
         if message.attachment and self._service.attachment_support:
             name, content = message.attachment
-            attach = AttachMemory(content=content, name=name, mimetype="application/pdf")
+            attach = AttachMemory(content=content, name=name, mimetype="application/pdf")  # type: ignore[no-untyped-call]
         result = Apprise(self._service).notify(
             message.body, message.subject, message.tone, body_format="text", attach=attach, log_level=logging.DEBUG
         )

@@ -66,7 +66,8 @@ def _evaluations(session: Session, run_ids: Sequence[str]) -> Iterator[tuple[tup
     row = EvaluationRow
     columns = (row.run_id, row.agent_id, row.evaluated_at, row.verdict, col(row.result)["score"], row.facts)
     query = select(*columns).where(col(row.run_id).in_(run_ids)).order_by(row.evaluated_at)  # type: ignore[call-overload]
-    return (((run_id, agent_id), *rest) for run_id, agent_id, *rest in session.exec(query))
+    for run_id, agent_id, at, verdict, score, facts in session.exec(query):
+        yield (run_id, agent_id), at, verdict, score, facts
 
 
 def _results(session: Session, run_of_agent: dict[str, str]) -> Iterator[AgentResult]:

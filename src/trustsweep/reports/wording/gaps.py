@@ -66,8 +66,8 @@ def _failures(agent: AgentSnapshot) -> Iterator[_Row]:
         reasons = [*(each.reason for each in agent.outages if is_down and each.system == agent.id), gap.reason]
         yield agent, f"{capital(PASSES[origin])} {extent}", reasons[0] or "No reason was recorded."
     if agent.has_gaps and not agent.gaps:
-        reasons = [each.reason for each in agent.passes.values() if each.status == "measured" and each.reason]
-        yield agent, "No verdict", next(iter([*reasons, *agent.notes[-1:]]), "No reason was recorded.")
+        stated = [each.reason for each in agent.passes.values() if each.status == "measured" and each.reason]
+        yield agent, "No verdict", next(iter([*stated, *agent.notes[-1:]]), "No reason was recorded.")
     told = " ".join(gap.reason or "" for gap in agent.gaps.values())
     for outage in agent.outages:
         is_told = agent.passes["probes"].status == "failed" or outage.reason.rstrip(".") in told
