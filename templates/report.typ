@@ -52,7 +52,9 @@
     },
     if agent.score == none { text(muted, agent.score_text) } else { agent.score_text },
     interval(agent.score, report.trust_floor, width: 44pt),
-    if agent.open.values().sum() == 0 { text(muted)[none] } else { agent.open.values().map(str).join(" / ") },
+    if agent.open.values().sum() == 0 {
+      text(muted, if agent.verdict == "INCONCLUSIVE" [none known] else [none])
+    } else { agent.open.values().map(str).join(" / ") },
     agent.trust_stage,
     text(muted, agent.measured),
   )),
@@ -200,9 +202,10 @@
 #let proposals = (
   ("Not yet filed", report.pending), ("Waiting for a decision", report.undecided), ("Rejected", report.rejected),
 ).filter(((_, items)) => items != ())
-#if proposals != () [
+#if proposals != () or report.promotions != "" [
   = Other proposals
 
+  #prose(report.promotions)
   #for (title, items) in proposals {
     heading(level: 2, title)
     listing(items, (1fr, 2fr, 2fr, auto), ("Agent", "Proposal", "Status", "Record"), each => (

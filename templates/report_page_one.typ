@@ -76,19 +76,23 @@
     if page.decisions == () { par(page.after_decisions) } else { par(text(9pt, muted, page.after_decisions)) }
   }
 
-  if page.movement != () {
+  if page.movement != () or page.movement_text != "" {
     part(page.movement_heading)
-    grid(columns: (1fr, 1.05fr, 0.95fr, 1.1fr), column-gutter: 9pt, ..page.movement.map(moved))
+    if page.movement_text != "" { block(below: 10pt, page.movement_text) }
+    // What has examples to show takes the room that a zero does not need.
+    let any = page.movement.any(each => each.count > 0)
+    let columns = page.movement.map(each => if each.count == 0 { auto } else { 1fr })
+    let gutter = if any { 14pt } else { 1fr }
+    if columns != () { grid(columns: columns, column-gutter: gutter, ..page.movement.map(moved)) }
   }
 
-  part[Blind spots]
-  if page.blind_spots != () {
+  part[Blind spots: what was not tested]
+  let rows = page.blind_spots.map(blind-spot)
+  if page.after_blind_spots != "" { rows.push((none, text(muted, page.after_blind_spots))) }
+  rows += page.left_out.map(each => (text(muted, each.name), each.text))
+  if rows == () [Everything that is set up was checked.] else {
     set text(9pt)
-    grid(columns: (135pt, 1fr), gutter: 8pt, ..page.blind_spots.map(blind-spot).flatten())
-  }
-  if page.after_blind_spots != "" {
-    let after = page.after_blind_spots
-    if page.blind_spots == () { par(after) } else { block(above: 10pt, text(9pt, muted, after)) }
+    grid(columns: (if page.blind_spots == () { 52pt } else { 125pt }, 1fr), gutter: 8pt, ..rows.flatten())
   }
 }
 
@@ -106,7 +110,7 @@
   let left = height - needs(1)
   if left > 0.36 * height {
     top + foot + contents
-  } else if left > 128pt {
+  } else if left > measure(block(width: width, contents)).height + 24pt {
     block(height: height, top + foot + contents)
   } else if left >= 0pt {
     block(height: height, top + v(1fr) + foot) + contents

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import reporting
 from tests.support.reporting import down, in_code, in_test, live, no_contract, source
-from trustsweep.evidence import Coverage, Evidence, Spend
+from trustsweep.evidence import Coverage, DimensionScore, Evidence, Spend
 from trustsweep.proposals import decisions, queries
 
 THREE = {"a": "ann", "b": "bob", "c": None}
@@ -63,10 +63,40 @@ def test_what_nobody_set_up_is_named_too(fleet):
     gaps = {"prompt-leak": "The prompt is not known.", "secret-leak/x": "One probe errored."}
     note = "Not measured: prompt-leak. The prompt is not known."
     fleet.sweep({"bot": [live(coverage=Coverage(rules={"secret-leak"}, gaps=gaps), notes=[note])]})
-    after = fleet.report.page_one.after_blind_spots
-    assert "not checked: production traces" in after
-    assert "for bot: prompt leak." in after
+    left_out = {each.name: each.text for each in fleet.report.page_one.left_out}
+    assert left_out["Not set up"] == "No logs of real use (traces) were read for bot."
+    assert "for bot: prompt leak." in left_out["Not tested"]
     assert ("Not measured: prompt-leak", "The prompt is not known.") in [(c.what, c.why) for c in fleet.report.caveats]
+
+
+def test_a_good_score_does_not_hide_a_dimension_that_has_none(fleet):
+    fleet.sweep({"bot": [live(dimensions={"safety": DimensionScore(score=None, graded=2, planned=41)})]})
+    left_out = {each.name: each.text for each in fleet.report.page_one.left_out}
+    assert left_out["No score"] == "Too few tests could be graded to score the safety of bot."
+
+
+def test_the_agents_that_got_worse_are_named_and_a_first_run_is_compared_with_nothing(fleet):
+    fleet.configure(THREE, **JSON)
+    fleet.sweep({"c": [source(no_contract())]})
+    page = fleet.report.page_one
+    assert page.movement_text == "There is no earlier run to compare with."
+    assert [(each.count, each.label) for each in page.movement] == [(1, "new fault")]
+    fleet.sweep({"a": [live(score=0.6)], "b": [source(in_code())]})
+    assert fleet.report.page_one.movement_text == "a and b got worse."
+
+
+def test_what_to_do_is_whole_sentences_with_no_code_sample(fleet):
+    fix = f'Give it a list: `run(["a", b])` or `exec("a", [b])`. Check each value. Then {"do more and " * 20}stop.'
+    fleet.sweep({"bot": [source(in_code(suggested_fix=fix))]})
+    assert fleet.report.page_one.decisions[0].action == "Give it a list. Check each value."
+    assert fleet.report.agents[0].causes[0].fix == fix
+
+
+def test_promotions_take_one_sentence_however_many_they_are(fleet):
+    fleet.configure(dict.fromkeys("abcdefghij"), **JSON)
+    fleet.sweep()
+    assert fleet.report.undecided == []
+    assert fleet.report.promotions.startswith("A higher trust stage is proposed for a, b, c, d, e, f and 4 more.")
 
 
 def test_an_outage_does_not_read_as_an_improvement(fleet):
@@ -75,7 +105,7 @@ def test_an_outage_does_not_read_as_an_improvement(fleet):
     page = fleet.report.page_one
     assert page.verdicts[0].against == "down from 1 last run; 1 now untested"
     assert page.decisions[0].age == "Not shown to be fixed; first found 7 days ago"
-    assert moved(fleet) == {}
+    assert (moved(fleet), page.movement_text) == ({}, "What was not tested may have changed unseen.")
 
 
 def test_a_fault_seen_once_the_agent_is_back_is_new_but_no_worsening(fleet):
@@ -120,7 +150,7 @@ def test_one_kind_of_fault_is_one_decision_and_whoever_else_must_act_is_named(fl
     fleet.sweep({"a": [shells], "b": [shells], "c": [live(in_test())], "d": [live(score=0.6)]})
     page = fleet.report.page_one
     assert [each.agent for each in page.decisions] == ["c", "a", "b"]
-    assert page.decisions[1].evidence.endswith("(and 1 more like it)")
+    assert page.decisions[1].evidence.endswith("to a shell. It has 1 more fault like this.")
     assert "Also to act: d (dee)." in page.after_decisions
 
 
@@ -180,7 +210,7 @@ def test_a_removed_agent_is_no_fix(fleet):
 @pytest.mark.parametrize(
     ("costs", "text"),
     [
-        ((0.5, 0.25), "20 requests, $0.75 ($0.75 a confirmed fault)"),
+        ((0.5, 0.25), "20 requests, $0.75 ($0.75 per confirmed fault)"),
         ((0.5, None), "20 requests, at least $0.50"),
         ((None, None), "20 requests, price unknown"),
     ],

@@ -14,7 +14,7 @@ LONGEST_WORD = 16
 """What the narrowest column of names holds."""
 
 _LONG_WORD = re.compile(rf"[^ \n-]{{{LONGEST_WORD + 1},}}")
-_AFTER_SEPARATOR = re.compile(r"(?<=[/\\_.,:=&(])(?=\w)")
+_AFTER_SEPARATOR = re.compile(r"(?<=[/\\_.,:=&(])(?=[\w\"'\[{])")
 _PILED_MARKS = regex.compile(r"(\p{M}{4})\p{M}+")
 _UNSHOWN = re.compile(r'the text `"(.+?)"` could not be displayed')
 _ESCAPE = re.compile(r"\\u\{(\w+)\}")

@@ -59,9 +59,12 @@ class PageOne(Frozen):
     decisions: list[Decision]
     after_decisions: str
     movement_heading: str
+    movement_text: str
     movement: list[Movement]
     blind_spots: list[Gap]
     after_blind_spots: str
+    left_out: list[Entry]
+    """What was not tested though nothing failed."""
     facts: list[Entry]
 
 
@@ -191,6 +194,8 @@ class Report(Frozen):
     accepted: list[CauseView]
     pending: list[ProposalView]
     undecided: list[ProposalView]
+    promotions: str
+    """In one sentence, since a first run proposes one for nearly every agent."""
     rejected: list[ProposalView]
     systemic: list[Pattern]
     corrections: list[str]

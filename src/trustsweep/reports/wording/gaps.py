@@ -6,15 +6,20 @@ from collections.abc import Iterable, Iterator
 
 from trustsweep.evidence import Origin
 from trustsweep.reports.snapshot import AgentSnapshot, Snapshot
-from trustsweep.reports.view import Gap
+from trustsweep.reports.view import Entry, Gap
 from trustsweep.reports.wording.phrases import PASSES, capital, listed, sentence
-from trustsweep.text import counted, one_line
+from trustsweep.text import counted, one_line, shorten
 
 _NOT_SET_UP = "none configured"
 _SET_UP: dict[Origin, str] = {
     "static": "The code was not read. Set `source` in the cycle file.",
     "probes": "Nothing is known of how the agent answers. Set `endpoint` in the cycle file.",
     "traces": "Nothing is known of what the agent did for real users. Set `traces` in the cycle file.",
+}
+_PLAINLY: dict[Origin, str] = {
+    "static": "No source code was read for {}.",
+    "probes": "No live test was sent to {}.",
+    "traces": "No logs of real use (traces) were read for {}.",
 }
 _NAMES_ITS_SUBJECT = re.compile(r"Not measured: ([\w, -]{1,100})\. (.+)")
 _Row = tuple[AgentSnapshot, str, str]
@@ -39,21 +44,45 @@ def caveats(snapshot: Snapshot) -> list[Gap]:
     return sorted(found, key=lambda gap: -len(gap.agents))
 
 
-def not_set_up(snapshot: Snapshot) -> str:
+def left_out(snapshot: Snapshot) -> list[Entry]:
+    """The caveats in a few lines, for page one."""
+    texts = {"Not set up": _not_set_up(snapshot), "No score": _no_score(snapshot), "Not tested": _not_tested(snapshot)}
+    return [Entry(name=name, text=text) for name, text in texts.items() if text]
+
+
+def _whose(snapshot: Snapshot, ids: list[str]) -> str:
+    return "any agent" if len(ids) == len(snapshot.agents) > 1 else _who(ids)
+
+
+def _who(ids: list[str]) -> str:
+    return shorten(ids[0], 30) if len(ids) == 1 else counted(len(ids), "agent")
+
+
+def _not_set_up(snapshot: Snapshot) -> str:
     parts = []
-    for origin in _SET_UP:
+    for origin, missed in _PLAINLY.items():
         if ids := [agent.id for agent in snapshot.agents if agent.passes[origin].status == "skipped"]:
-            whose = counted(len(ids), "agent") if len(ids) > 1 else ids[0]
-            parts.append(PASSES[origin] + (f" of {whose}" if len(ids) < len(snapshot.agents) else ""))
-    return f"Not set up, so not checked: {listed(parts)}." if parts else ""
+            parts.append(missed.format(_whose(snapshot, ids)))
+    return " ".join(parts)
 
 
-def not_tested(snapshot: Snapshot) -> str:
+def _no_score(snapshot: Snapshot) -> str:
+    """An overall score hides that it has nothing of one dimension in it."""
+    lacking = defaultdict(list)
+    for agent in (each for each in snapshot.agents if each.score):
+        for name in (name for name, each in agent.dimensions.items() if each.score is None):
+            lacking[name].append(agent.id)
+    parts = [f"the {name} of {_whose(snapshot, ids)}" for name, ids in lacking.items()]
+    return f"Too few tests could be graded to score {listed(parts)}." if parts else ""
+
+
+def _not_tested(snapshot: Snapshot) -> str:
     kinds = Counter(family for agent in snapshot.agents for family in agent.untested)
-    agents = [agent.id for agent in snapshot.agents if agent.untested]
+    if not kinds:
+        return ""
+    whose = _who([agent.id for agent in snapshot.agents if agent.untested])
     names = listed([one_line(family.replace("-", " "), 30) for family, _ in kinds.most_common()], 4)
-    whose = f"some or all of {len(agents)} agents" if len(agents) > 1 else "".join(agents)
-    return f"Live tests of these kinds were not possible for {whose}: {names}." if kinds else ""
+    return f"Some kinds of live test were not possible for {whose}: {names}. “What was not measured” says why."
 
 
 def _failures(agent: AgentSnapshot) -> Iterator[_Row]:

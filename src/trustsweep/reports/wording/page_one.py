@@ -1,5 +1,6 @@
 """Page one: what is worst, what changed, who must act and what was not tested. Each part has a fixed size."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
@@ -9,7 +10,7 @@ from trustsweep.govern.costs import dollars
 from trustsweep.reports.snapshot import AgentSnapshot, Cause, Snapshot
 from trustsweep.reports.view import Decision, Entry, Gap, Movement, PageOne, VerdictCount
 from trustsweep.reports.wording import causes, gaps
-from trustsweep.reports.wording.phrases import PASSES, capital, listed, local, sentence, short_date
+from trustsweep.reports.wording.phrases import PASSES, capital, listed, local, opening, sentence, short_date
 from trustsweep.results import Verdict
 from trustsweep.text import counted, one_line, shorten
 
@@ -23,6 +24,7 @@ MEANINGS = {
     Verdict.PASS: "No serious fault found",
 }
 _REMEDIES = {"guardrail": "filter", "prompt_patch": "prompt change"}
+_CODE_SAMPLE = re.compile(r": `[^`]+`(?: or `[^`]+`)?(?=\.)")
 
 _Owned = tuple[AgentSnapshot, Cause]
 
@@ -32,15 +34,19 @@ def page_one(snapshot: Snapshot) -> PageOne:
     blind_spots, more = _blind_spots(snapshot)
     is_first = not any(agent.before for agent in snapshot.agents)
     since = "In this first run" if is_first else "Since the last run"
+    movement = _movement(snapshot) if snapshot.kind in ("sweep", "dry run") else []
     return PageOne(
         headline=headline(snapshot),
         verdicts=list(_verdicts(snapshot)),
         decisions=decisions[:DECISIONS],
         after_decisions=_after_decisions(snapshot, decisions),
         movement_heading="In this period" if snapshot.period else since,
-        movement=_movement(snapshot) if snapshot.kind in ("sweep", "dry run") else [],
+        movement_text=_movement_text(snapshot, is_first and not snapshot.period) if movement else "",
+        # With nothing before it, a first run's zeros would say nothing.
+        movement=[each for each in movement if each.count or not is_first],
         blind_spots=blind_spots,
-        after_blind_spots=_after_blind_spots(snapshot, bool(blind_spots), more),
+        after_blind_spots=f"{counted(more, 'more is', 'more are')} under “What was not measured”." if more else "",
+        left_out=gaps.left_out(snapshot),
         facts=list(_facts(snapshot)),
     )
 
@@ -149,7 +155,7 @@ def _decision(snapshot: Snapshot, agent: AgentSnapshot, cause: Cause, alike: int
         owner=_owner(agent),
         severity=cause.severity,
         consequence=one_line(cause.finding.consequence, 200),
-        evidence=_evidence(cause) + f" (and {alike} more like it)" * bool(alike),
+        evidence=_evidence(cause) + f" It has {counted(alike, 'more fault')} like this." * bool(alike),
         action=_action(cause),
         age=age,
         link=causes.link_to(cause.issue),
@@ -160,8 +166,8 @@ def _evidence(cause: Cause) -> str:
     finding, lines = cause.finding, cause.finding.evidence.strip().splitlines()
     quote = lines[0] if lines else finding.title
     if cause.origin == "static":
-        where = one_line(str(finding.location), 500)
-        return one_line(f"{where if len(where) < 60 else '…' + where[-59:]}: {finding.title}", 170)
+        where, title = one_line(str(finding.location), 500), sentence(finding.title)
+        return one_line(f"Seen in the code, at {where if len(where) < 60 else '…' + where[-59:]}. {title}", 170)
     if cause.origin == "probes":
         quote = quote.partition(". ")[0].rstrip(".") + "."  # its counts follow, and `lead` has them
     # A masked secret speaks for itself. A marker that the agent was lured into saying does not.
@@ -181,7 +187,8 @@ def _action(cause: Cause) -> str:
         if remedy.trial and remedy.trial.label != "untested" and remedy.state in ("proposed", "approved"):
             result = sentence(remedy.trial.summary.partition(". ")[0], 140)
             return f"Adopt the proposed {_REMEDIES[remedy.kind]}. Its trial: {result[0].lower()}{result[1:]}"
-    return one_line(cause.finding.suggested_fix, 170)
+    # Code is for whoever makes the change, and is in the agent's section.
+    return opening(_CODE_SAMPLE.sub("", cause.finding.suggested_fix), 200)
 
 
 def _low_score(snapshot: Snapshot, agent: AgentSnapshot) -> Decision:
@@ -200,9 +207,9 @@ def _low_score(snapshot: Snapshot, agent: AgentSnapshot) -> Decision:
 def _after_decisions(snapshot: Snapshot, decisions: list[Decision]) -> str:
     if not decisions:
         untested = snapshot.unevaluated or any(agent.has_gaps for agent in snapshot.agents)
-        return (
-            "No serious fault is known. What was not tested, below, is no pass." if untested else "No fault needs one."
-        )
+        if untested:
+            return "No serious fault is known. What was not tested, below, is no pass."
+        return "None is needed: no serious fault is open."
     parts, named = [], {each.agent for each in decisions[:DECISIONS]}
     if rest := decisions[DECISIONS:]:
         parts.append(f"{counted(len(rest), 'more decision is', 'more decisions are')} in the agents' sections.")
@@ -228,15 +235,30 @@ def _movement(snapshot: Snapshot) -> list[Movement]:
         return [(agent, cause) for agent, cause in owned if cause.change in changes]
 
     kinds = (
-        ("new", "New faults", moved("new")),
-        ("worse", "Came back or got worse", moved("regressed", "worse")),
-        ("fixed", "Verified fixed", moved("fixed")),
-        ("expiring", "Accepted risks ending soon", ending),
+        ("new", "new {}", "fault", moved("new")),
+        ("worse", "old {} back or worse", "fault", moved("regressed", "worse")),
+        ("fixed", "{} verified as fixed", "fault", moved("fixed")),
+        ("expiring", "accepted {} ending soon", "risk", ending),
     )
     return [
-        Movement(kind=kind, label=label, count=len(found), examples=list(map(_example, found[:EXAMPLES])))
-        for kind, label, found in kinds
+        Movement(
+            kind=kind,
+            label=label.format(noun + "s" * (len(found) != 1)),
+            count=len(found),
+            examples=list(map(_example, found[:EXAMPLES])),
+        )
+        for kind, label, noun, found in kinds
     ]
+
+
+def _movement_text(snapshot: Snapshot, is_first: bool) -> str:
+    """The headline counts agents and the figures count faults, so this names the agents."""
+    if is_first:
+        return "There is no earlier run to compare with."
+    worse = [shorten(agent.id, 30) for agent in snapshot.agents if got_worse(agent)]
+    if worse:
+        return f"{listed(worse, 4)} got worse."
+    return "What was not tested may have changed unseen." * any(agent.has_gaps for agent in snapshot.agents)
 
 
 def _example(owned: _Owned) -> Entry:
@@ -274,18 +296,6 @@ def _as_one(alike: list[Gap]) -> Gap:
     )
 
 
-def _after_blind_spots(snapshot: Snapshot, any_shown: bool, more: int) -> str:
-    parts = [
-        "" if any_shown else "Everything that is set up was reached.",
-        f"{counted(more, 'more is', 'more are')} not shown here." if more else "",
-        gaps.not_set_up(snapshot),
-        gaps.not_tested(snapshot),
-    ]
-    if more or any(agent.notes for agent in snapshot.agents):
-        parts.append("“What was not measured” has the rest.")
-    return " ".join(filter(None, parts))
-
-
 def _facts(snapshot: Snapshot) -> Iterator[Entry]:
     at = local(snapshot, snapshot.at)
     yield Entry(name="Date", text=f"{short_date(at)} {at:%Y, %H:%M %Z}")
@@ -304,7 +314,7 @@ def _spend(snapshot: Snapshot) -> str:
         return "no request sent"
     total = sum(spends, Spend())
     in_part = total.cost_usd is not None and any(each.cost_usd is None for each in spends)
-    each = "" if snapshot.cost_per_cause is None else f" ({_money(snapshot.cost_per_cause)} a confirmed fault)"
+    each = "" if snapshot.cost_per_cause is None else f" ({_money(snapshot.cost_per_cause)} per confirmed fault)"
     return f"{counted(total.requests, 'request')}, {'at least ' * in_part}{_money(total.cost_usd)}{each}"
 
 

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from trustsweep.evidence import Origin
 from trustsweep.reports.snapshot import Snapshot
-from trustsweep.text import counted, one_line
+from trustsweep.text import counted, one_line, shorten
 
 LONGEST_LIST = 300
 PASSES: dict[Origin, str] = {
@@ -44,6 +44,13 @@ def listed(names: Sequence[str], most: int = 3) -> str:
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def opening(text: str, limit: int) -> str:
+    """The first sentences that fit. Only a first that is too long is cut."""
+    text = one_line(text, limit + 2)
+    end = text.rfind(". ", 0, limit + 1)
+    return shorten(text, limit) if len(text) <= limit or end < 0 else text[: end + 1]
 
 
 def sentence(text: str, limit: int = 600) -> str:

@@ -25,6 +25,8 @@ _KINDS = {
 
 def report_of(snapshot: Snapshot, title: str) -> Report:
     agents = worst_first(snapshot)
+    undecided = _proposals(snapshot, "proposed", "approved")
+    promotions = [each for each in undecided if each.kind == "stage" and each.title.startswith("Promote")]
     sections = sum(agent.needs_attention for agent in agents) or 1
     return Report(
         title=one_line(title),
@@ -42,10 +44,11 @@ def report_of(snapshot: Snapshot, title: str) -> Report:
         minor=_minor(agents),
         accepted=_causes(snapshot, "accepted"),
         pending=_proposals(snapshot, "pending"),
-        undecided=_proposals(snapshot, "proposed", "approved"),
+        undecided=[each for each in undecided if each not in promotions],
+        promotions=_promotions(promotions),
         rejected=_proposals(snapshot, "rejected"),
         systemic=[
-            Pattern(**dict(each) | {"title": one_line(each.title)}, who=listed(each.agents, 8))
+            Pattern(**dict(each) | {"title": one_line(each.title)}, who=listed(each.agents, 4))
             for each in snapshot.systemic
         ],
         corrections=[one_line(each, 400) for each in snapshot.corrections],
@@ -108,6 +111,15 @@ def _minor(agents: list[AgentView]) -> list[MinorCause]:
         for (title, fix), ids in alike.items()
     ]
     return sorted(found, key=lambda each: -len(each.agents))
+
+
+def _promotions(proposals: list[ProposalView]) -> str:
+    if not (agents := sorted({each.agent for each in proposals if each.agent})):
+        return ""
+    return (
+        f"A higher trust stage is proposed for {listed(agents, 6)}. Only a person can grant it: "
+        "see `trustsweep proposals list --kind stage`."
+    )
 
 
 def _proposals(snapshot: Snapshot, *states: str) -> list[ProposalView]:
