@@ -15,7 +15,9 @@ _NO_CALLS_HOME = {
 
 def configure_prefect() -> None:
     """Call before importing Prefect. Child processes inherit the result."""
-    for name, value in (_NO_CALLS_HOME | {"PREFECT_HOME": str(home() / "prefect")}).items():
+    # Prefect's own temporary server would have no password.
+    own = {"PREFECT_HOME": str(home() / "prefect"), "PREFECT_SERVER_EPHEMERAL_ENABLED": "false"}
+    for name, value in (_NO_CALLS_HOME | own).items():
         os.environ.setdefault(name, value)
 
 
