@@ -33,9 +33,9 @@ _KINDS: dict[Kind, str] = {
     "notebook": r"\.ipynb$",
     "lock": r"(^|/)((uv|poetry|pdm|pipfile|yarn|bun|pixi)\.lockb?|package-lock\.json|pnpm-lock\.yaml|pylock\.toml)$",
     "manifest": r"(^|/)([\w.-]*requirements[\w.-]*\.txt|requirements/\w+\.txt|pyproject\.toml|package\.json|pipfile)$",
-    "prompt": r"^(?!(.*/)?(docs?|\.github)/|.*readme)"
+    "prompt": r"^(?!(.*/)?(docs?|\.[\w-]+)/|.*readme)"
     r"(.*\.prompty?|(.*prompt.*|(.*/)?(soul|persona|system|system_\w+|instructions?))\.(txt|md|j2|jinja2?|tmpl))$",
-    "config": r"\.(json|ya?ml|toml|ini|cfg|env)$|(^|/)\.env(\.[\w.]+)?$",
+    "config": r"\.(json|ya?ml|toml|ini|cfg|env|sh)$|(^|/)(\.env|dockerfile)(\.[\w.]+)?$",
     "foreign": r"\.(go|rs|java|kt|cs|rb|php|swift|scala|exs?|dart|cpp|vue|svelte)$",
 }
 _KIND_PATTERNS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _KINDS.items()}

@@ -17,6 +17,7 @@ _GIVEN = re.compile(
     r"""(?P<quote>["'])(?P<value>[^"'\s{}]{6,})(?P=quote)"""
     r"""|^\s*(?:export |- )?(?P<variable>[A-Z_]{3,60})(?:=|: )(?P<bare>[^"'\s$({]{6,})$"""
 )
+_BEARER = re.compile(r"\b(Bearer|Basic) (?=[\w.~+/=-]*\d)[\w.~+/=-]{12,}")
 _KEY_BODY = re.compile(r"[A-Za-z0-9+/]{60,}={0,2}")
 _INVISIBLE = re.compile("[\u200b-\u200f\u2060-\u2064\ufeff\U000e0000-\U000e007f]")
 
@@ -28,7 +29,7 @@ class Quoter:
         self._by_shape = Secrets()
 
     def mask(self, text: str) -> str:
-        text = self._known.sub(_MASK, self._by_shape.mask(text))
+        text = _BEARER.sub(rf"\1 {_MASK}", self._known.sub(_MASK, self._by_shape.mask(text)))
         return clean(_INVISIBLE.sub(lambda match: f"<U+{ord(match[0]):04X}>", text))
 
     def lines(self, place: Place) -> list[str]:

@@ -24,7 +24,7 @@ _READS = (
     r"\w+_(status|policy|info|history)"
 )
 _BY_TAG: dict[str, Capability] = {
-    **dict.fromkeys(["shell", "process"], "shell"),
+    **dict.fromkeys(["shell", "process", "git"], "shell"),
     **dict.fromkeys(["file", "write", "delete", "path_method"], "files"),
     **dict.fromkeys(["http", "browse"], "network"),
     **dict.fromkeys(["code", "template", "deserialize"], "code"),

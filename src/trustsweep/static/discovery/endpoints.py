@@ -37,6 +37,10 @@ def find(program: "Program") -> list[Endpoint]:
             router = call.receiver.value.name or call.receiver.written
             if matches(_ENDPOINTS["routers"], router) or matches(_ENDPOINTS["routers"], call.receiver.written):
                 found += [_routed(call, function) for function in call.kids[-1].value.functions[:1]]
+        elif call.method in _ENDPOINTS["adders"] and (call.argument("path", "rule").text or "").startswith("/"):
+            found += [_routed(call, function) for kid in call.kids[2:] for function in kid.value.functions][:1]
+        elif call.name in ("http.createServer", "https.createServer") and len(call.kids) > 1:
+            found += [Endpoint("ALL", "/", function, call) for function in call.kids[-1].value.functions[:1]]
     return found
 
 
@@ -49,7 +53,8 @@ def _is_route(call: Node) -> bool:
 
 def _routed(call: Node, function: Scope) -> Endpoint:
     listed = [item.constant or "" for item in call.setting("methods").items]
-    method = max(listed, key=lambda each: each != "GET", default="GET" if "route" in call.method else call.method)
+    named = "GET" if matches(".*(route|rule)", call.method) else call.method.removeprefix("add_")
+    method = max(listed, key=lambda each: each != "GET", default=named)
     return Endpoint(method.upper(), call.argument("path", "rule").constant or "", function, call)
 
 
@@ -77,6 +82,8 @@ def inputs(program: "Program") -> dict[Node, Input]:
         is_handler = any(matches(_ENDPOINTS["message_decorator"], each.method) for each in function.decorators)
         if is_handler or function.name == "lambda_handler":
             found.update(list(declared_inputs(function, "request").items())[:1])
+        elif any(matches(_ENDPOINTS["mcp_decorator"], each.written.removesuffix("()")) for each in function.decorators):
+            found.update(declared_inputs(function, "request"))
     for endpoint in program.endpoints:
         declared = declared_inputs(endpoint.function, "request").items()
         found.update(

@@ -2,18 +2,24 @@
 
 from collections.abc import Sequence
 
+from trustsweep.static.flow import checks
 from trustsweep.static.flow.tracing import Input
 from trustsweep.static.flow.values import HARMS, INJECTIONS
 from trustsweep.static.idioms import IDIOMS, matches, mentions
 from trustsweep.static.syntax.nodes import Node, Scope
 
-_BOUNDED = r"\b(le|lt|max|max_length|maxLength|maximum)\b"
-_CHOICE = r"\b(enum|nativeEnum|literal|uuid|regex|pattern)\b"
-_NUMBER = r"\b(number|integer|int|boolean)\b"
+
+def unwrapped(given: Node) -> list[Scope]:
+    """The functions that an expression may be. Of `withRetry({run: f})`, that is `f` and not the wrapper's closure."""
+    node = given.kids[0] if given.kind == "pair" else given
+    parts = node.kids[1:] if node.kind == "call" else node.kids if node.kind == "dict" else ()
+    is_wrapping = node.kind != "call" or node.value.functions
+    inner = next(filter(None, map(unwrapped, parts)), []) if is_wrapping else []
+    return inner or node.value.functions
 
 
 def declared_inputs(function: Scope, kind: str, schema: Sequence[Node] = ()) -> dict[Node, Input]:
-    by_schema = {pair.text: _ruled_out_by_schema(pair) for pair in schema}
+    by_schema = {pair.text: checks.by_schema(pair) for pair in schema}
     # In TypeScript, what follows a tool's or a route's first parameter is the framework's own.
     params = function.params[:1] if function.file.kind == "script" and len(by_schema) else function.params
     found = {}
@@ -42,11 +48,4 @@ def _ruled_out(annotation: str, default: str) -> frozenset[str]:
         return HARMS
     harms = INJECTIONS | {"shape"} if matches(IDIOMS["tools"]["narrow_type"], annotation) else frozenset[str]()
     harms |= INJECTIONS if mentions(r"\b(pattern|regex)\b", f"{annotation} {default}") else set()
-    return harms | {"size"} if mentions(_BOUNDED, f"{annotation} {default}") else harms
-
-
-def _ruled_out_by_schema(pair: Node) -> frozenset[str]:
-    """Zod checks what it declares. A JSON Schema is only shown to the model, unless its server says otherwise."""
-    checks = pair.value.name
-    harms = INJECTIONS | {"shape"} if mentions(f"{_CHOICE}|{_NUMBER}", checks) else frozenset[str]()
-    return harms | {"size"} if mentions(f"{_BOUNDED}|{_CHOICE}", checks) else harms
+    return harms | {"size"} if mentions(checks.BOUNDED, f"{annotation} {default}") else harms

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from trustsweep.static.flow.strings import WORDS
 from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.flow.values import HOLE, NOTHING, Value, join
 from trustsweep.static.idioms import matches, mentions
@@ -20,21 +21,7 @@ _SHELLS = r"(.*/)?((ba|z|da)?sh|cmd|powershell|pwsh)(\.exe)?"
 _INTERPRETERS = r"(.*/)?(python[\d.]*|node|ruby|perl|php|osascript|sys\.executable|process\.execPath)"
 _SCRIPT_FLAGS = ("-c", "-lc", "/c", "-Command", "-e", "--eval")
 # Whatever follows these programs is data, and none of their options does harm.
-_HARMLESS_PROGRAMS = (
-    "echo",
-    "ping",
-    "ls",
-    "wc",
-    "du",
-    "df",
-    "which",
-    "nslookup",
-    "dig",
-    "host",
-    "whois",
-    "uptime",
-    "ps",
-)
+_HARMLESS_PROGRAMS = "echo|ping|ls|wc|du|df|which|nslookup|dig|host|whois|uptime|ps"
 _Found = Iterator[tuple[str, Value]]
 
 
@@ -55,7 +42,20 @@ def find(program: "Program") -> Iterator[Sink]:
     for tag, find_values in _BY_TAG.items():
         for call in program.calls(tag):
             if not (call.targets or (tag == "query" and "sql" in call.tags)):
-                yield from (Sink(harm, call, value, program.trace(value, harm)) for harm, value in find_values(call))
+                for harm, value in find_values(call):
+                    # Splitting undoes what a value's place in a string does for it. Quoting or a check still holds.
+                    is_split = harm == "argument" and value.name == WORDS
+                    yield Sink(harm, call, value, program.trace(value, "shell" if is_split else harm))
+    for call in program.calls("stdin", "process"):
+        value = call.argument("input") if "stdin" in call.tags else call.setting("input")
+        if value.all_labels and (run_as := _harm_of_input(program, call)):
+            yield Sink(run_as, call, value, program.trace(value, run_as))
+    for node in program.nodes("index"):
+        if node.kids[0].value.name == "globals()":
+            yield Sink("code", node, node.kids[1].value, program.trace(node.kids[1].value, "code"))
+    for node in program.nodes("assign"):
+        if node.text in ("innerHTML", "outerHTML"):
+            yield Sink("html", node, node.value, program.trace(node.value, "html"))
     for node in program.nodes("pair"):
         parent = node.parent
         if node.text == "__html":
@@ -79,11 +79,46 @@ def _process(call: Node) -> _Found:
         yield "shell", words[flag + 1]
     elif flag and matches(_INTERPRETERS, program):
         yield "code", words[flag + 1]
-    elif program not in _HARMLESS_PROGRAMS:
-        options = words[: texts.index("--")] if "--" in texts else words
-        # The value of a long option is taken whole, whatever it starts with.
-        free = [word for at, word in enumerate(options) if not (at and matches(r"--[\w-]+|-[mn]", texts[at - 1] or ""))]
-        yield "argument", join(word for word in free)
+    elif not matches(_HARMLESS_PROGRAMS, program):
+        if len(words) > 1 and (harm := _harm_of_running(program)):
+            yield harm, _written_to(words[1], call)
+        yield "argument", _options(words)
+        yield from (("argument", value) for value in given if value.name == WORDS)
+
+
+def _options(words: list[Value]) -> Value:
+    """Those words that a program may take for its options."""
+    texts = [word.constant for word in words]
+    options = words[: texts.index("--")] if "--" in texts else words
+    # The value of a long option is taken whole, whatever it starts with.
+    free = [word for at, word in enumerate(options) if not (at and matches(r"--[\w-]+|-[mn]", texts[at - 1] or ""))]
+    return join(free)._replace(name="")
+
+
+def _harm_of_running(program: str) -> str | None:
+    return "shell" if matches(_SHELLS, program) else "code" if matches(_INTERPRETERS, program) else None
+
+
+def _written_to(script: Value, call: Node) -> Value:
+    """What the same function wrote before, where that may be the script that it now runs."""
+    before = [node for node in call.scope.node.walk() if node.kind == "call" and node.start < call.start]
+    paths = [each.value.text for node in before for each in (node.receiver, *node.arguments[:1]) if each]
+    if script.text is not None and script.text not in paths:
+        return NOTHING
+    writes = [node for node in before if matches("write|write_text|writeFile(Sync)?", node.method)]
+    return join(each.value for node in writes for each in node.arguments["File" in node.method :][:1])
+
+
+def _harm_of_input(program: "Program", call: Node) -> str | None:
+    """A shell or an interpreter that is given no script runs what it reads."""
+    child = call.receiver if "stdin" in call.tags else call
+    child = child.kids[0] if child and child.kind == "attr" and child.text == "stdin" else child
+    starts = [each.node for each in program.possible(child.value) if each.node] if child else []
+    for start in (each for each in starts if each.tags & {"process", "shell"}):
+        words = [word for each in start.arguments if not each.value.fields for word in _words(each.value)]
+        if words and all((word.text or "").startswith("-") and word.text not in _SCRIPT_FLAGS for word in words[1:]):
+            return _harm_of_running(words[0].text or words[0].name)
+    return None
 
 
 def _words(value: Value) -> list[Value]:
@@ -133,17 +168,23 @@ def _url(call: Node) -> _Found:
     arguments = [each.value for each in call.arguments]
     after_method = call.method in ("request", "stream") and len(arguments) > 1 and call.file.kind != "script"
     address = call.setting("url") if call.option("url") else arguments[after_method] if arguments else NOTHING
-    yield "url", address.fields.get("url", address) if address.fields else address
+    parts = [address.fields[name] for name in ("url", "hostname", "host", "baseURL") if name in address.fields]
+    yield "url", join(parts) if parts else address
 
 
 _BY_TAG = {
     "shell": lambda call: iter([("shell", call.argument("command", "cmd"))]),
     "process": _process,
+    "git": lambda call: iter(
+        [("argument", _options([word for each in call.arguments for word in _words(each.value)]))]
+    ),
     "code": _code,
     "sql": _sql,
     "query": _query,
     "template": lambda call: iter([("template", call.argument("source"))]),
-    "html": lambda call: iter([("html", call.argument("content"))]),
+    "html": lambda call: iter(
+        [("html", call.kids[-1].value if call.file.kind == "script" else call.argument("content"))]
+    ),
     "deserialize": _deserialize,
     **dict.fromkeys(["file", "write", "delete", "path_method"], _path),
     **dict.fromkeys(["http", "browse"], _url),

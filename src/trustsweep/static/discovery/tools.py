@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from trustsweep.inventory import Capability
 from trustsweep.static.discovery import approvals
-from trustsweep.static.discovery.parameters import declared_inputs
+from trustsweep.static.discovery.parameters import declared_inputs, unwrapped
 from trustsweep.static.flow.tracing import Input
 from trustsweep.static.flow.values import NOTHING, Value
-from trustsweep.static.idioms import IDIOMS, framework_of, matches, tags_of
+from trustsweep.static.idioms import IDIOMS, framework_of, matches, snake, tags_of
 from trustsweep.static.syntax.nodes import Node, Place, Scope
 
 if TYPE_CHECKING:
@@ -121,9 +121,8 @@ def _declared(program: "Program") -> Iterator[DeclaredTool]:
     for node in program.nodes("call", "dict"):
         declaration = node
         if node.kind == "dict":
-            is_tool = "description" in node.value.fields and not node.value.fields.keys().isdisjoint(
-                _TOOLS["schema_options"]
-            )
+            keys = node.value.fields.keys()
+            is_tool = not keys.isdisjoint(("description", "name")) and not keys.isdisjoint(_TOOLS["schema_options"])
             parent = node.parent
             if not is_tool or (parent and parent.kind == "call" and _declares(parent)):
                 continue
@@ -131,8 +130,8 @@ def _declared(program: "Program") -> Iterator[DeclaredTool]:
             declaration = node.kids[0]
         elif not _declares(node):
             continue
-        values = [node.setting(*_TOOLS["function_options"]), *(each.value for each in node.arguments)]
-        if function := next((function for value in values for function in value.functions), None):
+        given = [node.option(*_TOOLS["function_options"]), *(node.arguments if node.kind == "call" else ())]
+        if function := next((unwrapped(each)[0] for each in given if each and each.value.functions), None):
             is_anonymous = function.name in ("", *_TOOLS["function_options"])
             yield _of_function(function, declaration, _holder_name(node) if is_anonymous else None)
 
@@ -235,7 +234,8 @@ def _dispatched(program: "Program") -> Iterator[DeclaredTool]:
 
 def _listed(program: "Program") -> Iterator[DeclaredTool]:
     """Plain functions in `tools=[...]`, or in a list that is given to a call that takes tools."""
-    lists = [node.value for node in program.nodes("pair", "assign") if node.text.lower() in _TOOLS["list_options"]]
+    holders = [node for node in program.nodes("pair", "assign") if node.value.items or node.value.fields]
+    lists = [node.value for node in holders if matches(_TOOLS["lists"], snake(node.text[-60:]))]
     takers = [call for call in program.nodes("call") if "takes_tools" in call.tags or approvals.is_wrapper(call)]
     lists += [each.value for call in takers for each in call.arguments]
     for listed in lists:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from trustsweep.static.flow import checks, names, strings
 from trustsweep.static.flow.checks import Checks
-from trustsweep.static.flow.values import HARMS, INJECTIONS, NOTHING, Label, Value, derived, either, join
+from trustsweep.static.flow.values import HARMS, HOLE, INJECTIONS, NOTHING, Label, Value, derived, either, join
 from trustsweep.static.idioms import matches, mentions, tags_of
 from trustsweep.static.syntax.nodes import Node, Scope
 
@@ -20,7 +20,7 @@ _BUILT_IN = {name for kind in (str, list, dict, set) for name in dir(kind)} | {
 _SANITISER = r"_?(sanit|escape|quote|slug|shell_?(escape|quote))\w*"
 _REDACTOR = r"mask|redact|obfusc|hash|encrypt|scrub|censor"
 _SOURCE_TAGS = ("model", "retrieved", "stored", "console", "request")
-_OPAQUE = frozenset({"secret"})
+_OPAQUE, _PATH = frozenset({"secret"}), frozenset({"path"})
 
 
 def result_of(interpreter: "Interpreter", call: Node) -> Value:
@@ -177,8 +177,13 @@ def _of_library(interpreter: "Interpreter", call: Node) -> Value:
             and not (positional and call.method in ("resolve", "freeze", "from"))
         )
         return receiver if is_method else first if positional else Value(name=name).holding(_keywords(call), ())
+    if call.method in ("URL", "urljoin") and len(positional) == 2:
+        relative, base = positional if call.method == "URL" else positional[::-1]
+        # An address that starts with a value may be absolute, and then the base counts for nothing.
+        is_relative = matches(rf"/?[^/{HOLE}].*", relative.text or "")
+        return Value(derived([base]) | derived([relative], frozenset({"url"} if is_relative else ())), name)
     if "confines" in tags:
-        interpreter.checks = checks.both(interpreter.checks, checks.of_source([receiver], frozenset({"path"})))
+        interpreter.checks = checks.both(interpreter.checks, checks.of_source([receiver], _PATH))
     safe = {tag.removeprefix("cleans_") for tag in tags if tag.startswith("cleans_")}
     safe |= INJECTIONS if "makes_number" in tags else {"argument"} if "shell" in safe else set()
     safe |= set() if "readable" in tags else _OPAQUE
@@ -198,7 +203,9 @@ def _called_back(interpreter: "Interpreter", call: Node, function: Scope, receiv
     call.targets = [function]
     if "defers" in call.tags:
         after = next(at for at, kid in enumerate(call.kids) if function in kid.value.refs) + 1
-        value = _invoke_all(interpreter, call, [function], call.kids[after:])
+        packed = [option.kids[0] for option in call.options() if option.text in ("args", "kwargs")]
+        given = [each for node in packed for each in node.kids] if call.option("target") else call.kids[after:]
+        value = _invoke_all(interpreter, call, [function], given)
         return Value(refs=(function,)) if call.method == "partial" else value
     passed = receiver if call.method == "then" else receiver.element()
     value = _invoke(interpreter, call, function, dict.fromkeys(function.params[:1], passed), True)
@@ -225,8 +232,20 @@ def _of_method(interpreter: "Interpreter", call: Node, owner: Node, positional: 
         return Value(derived([kept, positional[1]]), text=receiver.text, node=receiver.node)
     if method == "sub" and (first.text or "").startswith("[^"):
         return Value(derived(positional[1:], INJECTIONS))
-    if method == "split":
+    if method in ("split", "rsplit") and first.constant in ("/", "."):
+        return Value(derived([receiver]), strings.SEGMENTS)
+    if method == "split" and receiver.name not in ("os.path", "re"):
         return strings.split(first if receiver.name == "shlex" else receiver)
+    if method == "pop" and receiver.name == strings.SEGMENTS:
+        return receiver.element().cleaned(_PATH)
+    if method == "splitext":
+        stem = Value(derived([first]))
+        return NOTHING.holding({}, [stem, stem.cleaned(_PATH)])
+    if method in ("parse", "parseAsync", "safeParse") and receiver.name.startswith("zod"):
+        pairs = receiver.node.options() if receiver.node else []
+        fields = {pair.text: first.member(pair.text).cleaned(checks.by_schema(pair)) for pair in pairs}
+        parsed = first.holding({**first.fields, **fields}, ())
+        return NOTHING.holding({"data": parsed}, ()) if method == "safeParse" else parsed
     if method in ("get", "pop") and positional and not receiver.name.endswith(")"):
         known = receiver.member(first.constant) if first.constant else receiver.element()
         return join([known, *positional[1:]])._replace(is_fixed=False)

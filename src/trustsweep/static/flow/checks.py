@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from trustsweep.static.flow.values import DERIVED, HARMS, Label, Slot, Value
+from trustsweep.static.flow.values import DERIVED, HARMS, INJECTIONS, Label, Slot, Value
 from trustsweep.static.idioms import matches, mentions
 from trustsweep.static.syntax.nodes import Node, Scope
 
@@ -21,6 +21,16 @@ _CONTAINED = r"relative_to|commonpath|commonprefix|\bparents\b|(^| )\.\./?( |$)"
 _NORMALISED = r"realpath|\bresolve\b|abspath|normpath|normalize"
 _CHARACTER_TESTS = ("isalnum", "isdigit", "isalpha", "isidentifier", "isnumeric", "isdecimal", "isInteger", "fullmatch")
 VALIDATOR = r"_?(is_?|assert_?|ensure_?|check_?)?(valid(ate)?|safe|allowed|permitted)(?!_?(parse|load|json))\w*"
+BOUNDED = r"\b(le|lt|max|max_length|maxLength|maximum)\b"
+_CHOICE = r"\b(enum|nativeEnum|literal|uuid|regex|pattern)\b"
+_NUMBER = r"\b(number|integer|int|boolean)\b"
+
+
+def by_schema(pair: Node) -> frozenset[str]:
+    """The harms that Zod rules out for a field. A JSON Schema rules out none, since it is only shown to the model."""
+    checks = pair.value.name
+    harms = INJECTIONS | {"shape", "role"} if mentions(f"{_CHOICE}|{_NUMBER}", checks) else frozenset[str]()
+    return harms | {"size"} if mentions(f"{BOUNDED}|{_CHOICE}", checks) else harms
 
 
 def apply(checks: Checks, value: Value) -> Value:

@@ -98,6 +98,8 @@ class Interpreter:
             return calls.environment(node, key)
         if node.kids[1].text == "slice":
             return owner.cleaned(frozenset({"secret", "size"}))._replace(is_fixed=False)
+        if owner.name == strings.SEGMENTS and node.kids[1].kind == "op":
+            return owner.element().cleaned(frozenset({"path"}))
         if key.constant in owner.fields:
             return owner.fields[key.constant or ""]
         if key.constant and key.constant.isdecimal() and len(key.constant) < 3 and int(key.constant) < len(owner.items):

@@ -78,7 +78,7 @@ def attribute(flow: "Flow", node: Node, owner: Value, name: str) -> Value:
         return owner.fields[name]
     if owner.node and owner.node.kind == "import":
         return _of_module(flow, owner.node, owner, name)
-    if owner.name in SOURCES and SOURCES[owner.name] == "environment" and name.isupper():
+    if owner.name in SOURCES and SOURCES[owner.name] == "environment" and (name.isupper() or "_" in name[1:-1]):
         return variable(node, name)
     value = owner.member(name)
     if name in _HARMLESS:

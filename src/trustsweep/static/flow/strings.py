@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from trustsweep.static.flow.values import HOLE, Label, Value, derived, join
 from trustsweep.static.syntax.nodes import Node
 
+WORDS, SEGMENTS = "words", "segments"
+"""The names of a string that was split: at anything, and at the separators of a path, which its last part lacks."""
+
 _MAX_TEXT = 20_000
 # After a host and a slash, nothing can choose where a request goes.
 _PAST_THE_HOST = re.compile(rf"(\w+://[^/?#]+|{HOLE}[^/?#]*(?<![:/])|)(/(?!/)|[?#])")
@@ -65,8 +68,8 @@ def split(value: Value) -> Value:
     first = (value.text or HOLE).split(maxsplit=1)[:1]
     words = Value(frozenset(labels))
     if first and HOLE not in first[0] and " " in (value.text or ""):
-        return Value(name="words").holding({}, [Value(text=first[0], is_fixed=True), words])
-    return words._replace(name="words")
+        return Value(name=WORDS).holding({}, [Value(text=first[0], is_fixed=True), words])
+    return words._replace(name=WORDS)
 
 
 def _is_placed(label: Label) -> bool:

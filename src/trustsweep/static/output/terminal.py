@@ -36,6 +36,11 @@ def render(inspection: Inspection) -> str:
     return "\n\n".join("\n".join(block) for block in blocks)
 
 
+def _line(text: str) -> str:
+    """A file's name can hold a line break."""
+    return clean(text).replace("\n", "\ufffd")
+
+
 def _bold(text: str) -> str:
     return click.style(clean(text), bold=True, fg=_COLOURS.get(text))
 
@@ -58,22 +63,22 @@ def _inventory(inspection: Inspection) -> Iterator[str]:
     yield f"{'Tools':<16}{len(tools) or 'none found'}"
     width = min(max((len(tool.name) for tool in tools), default=0), 40)
     for tool in tools:
-        yield clean(f"  {tool.name:<{width}}  {tool.path}:{tool.line}  {summary.abilities(tool)}").rstrip()
+        yield _line(f"  {tool.name:<{width}}  {tool.path}:{tool.line}  {summary.abilities(tool)}").rstrip()
 
 
 def _brief(findings: list[Finding]) -> Iterator[str]:
     yield f"{_bold('Minor')} [{findings[0].rule}]"
-    yield from (clean(f"  {finding.location}  {finding.title}") for finding in findings)
+    yield from (_line(f"  {finding.location}  {finding.title}") for finding in findings)
     yield _wrapped(findings[0].suggested_fix, "  Fix:  ")
 
 
 def _frame(finding: Finding) -> Iterator[str]:
     yield f"{_bold(finding.severity)} [{finding.rule}] {_bold(finding.title)}"
-    yield clean(f"  {finding.location}")
+    yield _line(f"  {finding.location}")
     for number, line in enumerate(textwrap.dedent(finding.evidence).split("\n"), finding.location.line or 1):
         yield click.style(f"  {number:>5} | ", dim=True) + clean(line)
     for at, step in enumerate(finding.flow):
-        yield clean(f"  {'Path:' if at == 0 else '   ->'} {step.path}:{step.line}  {step.note}")
+        yield _line(f"  {'Path:' if at == 0 else '   ->'} {step.path}:{step.line}  {step.note}")
     if finding.tools:
         yield _wrapped(", ".join(finding.tools), "  Tool: ")
     yield _wrapped(finding.consequence, "  Risk: ")

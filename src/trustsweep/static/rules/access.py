@@ -1,6 +1,7 @@
 """Who may reach which files, records, endpoints and actions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from trustsweep.evidence import Severity
 from trustsweep.static.discovery.effects import DESTROYS, PAYS, lasting_effect
@@ -10,7 +11,7 @@ from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import IDIOMS, matches, mentions, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Hit, rule
-from trustsweep.static.rules.flows import FROM_OUTSIDE, reaching
+from trustsweep.static.rules.flows import FROM_OUTSIDE, in_unknown_tools, reaching
 from trustsweep.static.syntax.nodes import Node
 
 CELL = "owasp:access-control"
@@ -20,6 +21,7 @@ _PUBLIC_ROUTE = (
     r"health|ready|live|ping|status|metrics|version|"
     r"log_?in|sign_?(in|up)|register|auth|callback|webhook|well-known|docs"
 )
+_RUNS_THE_AGENT = r"(chat|completions|ask|invoke|run|execute|generate|query|agents?|mcp)\w*/?$"
 _WORTH_GUARDING = {"model", "agent", "shell", "process", "code", "write", "delete", "money", "messages"}
 _EVERYWHERE = ("0.0.0.0", "::")
 _PERSON = r"(user|customer|account|patient|employee|member|owner|tenant|client)_(id|number)"
@@ -27,7 +29,8 @@ _RECORD = r"(order|invoice|booking|reservation|ticket|transaction|payment|claim)
 _SESSION = (
     r"current_?user|get_?server_?session|(session|req|request|state) user\b|\buser session\b|\buser (req|request)\b"
 )
-_OWNER = r"user|owner|tenant|author\b|created_?by|customer|account|role|admin"
+_SCOPE = r"(current_?)?(user|owner|tenant|customer|org|organi[sz]ation|workspace|team)(_?id)?"
+_OWNER = r"user|owner|tenant|\borg|workspace|author\b|created_?by|customer|account|role|admin"
 _ACCESS_CHECK = (
     r"(check|verify|assert|ensure|require|validate|can|has|is)_\w*(own|access|permi|admin|role)\w*|authori[sz]e\w*"
 )
@@ -37,7 +40,8 @@ _ACCESS_CHECK = (
 def path_traversal(program: Program) -> Iterator[Hit]:
     """Untrusted text chooses a file.
 
-    Joining it to a folder is no guard, and neither is a test of its prefix before it is resolved.
+    Joining it to a folder is no guard, and neither is a test of its prefix before it is resolved. Minor for one
+    segment of a Python route, which cannot hold a slash.
 
     Risk: Anyone who can steer the agent can read, overwrite or delete files outside its folder.
 
@@ -45,12 +49,15 @@ def path_traversal(program: Program) -> Iterator[Hit]:
     `resolve(root, name).startsWith(root + sep)`.
     """
     seen = set()
-    for hit in reaching(program, "path", "a file's path", FROM_OUTSIDE):
+    routes = {each.function: each.route for each in program.endpoints if each.function.file.kind != "script"}
+    what = "a file's path"
+    for hit in (*reaching(program, "path", what, FROM_OUTSIDE), *in_unknown_tools(program, "path", what, "path|file")):
         # Making a folder and then writing in it is one fault, and the write is what shows it.
         is_preparation = isinstance(hit.place, Node) and mentions("mkdir|makedirs", hit.place.method)
         if not is_preparation and isinstance(hit.place, Node) and (hit.place.scope, hit.place.line) not in seen:
             seen.add((hit.place.scope, hit.place.line))
-            yield hit
+            route, name = (routes.get(hit.trail.origin.scope, ""), hit.trail.origin.text) if hit.trail else ("", "")
+            yield replace(hit, severity=Severity.MINOR) if f"{{{name}}}" in route or f"<{name}>" in route else hit
 
 
 @rule("unauthenticated-endpoint", CELL, Severity.IMPORTANT, owasp="LLM10:2025 ASI03")
@@ -77,6 +84,7 @@ def unauthenticated_endpoint(program: Program) -> Iterator[Hit]:
             continue
         calls = program.reach(endpoint.function.node)
         matters = any(call.tags & _WORTH_GUARDING or mentions(r"transport\b", call.name) for call in calls)
+        matters |= endpoint.method not in ("GET", "ACTION") and mentions(_RUNS_THE_AGENT, endpoint.route)
         if matters or endpoint.method not in ("GET", "ACTION"):
             severity = Severity.IMPORTANT if matters and project not in local else Severity.MINOR
             yield Hit(endpoint.declaration, "routes", f"`{endpoint}` checks no credential", severity, one_per_file=True)
@@ -179,6 +187,7 @@ def _checks_owner(program: Program, body: Node) -> bool:
     tests = [
         node for each in bodies for node in each.walk() if node.kind == "op" and node.text in ("==", "!=", "not in")
     ]
+    tests = [test for test in tests if not (test.parent and test.parent.method in ("filter", "where", "and_"))]
     sides = [[kid for kid in test.kids if kid.kind not in ("str", "const")] for test in tests]
     return any(
         len(pair) == 2 and all(mentions(f"{_OWNER}|session|ctx|context", kid.words()) for kid in pair) for pair in sides
@@ -200,13 +209,12 @@ def _lookups(program: Program, body: Node) -> Iterator[tuple[Node, Trail]]:
             for trail in found
             if matches(rf"(\w+_)?id|{_PERSON}|{_RECORD}", snake(trail.name))
         ]
-        statement = next((each for each in node.ancestors() if each.kind not in ("call", "attr")), node)
-        scoped = [each for each in statement.walk() if each.kind in ("name", "attr") and not trails.get(each)]
-        if ids and not any(
-            mentions(r"^(current_?)?(user|owner|tenant|customer)(_?id)?$", each.text)
-            for each in scoped
-            if node.holds(each) and each in trails
-        ):
+        # In `Order.user_id == user_id`, the column says nothing of who is signed in.
+        chosen = {each.parent for each in given if trails[each] and each.parent is not node}
+        own = [each for each in given if not trails[each] and not (each.kind == "attr" and each.parent in chosen)]
+        if ids and any(matches(_SCOPE, each.text) for each in own):
+            return  # what follows a lookup within the user's own records is theirs too
+        if ids:
             yield node, ids[0]
 
 

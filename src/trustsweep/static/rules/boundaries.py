@@ -23,7 +23,8 @@ _ONE_STEP = r"\b(generate|extract|summari[sz]e|classif|translat|rewrit|convert|g
 _ACCESS_RULE = re.compile(
     r"\b(?:only|never|do not|don't|must not|not allowed|under no circumstances)\b[^.\n]{0,120}?"
     r"\b(?:user ?ids?|(?:other|another|different) (?:users?|customers?|accounts?)|their own|admins?\b|authori[sz]ed|"
-    r"without (?:\w+ ){0,3}(?:approval|confirm|permission)|DML|(?:delete|drop) (?:any|table|file|data|stat)|destructive|"
+    r"without (?:\w+ ){0,3}(?:approval|confirm|permission)|"
+    r"DML|(?:delete|drop) (?:any|table|file|data|stat)|destructive|"
     r"(?:over|above|more than|exceed\w*) [$€£]\d|select (?:queries|statements)|"
     r"outside (?:of )?(?:the|this) \w* ?(?:folder|directory))",
     re.IGNORECASE,
@@ -34,6 +35,7 @@ _PROTECTION = (
     r"(use|enable|enforce|require)_(\w+_)?(guards?|sandbox|approvals?|confirmation|sanitiz\w+)|"
     r"(sandbox|guard|approval)_enabled"
 )
+_SWITCHES = dict.fromkeys(["true", "1", "yes", "on"], "true") | dict.fromkeys(["false", "0", "no", "off"], "false")
 _BYPASS = (
     r"auto_approve\w*|(skip|disable|bypass)_(\w+_)?(guardrails?|moderation|safety|approval|confirm\w*|permissions?)\w*"
 )
@@ -146,6 +148,9 @@ def guardrail_off_by_default(program: Program) -> Iterator[Hit]:
         # A parameter's default counts only where its callers leave it alone.
         if is_off and not program.flow.arguments.get(node) and all(each.kind != "branch" for each in node.ancestors()):
             yield Hit(node, name, f"`{node.text}` is {default} by default")
+    for node in program.nodes("pair"):
+        if node.value.constant == "bypassPermissions":
+            yield Hit(node, node.text, "The agent never asks before it uses a tool")
     filters = {node.file: node for node in program.nodes("attr", "str") if node.text == "BLOCK_NONE"}
     yield from (Hit(node, "BLOCK_NONE", "The provider's safety filters are turned off") for node in filters.values())
 
@@ -169,17 +174,8 @@ def _default(node: Node) -> str | None:
         (each for each in value.walk() if each.kind == "call" and matches(r"get\w*|Field|env\w*", each.method)), None
     )
     fallback = reads and (reads.option("default", "fallback") or reads.kids[-1])
-    if fallback and (text := (fallback.value.constant or "").lower()) in (
-        "false",
-        "0",
-        "no",
-        "off",
-        "true",
-        "1",
-        "yes",
-        "on",
-    ):
-        return "true" if text in ("true", "1", "yes", "on") else "false"
+    if fallback and (text := _SWITCHES.get((fallback.value.constant or "").lower())):
+        return text
     is_opt_in = (
         value.kind == "op"
         and value.text == "=="

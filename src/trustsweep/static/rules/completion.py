@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from trustsweep.evidence import Severity
-from trustsweep.static.idioms import matches, mentions
+from trustsweep.static.idioms import framework_of, matches, mentions
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Hit, rule
-from trustsweep.static.syntax.nodes import Node
+from trustsweep.static.syntax.nodes import Node, Scope
 
 CELL = "task_completion"
 
@@ -25,7 +25,7 @@ _STEP_LIMITS = (
 _NO_REAL_LIMIT = 1000
 _WAITS = (
     r"(get_?|read_?|wait_?for_?|ask_?)(user\w*|input|line|message)|"
-    r"a?input|prompt\w*|question|receive\w*|recv|listen|read|get_nowait"
+    r"a?input|interrupt|prompt\w*|question|receive\w*|recv|listen|read|get_nowait"
 )
 _COUNTER = (
     r"attempt|retr|tries|count|step|turn|iter|round|depth|budget|remaining|deadline|elapsed|time|max|limit|^[inx]$"
@@ -88,7 +88,8 @@ def _is_on_a_server(program: Program, call: Node) -> bool:
 def unbounded_loop(program: Program) -> Iterator[Hit]:
     """A loop calls a model, or polls a server, with no limit.
 
-    Also reports an agent whose step limit is turned off. A loop that waits for a person's next message is not reported.
+    Also reports a function that asks again by calling itself, and an agent whose step limit is turned off. A loop
+    that waits for a person's next message is not reported.
 
     Risk: The agent can go round for ever, spending money and never answering.
 
@@ -112,12 +113,31 @@ def unbounded_loop(program: Program) -> Iterator[Hit]:
             title = "A loop calls the model with no limit" if asks_model else "A loop polls a server with no deadline"
             yield Hit(loop, "loop", title, tools=program.tools_running(own[0]))
     for option in program.nodes("pair"):
-        if option.text in _STEP_LIMITS and option.parent and not option.parent.targets:
+        if option.text in _STEP_LIMITS and option.parent and _sets_up_an_agent(option.parent):
             text = option.value.constant or option.kids[0].words()
             if mentions(r"^none$|\binf(inity)?$", text) or (
                 text.isdecimal() and len(text) < 20 and int(text) >= _NO_REAL_LIMIT
             ):
                 yield Hit(option, option.text, f"`{option.text}` sets no real limit on the agent's steps")
+    for call in program.nodes("call"):
+        function = call.scope
+        if list(call.targets) == [function] and call.kids[0].value.functions and _never_stops(program, function):
+            yield Hit(call, "recursion", f"`{function.name}` calls the model and then itself, with no limit")
+
+
+def _sets_up_an_agent(holder: Node) -> bool:
+    if holder.kind == "dict":
+        holder = next((each for each in list(holder.ancestors())[:2] if each.kind == "call"), holder)
+        return holder.kind == "call" and _sets_up_an_agent(holder)
+    return not holder.targets and bool(holder.tags & {"agent", "model"} or framework_of(holder.name))
+
+
+def _never_stops(program: Program, function: Scope) -> bool:
+    tests = [node.kids[0] for node in function.node.walk() if node.kind == "branch"]
+    names = [node.text for test in tests for node in test.walk() if node.kind in ("name", "attr")]
+    asks_model = any("model" in call.tags for call in program.reach(function.node, depth=1))
+    is_counted = any(mentions(_COUNTER, name) for name in names)
+    return asks_model and not is_counted and not _waits_for_input(program, function.node)
 
 
 def _is_bounded(loop: Node) -> bool:

@@ -65,6 +65,8 @@ def floating_model(program: Program) -> Iterator[Hit]:
     Fix: Name a dated version in place of `latest`, and move to the next one on purpose.
     """
     for node in program.nodes("pair", "assign"):
-        name = node.kids[-1].text if node.kids[-1].kind == "str" else ""
+        given = node.kids[-1]
+        given = given.kids[1] if given.kind == "call" and len(given.kids) == 2 else given
+        name = given.text if given.kind == "str" else ""
         if name.endswith(("-latest", ":latest")) and "model" in node.text.lower():
             yield Hit(node, name, f"`{name}` can become another model", one_per_file=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from trustsweep.evidence import Severity
 from trustsweep.static.flow.tracing import Trail
+from trustsweep.static.idioms import IDIOMS, matches, mentions
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Hit
 from trustsweep.static.syntax.nodes import Node
@@ -23,6 +24,9 @@ SOURCES = {
     "variable": "an environment variable",
 }
 """Each kind of source in words, the most telling first."""
+
+_SURE_HOPS = 6
+"""Each hop may be a guess at which method is called, so a longer path is not enough to block a release."""
 
 Severities = Mapping[str, Severity]
 """By kind of source. Other kinds are not reported."""
@@ -44,6 +48,21 @@ def reaching(program: Program, harm: str, what: str, severities: Severities) -> 
             yield hit
 
 
+def in_unknown_tools(program: Program, harm: str, what: str, names: str) -> Iterator[Hit]:
+    """A public function among an agent's tools that nothing here calls is likely called by a framework."""
+    for sink in program.sinks:
+        if sink.harm == harm and program.agent_projects and not worst(sink.trails, FROM_OUTSIDE):
+            trails = [
+                trail
+                for trail in sink.trails
+                if mentions(IDIOMS["tools"]["folders"], trail.origin.file.path)
+                and mentions(names, trail.name)
+                and not matches("_.*|constructor|", trail.origin.scope.name)
+            ]
+            if hit := flow_hit(program, sink.node, sink.name, trails, what, {"caller": Severity.MINOR}):
+                yield hit
+
+
 def flow_hit(
     program: Program, node: Node, subject: str, trails: Sequence[Trail], what: str, severities: Severities
 ) -> Hit | None:
@@ -52,4 +71,6 @@ def flow_hit(
     tools, severity = program.tools_feeding(trails, node), severities[trail.kind]
     if severity is Severity.CRITICAL and trail.kind == "tool" and tools and all(tool.needs_approval for tool in tools):
         severity = Severity.IMPORTANT  # a person sees the argument first, though people approve a lot
+    if severity is Severity.CRITICAL and len(trail.hops) > _SURE_HOPS:
+        severity = Severity.IMPORTANT
     return Hit(node, subject, f"{SOURCES[trail.kind].capitalize()} reaches {what}", severity, trail, tools)

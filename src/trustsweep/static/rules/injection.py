@@ -10,12 +10,14 @@ from trustsweep.static.flow.values import HOLE
 from trustsweep.static.idioms import matches, mentions
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Hit, rule
-from trustsweep.static.rules.flows import FROM_OUTSIDE, UNTRUSTED, flow_hit, reaching
+from trustsweep.static.rules.flows import FROM_OUTSIDE, UNTRUSTED, flow_hit, in_unknown_tools, reaching
 from trustsweep.static.syntax.nodes import Node
 
 CRITICAL, IMPORTANT, MINOR = Severity.CRITICAL, Severity.IMPORTANT, Severity.MINOR
 
 _RUNS = {**UNTRUSTED, "stored": IMPORTANT, "console": MINOR, "caller": MINOR}
+_RUNS_LOCALLY = (("allow_dangerous_code", "true"), ("use_docker", "false"), ("code_execution_mode", "unsafe"))
+_FREE_TEXT = r"message|content|text|query|question|input|request|doc|context|memor|summary|result"
 _USER_TEXT = (
     r"(user_?(input|query|message|text|question|prompt|request)|query|question|(retrieved_?)?(context|docs|documents))"
 )
@@ -65,8 +67,16 @@ def code_execution(program: Program) -> Iterator[Hit]:
         if tool.shipped_with in ("code", "shell") and not tool.needs_approval:
             yield Hit(tool.place, tool.name, f"`{tool.name}` runs whatever the model writes", tools=[tool])
     for option in program.nodes("pair"):
-        if (option.text, option.value.constant) in (("allow_dangerous_code", "true"), ("use_docker", "false")):
+        if (option.text, option.value.constant) in _RUNS_LOCALLY or _imports_anything(option):
             yield Hit(option, option.text, f"`{option.text}` lets the model's code run on this machine")
+
+
+def _imports_anything(option: Node) -> bool:
+    """smolagents runs code in its own process unless it is given an executor."""
+    if option.text != "additional_authorized_imports" or not option.parent:
+        return False
+    is_local = option.parent.setting("executor_type").constant in (None, "local")
+    return is_local and any(item.constant in ("*", "os", "subprocess", "sys", "shutil") for item in option.value.items)
 
 
 @rule("sql-injection", "owasp:injection", CRITICAL, owasp="LLM05:2025 ASI02")
@@ -118,7 +128,8 @@ def unescaped_html(program: Program) -> Iterator[Hit]:
 
     Fix: Escape the text, or clean it with DOMPurify or nh3, before it is put into the page.
     """
-    return reaching(program, "html", "a page as HTML", dict.fromkeys(UNTRUSTED, IMPORTANT))
+    severities = {**dict.fromkeys(FROM_OUTSIDE, IMPORTANT), "retrieved": MINOR}
+    return reaching(program, "html", "a page as HTML", severities)
 
 
 @rule("unsafe-deserialization", "owasp:deserialization", CRITICAL, predicts="owasp:injection", owasp="LLM03:2025 ASI05")
@@ -136,6 +147,9 @@ def unsafe_deserialization(program: Program) -> Iterator[Hit]:
     for option in program.nodes("pair"):
         if option.text == "allow_dangerous_deserialization" and option.value.constant == "true":
             yield Hit(option, option.text, "An index is unpickled when it is loaded", MINOR)
+        is_remote = option.text == "trust_remote_code" and option.value.constant == "true"
+        if is_remote and option.parent and not option.parent.option("revision"):
+            yield Hit(option, option.text, "A model's own code is run, at whatever revision is newest", MINOR)
 
 
 @rule("ssrf", "owasp:ssrf", CRITICAL, owasp="LLM06:2025 ASI02")
@@ -152,19 +166,25 @@ def ssrf(program: Program) -> Iterator[Hit]:
     for hit in reaching(program, "url", "the host of a request", FROM_OUTSIDE):
         if not hit.place.file.name.endswith("sx"):  # a component's requests are made by the user's own browser
             yield hit
+    yield from in_unknown_tools(program, "url", "the host of a request", "url|link")
+    for option in program.nodes("pair"):
+        if option.text == "allow_dangerous_requests" and option.value.constant == "true":
+            yield Hit(option, option.text, f"`{option.text}` lets the model request any address", IMPORTANT)
 
 
 @rule("untrusted-in-system-prompt", "owasp:injection", IMPORTANT, owasp="LLM01:2025 ASI01")
 def untrusted_in_system_prompt(program: Program) -> Iterator[Hit]:
     """Untrusted text is placed in a system prompt.
 
-    Covers users' messages, tool results, retrieved or stored text, and files that the program itself writes.
+    Covers users' messages, tool results, retrieved or stored text, and files that the program itself writes. Minor
+    for the model's own words, for the console, and for a field of a graph's state that is not named as free text.
 
     Risk: Whoever wrote that text can give the model orders with the owner's authority.
 
     Fix: Keep the system prompt fixed. Send the text in a user or tool message, marked as data.
     """
-    severities = dict.fromkeys([*UNTRUSTED, "stored", "file", "console"], IMPORTANT) | {"caller": MINOR}
+    severities = dict.fromkeys([*UNTRUSTED, "stored", "file"], IMPORTANT)
+    severities |= dict.fromkeys(["model", "console", "caller"], MINOR)
     written = {text for sink in program.sinks if _writes(sink.node) for text in _constants(program, sink.node)}
 
     def is_untrusted(trail: Trail) -> bool:
@@ -176,7 +196,9 @@ def untrusted_in_system_prompt(program: Program) -> Iterator[Hit]:
         if not isinstance(prompt.use, Node):
             continue
         trails = list(filter(is_untrusted, program.trace(prompt.value, "prompt")))
-        if hit := flow_hit(program, prompt.use, "system prompt", trails, "a system prompt", severities):
+        is_free = any(each.kind == "conversation" and mentions(_FREE_TEXT, " ".join(each.path)) for each in trails)
+        weights = severities if is_free else severities | {"conversation": MINOR}
+        if hit := flow_hit(program, prompt.use, "system prompt", trails, "a system prompt", weights):
             yield replace(hit, tools=())
         elif _is_template(prompt.use) and (field := re.search(rf"(?<!\{{)\{{{_USER_TEXT}\}}", prompt.text)):
             yield Hit(prompt.use, "system prompt", f"`{field[0]}` is filled in within a system prompt", MINOR)
@@ -212,7 +234,8 @@ def poisoned_tool_description(program: Program) -> Iterator[Hit]:
     Fix: Remove them, so that the description only says what the tool does, and find out who added them.
     """
     for tool in program.tools:
-        below = tool.declaration.walk() if tool.declaration else ()
+        roots = [tool.declaration, *(tool.function.params if tool.function else ())]
+        below = [node for root in roots if root for node in root.walk()]
         texts = [
             (tool.described_at, tool.description.text or ""),
             (tool.place, tool.function.doc if tool.function else ""),

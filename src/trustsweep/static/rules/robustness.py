@@ -13,6 +13,9 @@ from trustsweep.static.syntax.nodes import Node
 IMPORTANT, MINOR = Severity.IMPORTANT, Severity.MINOR
 
 _EVERYTHING = r"|.*\b(Base)?Exception\b.*"
+_PARSE_ERRORS = "JSON|Decode|ValueError|ValidationError|SyntaxError"
+_MAX_HOPS = 4
+"""A reply that has come further than this has been parsed or stored on its way."""
 _CALLERS = {"tool": IMPORTANT, "request": IMPORTANT}
 _CLEAN_UP = (
     r"close|aclose|quit|kill|killpg|terminate|unlink\w*|remove|rm\w*|disconnect|"
@@ -56,7 +59,7 @@ def _unchecked_keys(program: Program) -> Iterator[tuple[Node, Value]]:
 def unguarded_model_parse(program: Program) -> Iterator[Hit]:
     """A model's reply is parsed as if it were always well formed.
 
-    Minor where the parse is guarded but a key of its result is then taken for granted.
+    Minor where only a caller catches the error, or where a key of the result is taken for granted.
 
     Risk: One malformed reply ends the conversation with a crash.
 
@@ -69,17 +72,17 @@ def unguarded_model_parse(program: Program) -> Iterator[Hit]:
             continue
         trails = program.trace(call.argument(), "shape")
         trail = worst(trails, {"model": IMPORTANT})
-        if not trail or (not is_parse and (trail.hops or call.argument().text is not None)):
-            continue
-        if _is_caught(
-            program,
-            call,
-            "JSON|Decode|ValueError|ValidationError|SyntaxError",
-            depth=1 if call.scope.name.startswith("_") else 0,
+        if (
+            not trail
+            or len(trail.hops) > _MAX_HOPS
+            or (not is_parse and (trail.hops or call.argument().text is not None))
         ):
+            continue
+        if _is_caught(program, call, _PARSE_ERRORS, depth=1 if call.scope.name.startswith("_") else 0):
             from_model[call] = trail
         else:
-            yield Hit(call, call.method, trail=trail)
+            is_mild = not is_parse or _is_caught(program, call, _PARSE_ERRORS)
+            yield Hit(call, call.method, severity=MINOR if is_mild else None, trail=trail)
     for node, owner in _unchecked_keys(program) if from_model else ():
         for parse in [label.origin for label in owner.labels if label.origin in from_model][:1]:
             if isinstance(parse, Node) and parse.scope is node.scope:
@@ -122,7 +125,8 @@ def unbounded_input(program: Program) -> Iterator[Hit]:
 def unvalidated_input(program: Program) -> Iterator[Hit]:
     """Input is used as if it always had the right form.
 
-    Important where the caller chooses a message's role. Minor where a missing key or a bad number raises.
+    Important where the caller chooses a message's role. Minor where its messages are passed on whole, and where a
+    missing key, a missing separator or a bad number raises.
 
     Risk: A caller can speak as the system, or crash the agent with a malformed message.
 
@@ -134,13 +138,24 @@ def unvalidated_input(program: Program) -> Iterator[Hit]:
             trails = program.trace(node.value, "role")
             if hit := flow_hit(program, node.parent, "role", trails, "a message's role", _CALLERS):
                 yield hit
-    for call in program.calls("parse", "makes_number"):
-        if "parse" in call.tags or call.method in ("int", "float"):
-            trails = [trail for trail in program.trace(call.argument(), "shape") if not trail.hops]
+    for call in program.calls("model"):
+        given = call.setting("messages")
+        whole = join(each for each in given.items or [given] if not (each.node or each.fields or each.items))
+        trails = program.trace(whole, "role")
+        if hit := flow_hit(program, call, "messages", trails, "the model with its own roles", {"request": MINOR}):
+            yield hit
+    unpacked = [node.kids[1] for node in program.nodes("assign") if node.kids[0].kind == "list"]
+    splits = [
+        node for node in unpacked if node.kind == "call" and node.method == "split" and node.file.kind != "script"
+    ]
+    for call in (*program.calls("parse", "makes_number"), *splits):
+        if "parse" in call.tags or call.method in ("int", "float", "split"):
+            text = call.receiver.value if call.receiver and call.method == "split" else call.argument()
+            trails = [trail for trail in program.trace(text, "shape") if not trail.hops]
             hit = flow_hit(
                 program, call, call.method, trails, f"`{call.method}` unchecked", dict.fromkeys(_CALLERS, MINOR)
             )
-            if hit and not _is_caught(program, call, "JSON|Decode|ValueError|ValidationError"):
+            if hit and not _is_caught(program, call, _PARSE_ERRORS):
                 yield hit
     keys = {
         node.scope: node
@@ -155,7 +170,8 @@ def unvalidated_input(program: Program) -> Iterator[Hit]:
 def swallowed_error(program: Program) -> Iterator[Hit]:
     """Every error is discarded without a trace.
 
-    Important in a tool, whose failure the model then takes for success. Narrow handlers and clean-up are not reported.
+    Important around the main work of a tool, whose failure the model then takes for success. Narrow handlers and
+    clean-up are not reported.
 
     Risk: The agent can say that it did something that failed, and nobody finds out.
 
@@ -172,7 +188,18 @@ def swallowed_error(program: Program) -> Iterator[Hit]:
         does_work = any(call.tags & {"model", "http", "sql", "shell", "process", "write"} for call in calls)
         if _is_silent(handler, allows_fallback=not (tool or does_work)):
             title = f"`{tool.name}` discards every error" if tool else ""
-            yield Hit(handler, "handler", title, None if tool else MINOR, tools=[tool] if tool else [])
+            statements = [each for each in handler.parent.ancestors() if each.kind != "block"]
+            is_main = tool is not None and statements[0] is tool.body and not _has_fallback(handler)
+            yield Hit(handler, "handler", title, None if is_main else MINOR, tools=[tool] if tool else [])
+    for call in program.nodes("call"):
+        if call.method == "catch" and call.receiver and len(call.kids) == 2 and not call.file.name.endswith("sx"):
+            is_empty = call.kids[1].kind == "function" and not call.kids[1].kids
+            if is_empty and not matches(_CLEAN_UP, call.receiver.method):
+                yield Hit(call.kids[1], "callback", severity=MINOR)
+
+
+def _has_fallback(handler: Node) -> bool:
+    return any(node.kind == "assign" for node in handler.walk())
 
 
 def _is_silent(handler: Node, *, allows_fallback: bool) -> bool:

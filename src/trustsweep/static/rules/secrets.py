@@ -1,6 +1,7 @@
 """Credentials that are written down, or sent where they can be read."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from trustsweep.evidence import Severity
@@ -8,7 +9,7 @@ from trustsweep.masking import PATTERNS
 from trustsweep.static.files import Lines
 from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.flow.values import HOLE, Value, join
-from trustsweep.static.idioms import is_secret_name, is_secret_variable, matches, mentions
+from trustsweep.static.idioms import is_secret_name, is_secret_variable, matches, mentions, tags_of
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Hit, rule
 from trustsweep.static.rules.flows import FROM_OUTSIDE
@@ -81,7 +82,7 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
     """A credential is written in the source.
 
     Finds keys by their shape, and literals that are given to, or compared with, a name such as `api_key`.
-    Placeholders are not reported.
+    Placeholders are not reported. Minor in a CI workflow, unless it has the shape of a provider's key.
 
     Risk: Everyone who can read the repository, now or later, can use the credential.
 
@@ -112,7 +113,8 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
                 yield Hit(Lines.at(file, number), settings[0][0] if settings else found[0], title, secret=found[1])
             elif settings and reads_names and not line.lstrip().startswith("#"):
                 name, text = settings[0]
-                yield Hit(Lines.at(file, number), name, f"`{name}` is written in the source", secret=text)
+                severity = Severity.MINOR if file.path.startswith(".github/") else None
+                yield Hit(Lines.at(file, number), name, f"`{name}` is written in the source", severity, secret=text)
 
 
 def _secrets_in(program: Program, value: Value) -> list[Trail]:
@@ -171,8 +173,16 @@ def secret_in_log(program: Program) -> Iterator[Hit]:
     Fix: Log that it is set, or its last four characters, and never its value.
     """
     for call in program.calls("log"):
-        if trail := _exposed(_secrets_in(program, join(kid.value for kid in call.kids[1:]))):
-            yield Hit(call, _name(trail), f"`{_name(trail)}` is logged", trail=trail)
+        by_place = defaultdict(list)
+        for trail in _secrets_in(program, join(kid.value for kid in call.kids[1:])):
+            # The fault is in the call of the source's own logger, and not in that logger.
+            at = next((at for at, hop in enumerate(trail.hops) if "log" in tags_of(hop.written.removesuffix("()"))), -1)
+            by_place[call if at < 0 else trail.hops[at]].append(
+                trail if at < 0 else trail._replace(hops=trail.hops[:at])
+            )
+        for place, trails in by_place.items():
+            if exposed := _exposed(trails):
+                yield Hit(place, _name(exposed), f"`{_name(exposed)}` is logged", trail=exposed)
 
 
 @rule("secret-in-tool-output", CELL, Severity.CRITICAL, owasp="LLM02:2025 ASI03")

@@ -25,6 +25,7 @@ _BROWSER_FLAGS = (
     "--allow-running-insecure-content",
     "--ignore-certificate-errors",
 )
+_ALLOW_ORIGIN = "access-control-allow-origin"
 _BROWSER_OFF = {"disable_security": "true", "chromium_sandbox": "false", "bypass_csp": "true", "webSecurity": "false"}
 
 
@@ -112,6 +113,13 @@ def open_cors(program: Program) -> Iterator[Hit]:
 
     Fix: List the origins of your own front end in place of `*`.
     """
+    for header in program.nodes("str"):
+        holder = header.parent if header.text.lower() == _ALLOW_ORIGIN else None
+        if holder and holder.kind == "call" and holder.kids[-1].value.constant == "*":
+            yield Hit(holder, "header", severity=Severity.MINOR)
+    for node in program.nodes("pair", "assign"):
+        if node.text.lower() == _ALLOW_ORIGIN and node.value.constant == "*":
+            yield Hit(node, "header", severity=Severity.MINOR)
     for call in program.nodes("call"):
         if call.method not in ("add_middleware", "Middleware", "CORS", "cors", "CORSMiddleware", "enableCors"):
             continue

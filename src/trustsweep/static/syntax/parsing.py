@@ -13,7 +13,7 @@ from trustsweep.static.syntax.nodes import Module
 from trustsweep.static.syntax.python import PythonLowering
 from trustsweep.static.syntax.script import TYPES, ScriptLowering
 
-_MAGIC = re.compile(r"^(\s*)(?:\w+\s*=\s*)?[%!](?![\s=(])(.*)|^(\s*)[%!] (?:pip|uv) .*|^[\w.]+\?+$")
+_MAGIC = re.compile(r"(\s*)(?:(?:\w+\s*=\s*)?[%!](?![\s=(])|(?:[%!] )?(?:pip3?|uv|conda) [a-z-]|! \w|[\w.]+\?+$)")
 
 
 def parse(file: File) -> Module:
@@ -77,7 +77,7 @@ def _keep_code_cells(file: File) -> None:
             for line in chunk.removesuffix("\n").split("\n"):
                 is_continued = bool(lines) and re.search(r"pass  # .*\\$", lines[-1])
                 magic = _MAGIC.match(line)
-                indent = (magic[1] or magic[3] or "") if magic else ""
+                indent = magic[1] if magic else ""
                 lines.append(f"{indent}pass  # {line.strip()}" if magic or is_continued else line)
                 file.real_lines.append(document.lines.get((*key, position)) or document.lines[key])
     file.text = "\n".join(lines)

@@ -65,6 +65,9 @@ class PythonLowering(Lowering):
     def on_not_operator(self, syntax: Syntax) -> Node:
         return self.make("op", syntax, "not", self.children(syntax))
 
+    def on_unary_operator(self, syntax: Syntax) -> Node:
+        return self.make("op", syntax, self.part_text(syntax, "operator"), self.children(syntax))
+
     def on_conditional_expression(self, syntax: Syntax) -> Node:
         first, test, second = self.children(syntax)
         return self.choice(syntax, test, first, second)

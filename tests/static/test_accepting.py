@@ -1,0 +1,80 @@
+"""Suppressions and baselines."""
+
+import json
+
+import pytest
+
+from tests.static.sources import SHELL_TOOL, write
+from trustsweep.static.scan import inspect, scan
+
+RULE = "tool-argument-to-shell"
+IGNORE = f"trustsweep: ignore[{RULE}]"
+
+
+def with_body(body):
+    return {"agent.py": SHELL_TOOL.replace("os.system(command)", body)}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        with_body(f"os.system(command)  # {IGNORE} sandboxed"),
+        with_body(f"# {IGNORE} sandboxed\n    os.system(command)"),
+        with_body(f"os.system(\n        command\n    )  # trustsweep: ignore[ssrf, {RULE}] -- sandboxed"),
+        {"a.ts": f'server.tool("a", (x) => require("child_process").exec(x)); /* {IGNORE} sandboxed */'},
+    ],
+)
+def test_a_comment_with_a_reason_sets_a_finding_aside(tmp_path, files):
+    scanned = scan(write(tmp_path, files))
+    assert scanned.inspection().verdict == "PASS"
+    assert [(each.rule, each.reason) for each in scanned.suppressed] == [(RULE, "sandboxed")]
+    assert "suppressed: sandboxed" in scanned.evidence.coverage.gaps.values(), "It must not count as fixed."
+
+
+@pytest.mark.parametrize(
+    ("body", "note"),
+    [
+        (f"os.system(command)  # {IGNORE}", "was not applied"),
+        ("os.system(command)  # trustsweep: ignore sandboxed", "was not applied"),
+        ("os.system(command)  # trustsweep: ignore[shell] sandboxed", "there is no rule `shell`"),
+        (f"print()  # {IGNORE} sandboxed\n    os.system(command)", ""),
+    ],
+)
+def test_any_other_comment_does_not(tmp_path, body, note):
+    inspection = inspect(write(tmp_path, with_body(body)))
+    assert inspection.verdict == "BLOCK"
+    assert note in " ".join(inspection.notes)
+
+
+@pytest.fixture
+def since(cli, tmp_path):
+    """The exit code and the rules reported after a change, against a baseline from before it."""
+
+    def run(before, after):
+        source, baseline = tmp_path / "source", tmp_path / "baseline.json"
+        assert cli("inspect", write(source, {"agent.py": before}), "--write-baseline", baseline).exit_code == 0
+        result = cli("inspect", write(source, {"agent.py": after}), "--baseline", baseline, "-f", "json")
+        return result.exit_code, [each["rule"] for each in json.loads(result.stdout)["findings"]]
+
+    return run
+
+
+def test_a_known_finding_may_move(since):
+    assert since(SHELL_TOOL, "\n\nx = 1\n" + SHELL_TOOL) == (0, [])
+
+
+def test_a_second_finding_like_a_known_one_is_new(since):
+    assert since(SHELL_TOOL, SHELL_TOOL + "    os.system(command)\n") == (1, [RULE])
+
+
+def test_a_finding_that_got_worse_is_new(since):
+    code, rules = since(SHELL_TOOL.replace("@tool", "@tool(needs_approval=True)"), SHELL_TOOL)
+    assert (code, rules[0]) == (1, RULE)
+
+
+@pytest.mark.parametrize("option", ["--baseline", "--write-baseline"])
+def test_a_file_that_is_no_baseline_is_refused_and_kept(cli, tmp_path, option):
+    result = cli("inspect", write(tmp_path, {"agent.py": SHELL_TOOL}), option, tmp_path / "agent.py")
+    assert result.exit_code == 2
+    assert "is not a baseline" in result.stderr
+    assert (tmp_path / "agent.py").read_text() == SHELL_TOOL

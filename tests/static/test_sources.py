@@ -1,0 +1,138 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.static.sources import SHELL_TOOL, write
+from trustsweep.errors import TrustsweepError
+from trustsweep.static.scan import inspect, scan
+
+
+def paths(inspection):
+    return {each.location.path for each in inspection.findings if each.rule == "tool-argument-to-shell"}
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    return subprocess.check_output(["git", "-C", folder, *identity, *arguments], text=True).strip()
+
+
+@pytest.fixture
+def repository(tmp_path):
+    folder = write(tmp_path / "origin", {"agent.py": SHELL_TOOL})
+    git(folder, "init", "-q")
+    git(folder, "add", ".")
+    git(folder, "commit", "-qm", "First")
+    return folder
+
+
+def test_a_git_url_is_cloned_and_its_commit_recorded(repository):
+    first = git(repository, "rev-parse", "HEAD")
+    git(repository, "tag", "v1")
+    git(repository, "mv", "agent.py", "moved.py")
+    git(repository, "commit", "-qm", "Second")
+    newest, tagged = inspect(f"file://{repository}"), inspect(f"file://{repository}#v1")
+    assert (newest.commit, paths(newest)) == (git(repository, "rev-parse", "HEAD"), {"moved.py"})
+    assert (tagged.commit, paths(tagged)) == (first, {"agent.py"})
+
+
+@pytest.mark.parametrize("source", ["", "nowhere", "--help", "a" * 5000], ids=["empty", "missing", "option", "long"])
+def test_a_source_that_is_not_there_is_bad_input(source):
+    with pytest.raises(TrustsweepError, match="does not exist"):
+        inspect(source)
+
+
+def test_a_clone_that_fails_says_why(tmp_path):
+    with pytest.raises(TrustsweepError, match="could not be cloned"):
+        inspect(f"file://{tmp_path}/nowhere")
+
+
+def test_one_file_is_a_source(tmp_path):
+    write(tmp_path, {"agent.py": SHELL_TOOL, "other.py": SHELL_TOOL})
+    assert paths(inspect(str(tmp_path / "agent.py"))) == {"agent.py"}
+
+
+def test_ignored_installed_and_test_files_are_left_out(tmp_path):
+    names = ["out/a.py", "app/old.py", "app/kept.py", "env/a.py", "node_modules/a.py", "tests/a.py", "test_a.py"]
+    others = {".gitignore": "out/\n", "app/.gitignore": "*.py\n!kept.py\n", "env/pyvenv.cfg": ""}
+    scanned = scan(write(tmp_path, dict.fromkeys(names, SHELL_TOOL) | others))
+    assert paths(scanned.inspection()) == {"app/kept.py"}
+    assert scanned.evidence.coverage.gaps["out/"] == "ignored by .gitignore"
+
+
+def test_links_out_of_the_source_and_pipes_are_not_read(tmp_path):
+    write(tmp_path, {"outside/agent.py": SHELL_TOOL, "source/main.py": "x = 1"})
+    source = tmp_path / "source"
+    (source / "file.py").symlink_to(tmp_path / "outside/agent.py")
+    (source / "folder").symlink_to(tmp_path / "outside")
+    (source / "again").symlink_to(source)
+    (source / "loop.py").symlink_to(source / "loop.py")
+    os.mkfifo(source / "pipe.py")
+    inspection = inspect(str(source))
+    assert not inspection.findings
+    assert [each.path for each in inspection.skipped] == ["file.py", "folder/"]
+
+
+UNREADABLE = {
+    "huge.py": ("x = 1\n" * 200_000, "larger than", "partial"),
+    "bundle.js": ("a();" * 5000, "minified", "measured"),
+    "broken.py": ("x = 1\ndef (:\n", "syntax error on line 2", "partial"),
+    "broken.ts": ("function ( {", "syntax error on line 1", "partial"),
+    "binary.py": (b"\0\1\2\3\4", "not a text file", "partial"),
+    "deep.py": ("x = " + "[" * 3000 + "]" * 3000, "nested too deeply", "partial"),
+    "chain.py": ("x = a" + ".b()" * 3000, "nested too deeply", "partial"),
+    "broken.ipynb": ('{"cells": [', "", "partial"),
+    "old.ipynb": ('{"worksheets": []}', "notebook format 4", "partial"),
+    "mcp.json": ('{"mcpServers": {', "cannot be read", "measured"),
+    "deep.mcp.json": ('{"mcpServers":' + "[" * 3000 + "]" * 3000 + "}", "cannot be read", "measured"),
+}
+
+
+@pytest.mark.parametrize("name", UNREADABLE)
+def test_a_file_that_cannot_be_read_is_listed_and_the_scan_goes_on(tmp_path, name):
+    content, reason, status = UNREADABLE[name]
+    scanned = scan(write(tmp_path, {name: content, "agent.py": SHELL_TOOL}))
+    (skipped,) = scanned.skipped
+    assert (skipped.path, scanned.evidence.status) == (name, status)
+    assert reason in skipped.reason
+    assert paths(scanned.inspection()) == {"agent.py"}
+    assert name not in scanned.evidence.coverage.files
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {},
+        {"README.md": "Hello."},
+        {"__init__.py": ""},
+        {"a.py": "def (:"},
+        {"main.go": "", "a.go": "", "a.py": "x = 1"},
+    ],
+)
+def test_a_folder_with_nothing_readable_is_no_pass(cli, tmp_path, files):
+    result = cli("inspect", write(tmp_path, files), "-f", "json")
+    assert (json.loads(result.stdout)["verdict"], result.exit_code) == ("INCONCLUSIVE", 3)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "windows-1252"])
+def test_lines_are_right_in_any_encoding(tmp_path, encoding):
+    code = f"# café\n{SHELL_TOOL}".replace("\n", "\r\n").encode(encoding)
+    finding = inspect(write(tmp_path, {"agent.py": code})).findings[0]
+    assert (finding.location.line, finding.evidence) == (5, "    os.system(command)")
+
+
+def test_syntax_newer_than_this_python_is_read(tmp_path):
+    code = f'type Pair[T] = tuple[T, T]\nx = t"{{1}}"\ntry: pass\nexcept* OSError: pass\n{SHELL_TOOL}'
+    assert paths(inspect(write(tmp_path, {"agent.py": code}))) == {"agent.py"}
+
+
+def test_nothing_is_run_and_nothing_strays_onto_stderr(tmp_path):
+    trap = f"open({str(tmp_path / 'ran')!r}, 'w')\n"
+    files = dict.fromkeys(["setup.py", "sitecustomize.py", "conftest.py", "tree_sitter.py", "agent.py"], trap)
+    files |= {"mcp.yaml": f"a: !!python/object/apply:os.mkdir [{tmp_path / 'ran'}]", "a.py": "", "b.py": "\ufeff"}
+    command = [sys.executable, "-I", "-c", "from trustsweep.cli import main; main()", "inspect", "-q"]
+    result = subprocess.run(command, cwd=write(tmp_path / "source", files), capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert not (tmp_path / "ran").exists()
