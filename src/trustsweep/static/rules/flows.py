@@ -25,9 +25,6 @@ SOURCES = {
 }
 """Each kind of source in words, the most telling first."""
 
-_SURE_HOPS = 6
-"""Each hop may be a guess at which method is called, so a longer path is not enough to block a release."""
-
 Severities = Mapping[str, Severity]
 """By kind of source. Other kinds are not reported."""
 
@@ -71,6 +68,4 @@ def flow_hit(
     tools, severity = program.tools_feeding(trails, node), severities[trail.kind]
     if severity is Severity.CRITICAL and trail.kind == "tool" and tools and all(tool.needs_approval for tool in tools):
         severity = Severity.IMPORTANT  # a person sees the argument first, though people approve a lot
-    if severity is Severity.CRITICAL and len(trail.hops) > _SURE_HOPS:
-        severity = Severity.IMPORTANT
     return Hit(node, subject, f"{SOURCES[trail.kind].capitalize()} reaches {what}", severity, trail, tools)
