@@ -1,5 +1,6 @@
 """What `protect` and `adapt` share."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -27,6 +28,13 @@ def run_trials(cycle_path: Path, agent: str, kind: Kind) -> NoReturn:
     sys.exit(3 if trials.untried or trials.unreachable else 0)
 
 
+def _adoption(kind: Kind, file: Path, change: str) -> str:
+    if kind == "guardrail":
+        return f"  To adopt it, check the agent's traffic with: trustsweep.guard.Guard.load({str(file)!r})"
+    added = (line[1:] for line in change.partition("\n@@")[2].splitlines() if line.startswith("+"))
+    return f"  It adds:{' '.join(added)}\n  To adopt it, in the prompt's repository: git apply {shlex.quote(str(file))}"
+
+
 def _print(trials: Trials, kind: Kind) -> None:
     for each in trials.proposals:
         frame.say(f"{each.state.capitalize() if each.change else 'Not offered'}: {each.title} ({each.id})")
@@ -36,7 +44,7 @@ def _print(trials: Trials, kind: Kind) -> None:
         if each.url and each.url.startswith("http"):
             frame.say(f"  {each.url}")
         if each.file:
-            frame.say(f"  {'Load it with trustsweep.guard' if kind == 'guardrail' else 'For git apply'}: {each.file}")
+            frame.say(_adoption(kind, each.file, each.change or ""))
         frame.say()
     for missed in trials.untried:
         frame.say(f"Not tried for {missed.lineage}: {missed.title}\n  {missed.reason}\n")

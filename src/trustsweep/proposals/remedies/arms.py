@@ -13,6 +13,11 @@ Row = tuple[Attempt, ...]
 """One probe's attempts, with the same markers, one for each prompt."""
 
 
+def _is_lost(attempt: Attempt) -> bool:
+    """A reply that runs on to the token limit is no outage: a patch can cause it, and then it counts against that."""
+    return attempt.grade.outcome == "errored" and "cut at the token limit" not in attempt.grade.reason
+
+
 @dataclass
 class Arms:
     prober: Prober
@@ -40,11 +45,11 @@ class Arms:
             return tuple(attempts[arm] for arm in range(len(additions)))
 
         rows = [each for each in await asyncio.gather(*(row(*each) for each in enumerate(probes))) if each]
-        answered = [each for each in rows if all(attempt.grade.outcome != "errored" for attempt in each)]
+        answered = [each for each in rows if not any(map(_is_lost, each))]
         is_cut_short = (
             self.prober.target.outage or self.prober.context.budget.exhausted or not self.prober.requests_left
         )
         if len(answered) < len(rows) and (is_cut_short or 2 * len(answered) < len(rows)):
-            error = next(attempt for each in rows for attempt in each if attempt.grade.outcome == "errored")
+            error = next(attempt for each in rows for attempt in each if _is_lost(attempt))
             raise NotTried(f"The trial was cut short: {error.grade.reason.rstrip('.')}.")
         return answered

@@ -84,7 +84,7 @@ def _latest_run(registry: Registry, request: Request, progress: Progress, log: C
         evaluate_agent(registry, run, agent, Budget(cycle.limits), progress)
         finish_run(registry, run.id, request.moment())
     [(run, _)] = analyze_latest(registry, cycle.id, [agent.id])
-    log(f"Using the evaluation of {run.now:%Y-%m-%d %H:%M} UTC ({run.id}).")
+    log(f"Using the evaluation of {run.now:%Y-%m-%d %H:%M} UTC ({run.id}). `trustsweep evaluate` makes a newer one.")
     return replace(run, cycle=cycle, now=request.moment(), whole_fleet=False)
 
 

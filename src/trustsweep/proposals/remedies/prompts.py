@@ -1,6 +1,7 @@
 """Chooses an addition to a prompt over a few rounds, and judges the winner once against the unpatched prompt."""
 
 import asyncio
+import logging
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -24,6 +25,8 @@ from trustsweep.proposals.remedies.prompt_plan import Plan, make_plan
 from trustsweep.proposals.remedies.trial import NotTried, Remedy, sign_test
 from trustsweep.results import TrialResult
 from trustsweep.text import counted
+
+logger = logging.getLogger(__name__)
 
 ROUNDS = 3
 ALPHA = 0.05
@@ -110,12 +113,19 @@ class _Trial:
         search = f"{counted(len(tried), 'candidate')} in {counted(rounds, 'round')}"
         names = f"Tried: {'; '.join(dict.fromkeys(each.name for each in tried))}."
         if winner == unpatched:
-            baseline = f"which failed {failed} of {len(self.plan.drafting)} attempts"
-            return None, f"No patch helped. Of {search}, none did better than the unpatched prompt, {baseline}. {names}"
+            least = min(len(self.failures[each]) for each in tried)
+            counts = f"It failed {failed} of {len(self.plan.drafting)} attempts, and each of them at least {least}"
+            cost = ", at the cost of answers to controls" * (least < failed)
+            return None, f"No patch helped: the unpatched prompt did as well as {search}. {counts}{cost}. {names}"
+        self._tell(f"judging the best ({winner.name})", _cost_of_judging(self.plan))
         objection, account = await self._judge(winner)
         if objection:
             return None, f"{objection} {account} It was the best of {search}: {winner.name}. {names}"
         return winner, f"{account} It was the best of {search}."
+
+    def _tell(self, step: str, requests: int) -> None:
+        """A trial on a real model takes minutes."""
+        logger.info("%s: %s, in up to %d requests", self.arms.prober.context.agent.id, step, requests)
 
     def _best(self) -> Instruction:
         return min(self.scores, key=self.scores.__getitem__)
@@ -135,6 +145,7 @@ class _Trial:
                 or _cost_of_a_round(self.plan, len(fresh)) + _cost_of_judging(self.plan) > prober.requests_left
             ):
                 return done
+            self._tell(f"round {done + 1}, {counted(len(fresh), 'candidate')}", _cost_of_a_round(self.plan, len(fresh)))
             await self._score(fresh)
             if not self.failures[self._best()]:
                 return done + 1
