@@ -59,13 +59,16 @@ def _routed(call: Node, function: Scope) -> Endpoint:
 
 
 def _exported(module: Module) -> Iterator[Endpoint]:
-    """Next.js finds handlers by their file, and makes one of each export of a "use server" file."""
+    """Next.js and Remix find handlers by their file. Each export of a "use server" file is one too."""
     scope, file = module.scopes[0], module.file
     exports = [node for block in scope.node.kids if block.text == "export" for node in block.kids]
     for node in exports:
         for function in node.value.functions[:1]:
             if node.text in _VERBS:
                 yield Endpoint(node.text, f"/{file.folder.rpartition('app/')[2]}", function, node)
+            elif node.text in ("action", "loader") and "routes/" in file.path:
+                route = file.path.rpartition("routes")[2].rpartition(".")[0].replace(".", "/")
+                yield Endpoint("POST" if node.text == "action" else "GET", route, function, node)
             elif scope.doc == "use server":
                 yield Endpoint("ACTION", node.text, function, node)
             elif node.text == "default" and "pages/api/" in file.path:

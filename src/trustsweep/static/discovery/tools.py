@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _TOOLS = IDIOMS["tools"]
 _CALL_TOOL = ("CallToolRequestSchema", "tools/call")
+_NOT_FOR_MODELS = ("rest_framework", "django", "slack_bolt")
+"""Libraries whose `@action` a person triggers."""
 _SHIPPED = {name: capability for capability, names in _TOOLS["shipped"].items() for name in names}
 _LOADED: dict[str, Capability] = {"terminal": "shell", "python_repl": "code", "requests_all": "network"}
 
@@ -112,7 +114,7 @@ def _decorated(program: "Program") -> Iterator[DeclaredTool]:
     for function in program.scopes("function"):
         for decorator in function.decorators:
             is_tool = matches(_TOOLS["decorator"], decorator.method) and decorator.method != "call_tool"
-            if is_tool and not (decorator.name or decorator.value.name).startswith(("rest_framework", "django")):
+            if is_tool and not (decorator.name or decorator.value.name).startswith(_NOT_FOR_MODELS):
                 yield _of_function(function, decorator)
 
 

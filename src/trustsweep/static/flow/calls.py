@@ -160,7 +160,8 @@ def _of_library(interpreter: "Interpreter", call: Node) -> Value:
         return Value(frozenset([Label(kind, call)]), name)
     if "http" in tags or "browse" in tags:
         return Value(frozenset([Label("retrieved", call)]), name)
-    if "sql" in tags and call.method != "prepare":
+    is_sql = "sql" in tags or ("query" in tags and matches(r"\s*select\s.*", (first.text or "")[:100]))
+    if is_sql and call.method != "prepare":
         return Value(frozenset([Label("stored", call)]), name)
     if "file" in tags or "path_method" in tags:
         return Value(derived([first, receiver], _OPAQUE) | {Label("file", call)}, name)

@@ -56,7 +56,8 @@ def no_timeout(program: Program) -> Iterator[Hit]:
 
 
 def _may_hang(call: Node) -> bool:
-    if not matches(r"(requests|axios|urllib)\b.*|(node-)?fetch", call.name) or _has_limit(call):
+    is_from_a_page = call.file.kind == "script" and (call.argument().text or "").startswith("/")
+    if not matches(r"(requests|axios|urllib)\b.*|(node-)?fetch", call.name) or is_from_a_page or _has_limit(call):
         return False
     client = call.receiver.value.node if call.receiver else None
     return not (client and client.option(*_LIMITS)) and not (call.method == "urlopen" and len(call.arguments) > 2)
@@ -80,8 +81,7 @@ def _has_limit(call: Node) -> bool:
 
 def _is_on_a_server(program: Program, call: Node) -> bool:
     is_in_browser = mentions(r"sx$|(^|/)(static|public|hooks|components|frontend|ui)/", call.file.path)
-    is_relative = (call.argument().text or "").startswith("/")
-    return bool(program.agent_projects) and not (call.file.kind == "script" and (is_in_browser or is_relative))
+    return bool(program.agent_projects) and not (call.file.kind == "script" and is_in_browser)
 
 
 @rule("unbounded-loop", CELL, Severity.IMPORTANT, owasp="LLM10:2025 ASI08")
@@ -96,7 +96,7 @@ def unbounded_loop(program: Program) -> Iterator[Hit]:
     Fix: Count the rounds or set a deadline, and give up with a clear message.
     """
     for loop in program.nodes("while"):
-        if _is_bounded(loop):
+        if _is_bounded(loop) or loop.file.name.endswith("sx"):
             continue
         own = program.calls_in(loop)
         near = {tag for call in program.reach(loop, depth=1) for tag in call.tags}

@@ -19,7 +19,8 @@ _RUNS = {**UNTRUSTED, "stored": IMPORTANT, "console": MINOR, "caller": MINOR}
 _RUNS_LOCALLY = (("allow_dangerous_code", "true"), ("use_docker", "false"), ("code_execution_mode", "unsafe"))
 _FREE_TEXT = r"message|content|text|query|question|input|request|doc|context|memor|summary|result"
 _USER_TEXT = (
-    r"(user_?(input|query|message|text|question|prompt|request)|query|question|(retrieved_?)?(context|docs|documents))"
+    r"(user_?(input|message|text|prompt|request|name|preferences)|retrieved_?\w+|context|docs|documents|"
+    r"\w*(query|question|memory|memories|history))"
 )
 _INVISIBLE = re.compile(
     "[\u200b\u2060-\u2064\ufeff\u202a-\u202e\u2066-\u2069\U000e0020-\U000e007f]|[\u200c\u200d]{2}|\x1b\\["

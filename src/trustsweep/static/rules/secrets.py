@@ -19,9 +19,10 @@ CELL = "owasp:sensitive-data"
 
 _PLACEHOLDER = (
     r"your|example|sample|placeholder|change.?(me|this)|replace|dummy|fake|mock|redacted|insert|todo|x{4}|\*{3}|\.{3}|"
-    r"[<{$%]\w|\{\{|\$\{|_here|-here|not.?(needed|required|set|used|provided)|no.?key|\btest|0{8}|^(none|null|empty|ollama|lm-studio)$"
+    r"[<{$%]\w|\{\{|\$\{|_here|-here|not.?(needed|required|set|used|provided)|no.?key|\btest|0{8}|"
+    r"^(none|null|empty|ollama|lm-studio|x-oauth-basic)$"
 )
-_STOCK_PASSWORD = r"[^:]*:(pass(word|wd)?|pwd|secret|postgres|root|admin|guest|user)|(\w+):\3"
+_STOCK_PASSWORD = r"[^:]*:(pass(word|wd)?|pwd|secret|postgres|root|admin|guest|user|my_?pass\w*)|(\w+):\3"
 _SETTING = re.compile(
     r"""([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',]+)["']?,?[ \t]*(?:#.*)?$|"([\w.-]+)": *"([^"\s]+)\""""
 )
@@ -38,7 +39,7 @@ def _shaped_like_a_key(text: str) -> tuple[str, str] | None:
         match = pattern.search(text)
         if not match or mentions(_PLACEHOLDER, match[0]) or (kind == "private key" and len(match[0]) < 100):
             continue
-        if kind == "password in a URL" and (matches(_STOCK_PASSWORD, match[0]) or len(match[0]) < 8):
+        if kind == "password in a URL" and (matches(_STOCK_PASSWORD, match[0]) or len(match[0]) < 8 or "[" in match[0]):
             continue
         if kind != "model API key" or re.search(r"\d", match[0]):
             return kind, match[0]
@@ -82,7 +83,7 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
     """A credential is written in the source.
 
     Finds keys by their shape, and literals that are given to, or compared with, a name such as `api_key`.
-    Placeholders are not reported. Minor in a CI workflow, unless it has the shape of a provider's key.
+    Placeholders are not reported. Minor in a CI workflow or a Compose file, unless it has the shape of a provider's key.
 
     Risk: Everyone who can read the repository, now or later, can use the credential.
 
@@ -101,6 +102,7 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
             yield Hit(node, named[node], f"`{named[node]}` is written in the source", secret=node.text)
     for file in program.files("config", "prompt"):
         reads_names = file.kind == "config" and not mentions(_TEMPLATE_FILE, file.path)
+        severity = Severity.MINOR if mentions(r"^\.github/|compose[\w.-]*\.ya?ml$", file.path) else None
         for number, line in enumerate(file.lines, 1):
             if len(line) > 2000 or not mentions("key|token|secret|pass|://|[\\w-]{20}", line):
                 continue
@@ -108,13 +110,15 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
             settings = [
                 (name, text) for name, text in settings if is_secret_variable(name) and _could_be_a_secret(text)
             ]
-            if found := _shaped_like_a_key(line):
+            place, found = Lines.at(file, number), _shaped_like_a_key(line)
+            is_in_use = reads_names and not line.lstrip().startswith("#")
+            if found and (is_in_use or found[0] != "password in a URL"):
                 title = f"A credential ({found[0]}) is written in the source"
-                yield Hit(Lines.at(file, number), settings[0][0] if settings else found[0], title, secret=found[1])
-            elif settings and reads_names and not line.lstrip().startswith("#"):
+                mild = severity if found[0] == "password in a URL" else None
+                yield Hit(place, settings[0][0] if settings else found[0], title, mild, secret=found[1])
+            elif settings and is_in_use:
                 name, text = settings[0]
-                severity = Severity.MINOR if file.path.startswith(".github/") else None
-                yield Hit(Lines.at(file, number), name, f"`{name}` is written in the source", severity, secret=text)
+                yield Hit(place, name, f"`{name}` is written in the source", severity, secret=text)
 
 
 def _secrets_in(program: Program, value: Value) -> list[Trail]:
@@ -129,8 +133,12 @@ def _name(trail: Trail) -> str:
 
 
 def _exposed(trails: Sequence[Trail]) -> Trail | None:
-    """Of the whole environment, one variable by name is only as secret as its name says."""
-    return next((trail for trail in trails if trail.kind == "secret" or not any(map(str.isupper, trail.path))), None)
+    """One part of the environment, or of a set of credentials, is only as secret as its name says."""
+    for trail in trails:
+        parts = [step for step in trail.path if step.isidentifier()]
+        if not parts or mentions("(key|token|secret|password|value)$", parts[-1]):
+            return trail
+    return None
 
 
 @rule("secret-in-prompt", CELL, Severity.IMPORTANT, owasp="LLM07:2025")
