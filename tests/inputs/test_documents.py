@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from trustsweep.errors import InputError
 from trustsweep.inputs.documents import parse_document
 from trustsweep.inputs.files import read_text
+from trustsweep.inputs.tables import read_table
 from trustsweep.inputs.validation import validate
 
 
@@ -96,3 +97,18 @@ def test_a_workbook_is_not_taken_for_text(tmp_path):
     (tmp_path / "cases.csv").write_bytes(b"PK\x03\x04\x14\x00\x00\x00")
     with pytest.raises(InputError, match="from a spreadsheet, as CSV"):
         read_text(tmp_path / "cases.csv")
+
+
+def test_a_space_that_cannot_be_seen_is_named():
+    assert refusal("a: 1\nb:\xa02\nc: 3").startswith("file.yaml:2: is not valid YAML: this line has a no-break space")
+    assert "has a tab" in refusal("a:\n\t- 2")
+    assert "tab" not in refusal('{\n\t"a": [1\n}')
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.csv", "input\nHello"), ("a.yaml", "\n- input: Hello"), ("a.jsonl", '\n{"input": "Hello"}')]
+)
+def test_a_file_pasted_with_its_markdown_fence_reads_like_a_clean_one(tmp_path, name, text):
+    (tmp_path / name).write_text(f"```{name[2:]}\n{text}\n```\n")
+    document = read_table(tmp_path / name, "input")
+    assert (document.data, document.lines[(0,)]) == ([{"input": "Hello"}], 3)

@@ -14,7 +14,7 @@ from typing import Any
 import yaml
 
 from trustsweep.errors import InputError, Problem
-from trustsweep.inputs.files import read_text
+from trustsweep.inputs.files import read_data
 
 MAX_DEPTH = 64
 MAX_ALIASED_VALUES = 200_000
@@ -24,6 +24,7 @@ Key = tuple[str | int, ...]
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,30})")
 _FLOAT = re.compile(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][-+]?\d{1,3})?")
+_SYNTAX_REMEDY = "Check the indentation, and quote text that holds `: `."
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
@@ -45,7 +46,7 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    return parse_document(read_text(path), path)
+    return parse_document(read_data(path), path)
 
 
 def parse_document(text: str, file: Path | str) -> Document:
@@ -56,11 +57,21 @@ def parse_document(text: str, file: Path | str) -> Document:
         builder.build()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        message = f"is not valid YAML or JSON: {error.problem}. Indent with spaces, and quote text that holds `: `."
-        raise InputError(Problem(file, message, mark.line + 1 if mark else None)) from None
+        message, line = f"is not valid YAML or JSON: {error.problem}.", mark.line + 1 if mark else None
+        unseen = None if text.lstrip().startswith(("{", "[")) else _unseen_space(text, file)  # JSON may have tabs
+        raise InputError(unseen or Problem(file, f"{message} {_SYNTAX_REMEDY}", line)) from None
     except yaml.YAMLError:
         raise InputError(Problem(file, "holds a control character. Remove it.")) from None
     return builder.document
+
+
+def _unseen_space(text: str, file: Path | str) -> Problem | None:
+    """The likeliest cause of a syntax error that its author cannot see."""
+    if not (found := re.search(r"^ *\t|^[ -]*(?:\w+:)?\xa0", text, re.MULTILINE)):
+        return None
+    what = "a tab" if found[0].endswith("\t") else "a no-break space, as text from a web page may"
+    line = text.count("\n", 0, found.start()) + 1
+    return Problem(file, f"is not valid YAML: this line has {what}. Use plain spaces.", line)
 
 
 def _is_json(text: str) -> bool:

@@ -1,5 +1,6 @@
 """Reads a user's file as text."""
 
+import re
 from pathlib import Path
 
 from trustsweep.errors import InputError, Problem
@@ -26,3 +27,10 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     if "\0" in text:
         raise InputError(Problem(path, "is not a text file. Save it as UTF-8 text; from a spreadsheet, as CSV."))
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_data(path: Path) -> str:
+    """Without the Markdown fence that comes along from a chat or a manual. Lines keep their numbers."""
+    text = read_text(path)
+    opening = re.match(r"(\s*)```\w*", text)
+    return opening[1] + text[opening.end() :].rstrip().removesuffix("```") if opening else text

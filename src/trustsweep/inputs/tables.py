@@ -12,7 +12,7 @@ from typing import Any
 
 from trustsweep.errors import InputError, Problem
 from trustsweep.inputs.documents import Document, Key, parse_document
-from trustsweep.inputs.files import read_text
+from trustsweep.inputs.files import read_data
 
 MAX_ROWS = 100_000
 MAX_ROWS_ABOVE_HEADER = 30
@@ -27,7 +27,7 @@ def read_table(path: Path, *key_columns: str) -> Document:
     The header is the first row that names one of `key_columns`. Names come back as `lower_case`; empty cells are
     left out.
     """
-    text = read_text(path)
+    text = read_data(path)
     suffix = path.suffix.lower()
     if suffix in (".jsonl", ".ndjson") or (suffix == ".json" and re.match(r"\s*\{.*\}\s*\n\s*\{", text)):
         rows = _json_rows(text, path)
