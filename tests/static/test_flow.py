@@ -43,6 +43,7 @@ PYTHON = {
     'c = re.sub(r"[^a-z]", "", x)': False,
     "assert x in NAMES; c = x": False,
     'c = d = "ls"\n    for _ in range(2):\n        c = d\n        d = x': True,
+    'c = "ls"\n    for each in x:\n        if each:\n            c = each\n            break': True,
     'match x:\n        case "ls": c = x\n        case _: return': False,
     'try:\n        c = x\n    except OSError:\n        c = "ls"': True,
 }

@@ -12,6 +12,11 @@ from trustsweep.cli import frame
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
+def _collect_again() -> None:
+    gc.freeze()
+    gc.enable()
+
+
 @click.command()
 @click.argument("path", default=".")
 @click.option("--baseline", type=_FILE, help="Leave out the findings that this file holds.")
@@ -22,6 +27,9 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @frame.common_options("markdown", "sarif")
 def inspect(path: str, baseline: Path | None, new_baseline: Path | None, fail_on: str) -> None:
     """Find defects in an agent's source: a folder, a file or a git URL. Nothing in it is run, and nothing is sent."""
+    # Modules and syntax trees are all cycles and no garbage. Looking through them would take a third of the time.
+    gc.disable()
+    click.get_current_context().call_on_close(_collect_again)
     from trustsweep.static.baseline import new_since, read_baseline, write_baseline
     from trustsweep.static.checkout import prefix_of
     from trustsweep.static.output import markdown, sarif, terminal
@@ -32,13 +40,7 @@ def inspect(path: str, baseline: Path | None, new_baseline: Path | None, fail_on
     known = read_baseline(baseline) if baseline else None
     if new_baseline and new_baseline.exists() and new_baseline.stat().st_size:
         read_baseline(new_baseline)  # refuses to overwrite a file that is something else
-    # A syntax tree is all cycles and no garbage, and looking through it again and again takes a third of the time.
-    gc.disable()
-    try:
-        scanned = scan(path)
-    finally:
-        gc.freeze()
-        gc.enable()
+    scanned = scan(path)
     found = scanned.evidence.occurrences
     if new_baseline and scanned.evidence.status != "failed":
         write_baseline(new_baseline, found)

@@ -3,7 +3,6 @@
 import os
 import re
 from bisect import bisect_right
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -165,7 +164,7 @@ def _ignore_spec(path: Path) -> "GitIgnoreSpec":
 
     spec = GitIgnoreSpec([], backend="simple")
     try:
-        lines = read_text(path, MAX_BYTES).splitlines()
+        lines = _read_text(path, MAX_BYTES).splitlines()
         return GitIgnoreSpec.from_lines([line for line in lines if line.count("*") <= 8], backend="simple")
     except (InputError, ValueError, re.error):
         return spec  # reading too much is the safe mistake
@@ -203,7 +202,12 @@ def _read(root: Path, path: str, kind: Kind, tree: Tree) -> None:
 def _text(path: Path, kind: Kind) -> str:
     if kind in ("foreign", "lock"):
         return ""  # only their presence counts
-    with suppress(OSError):
-        if path.stat().st_size <= len(BOM_UTF8):
-            return ""  # the decoder takes a text with no characters for a failure, and says so on stderr
-    return read_text(path, MAX_NOTEBOOK_BYTES if kind == "notebook" else MAX_BYTES)
+    return _read_text(path, MAX_NOTEBOOK_BYTES if kind == "notebook" else MAX_BYTES)
+
+
+def _read_text(path: Path, max_bytes: int) -> str:
+    """Plain UTF-8 is read here, since the general decoder is slow to import and complains of an empty file."""
+    with suppress(OSError, UnicodeDecodeError):
+        if path.stat().st_size <= max_bytes and "\0" not in (text := path.read_text(encoding="utf-8-sig")):
+            return text
+    return read_text(path, max_bytes)

@@ -1,15 +1,17 @@
 """A source as rules see it: its syntax, the flow of its values and what it declares."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from trustsweep.inventory import Capability
 from trustsweep.static.discovery import components, configs, effects, endpoints, prompts, sinks, tools
 from trustsweep.static.files import File, Kind, Tree
 from trustsweep.static.flow.engine import Flow
-from trustsweep.static.flow.tracing import Input, Trail, possible, trace
+from trustsweep.static.flow.tracing import Input, Tracer, Trail, possible
 from trustsweep.static.flow.values import Value
 from trustsweep.static.syntax.nodes import Module, Node, Scope
 
@@ -34,11 +36,12 @@ class Program:
         self.tools = tools.find(self)
         self.endpoints = endpoints.find(self)
         self.inputs: dict[Node, Input] = endpoints.inputs(self) | tools.inputs(self)
+        self._tracer = Tracer(self.flow, self.inputs)
         self.prompts = prompts.find(self)
         self.guardrails = components.guardrails(self)
 
     def nodes(self, *kinds: str) -> Iterator[Node]:
-        return (node for module in self.modules for kind in kinds for node in module.nodes.get(kind, ()))
+        return chain.from_iterable([module.nodes.get(kind, ()) for module in self.modules for kind in kinds])
 
     def scopes(self, kind: str) -> Iterator[Scope]:
         return (scope for scope in self.flow.scopes() if scope.kind == kind)
@@ -50,8 +53,8 @@ class Program:
         """Those that idioms.toml lists under any of these keys."""
         return list(dict.fromkeys(call for tag in tags for call in self._tagged.get(tag, ())))
 
-    def trace(self, value: Value, harm: str) -> list[Trail]:
-        return trace(self.flow, self.inputs, value, harm) if value.labels or value.inner else []
+    def trace(self, value: Value, harm: str, max_hops: int = sys.maxsize) -> list[Trail]:
+        return self._tracer.trace(value, harm, max_hops) if value.labels or value.inner else []
 
     def possible(self, value: Value) -> Iterator[Value]:
         return possible(self.flow, value)

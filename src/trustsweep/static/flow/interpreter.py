@@ -32,7 +32,8 @@ class Interpreter:
         """The expression last given to each variable, for a test that is made before its `if`."""
         self.proven_if_true: dict[Node, Checks] = {}
         self.has_left = False
-        self._is_looping = False
+        self._jumps: list[dict[str, Value]] | None = None
+        """Within a loop, the variables at each `break` and `continue`."""
 
     def run(self) -> None:
         scope = self.scope
@@ -238,7 +239,12 @@ class Interpreter:
         self.has_left = True
         return NOTHING
 
-    on_break = on_continue = on_raise
+    def on_break(self, node: Node) -> Value:
+        if self._jumps is not None:
+            self._jumps.append(dict(self.scope.variables))
+        return self.on_raise(node)
+
+    on_continue = on_break
 
     def on_if(self, node: Node) -> Value:
         endings, values, screens, had_left = [], [], dict(self.checks), self.has_left
@@ -286,16 +292,17 @@ class Interpreter:
 
     def _loop(self, body: Sequence[Node], start: Callable[[], None]) -> Value:
         """The outermost loop goes round twice, so that one round sees what the last one stored."""
-        was_looping, self._is_looping = self._is_looping, True
-        had_left, value = self.has_left, NOTHING
-        for _ in range(1 if was_looping else 2):
+        outer_jumps, had_left, value = self._jumps, self.has_left, NOTHING
+        for _ in range(2 if outer_jumps is None else 1):
+            jumps: list[dict[str, Value]] = []
+            self._jumps = jumps
             before = _Ending(dict(self.scope.variables), self.checks, False)
             start()
             value = self.sequence(body)
             checked = self.checks
-            self._merge([before, _Ending(self.scope.variables, checked, False)])
+            self._merge([before, *(_Ending(each, checked, False) for each in (self.scope.variables, *jumps))])
         # `for name in names: check(name)` holds for all of them afterwards.
-        self._is_looping, self.has_left, self.checks = was_looping, had_left, checked
+        self._jumps, self.has_left, self.checks = outer_jumps, had_left, checked
         return value
 
     def on_try(self, node: Node) -> Value:

@@ -40,21 +40,40 @@ class Trail(NamedTuple):
         return fields[-1] if fields and self.origin.kind == "param" else self.origin.text.lstrip("*")
 
 
-def trace(flow: Flow, inputs: Mapping[Node, Input], value: Value, harm: str) -> list[Trail]:
-    """The sources that reach the value unchecked against this harm, nearest first."""
-    trails: dict[tuple[object, ...], Trail] = {}
-    seen: set[tuple[object, tuple[str, ...]]] = set()
-    pending = deque[tuple[Value, tuple[Node, ...]]]([(value, ())])
-    while pending and len(seen) < _MAX_VISITS:
-        value, hops = pending.popleft()
-        for label in sorted((each for each in value.all_labels if harm not in each.safe), key=_place):
-            origin = label.origin
-            if isinstance(origin, Node) and (kind := _source_kind(flow, inputs, label, origin, harm)):
-                trails.setdefault((origin, label.path, hops[:1]), Trail(kind, origin, label.path, hops))
-            if (origin, label.path) not in seen:
-                seen.add((origin, label.path))
-                pending += [(each.at(label.path), (hop, *hops)) for hop, each in _fillings(flow, label).items()]
-    return list(trails.values())
+class Tracer:
+    def __init__(self, flow: Flow, inputs: Mapping[Node, Input]) -> None:
+        self._flow, self._inputs = flow, inputs
+        self._earlier: dict[tuple[object, tuple[str, ...]], list[tuple[Node, list[Label]]]] = {}
+
+    def trace(self, value: Value, harm: str, max_hops: int) -> list[Trail]:
+        """The sources that reach the value unchecked against this harm, nearest first."""
+        trails: dict[tuple[object, ...], Trail] = {}
+        seen: set[tuple[object, tuple[str, ...]]] = set()
+        pending = deque[tuple[list[Label], tuple[Node, ...]]]([(_in_order(value), ())])
+        while pending and len(seen) < _MAX_VISITS:
+            labels, hops = pending.popleft()
+            for label in labels:
+                _, origin, path, safe = label
+                if harm in safe:
+                    continue
+                if isinstance(origin, Node) and (kind := _source_kind(self._flow, self._inputs, label, origin, harm)):
+                    trails.setdefault((origin, path, hops[:1]), Trail(kind, origin, path, hops))
+                if (origin, path) not in seen and len(hops) < max_hops:
+                    seen.add((origin, path))
+                    pending += [(each, (hop, *hops)) for hop, each in self._one_hop_before(label)]
+        return list(trails.values())
+
+    def _one_hop_before(self, label: Label) -> list[tuple[Node, list[Label]]]:
+        key = label.origin, label.path
+        if key not in self._earlier:
+            filled = [(hop, each) for hop, each in _fillings(self._flow, label).items() if each.labels or each.inner]
+            self._earlier[key] = [(hop, _in_order(each.at(label.path))) for hop, each in filled]
+        return self._earlier[key]
+
+
+def _in_order(value: Value) -> list[Label]:
+    labels = value.all_labels
+    return sorted(labels, key=_place) if len(labels) > 1 else list(labels)
 
 
 def possible(flow: Flow, value: Value) -> Iterator[Value]:

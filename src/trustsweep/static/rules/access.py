@@ -1,5 +1,6 @@
 """Who may reach which files, records, endpoints and actions."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -26,9 +27,7 @@ _WORTH_GUARDING = {"model", "agent", "shell", "process", "code", "write", "delet
 _EVERYWHERE = ("0.0.0.0", "::")
 _PERSON = r"(user|customer|account|patient|employee|member|owner|tenant|client)_(id|number)"
 _RECORD = r"(order|invoice|booking|reservation|ticket|transaction|payment|claim)_(id|number)"
-_SESSION = (
-    r"current_?user|get_?server_?session|(session|req|request|state) user\b|\buser session\b|\buser (req|request)\b"
-)
+_SESSION = re.compile(r"[cC]urrent_?[uU]ser|get_?[sS]erver_?[sS]ession")
 _SCOPE = r"(current_?)?(user|owner|tenant|customer|org|organi[sz]ation|workspace|team)(_?id)?"
 _OWNER = r"user|owner|tenant|\borg|workspace|author\b|created_?by|customer|account|role|admin"
 _ACCESS_CHECK = (
@@ -164,7 +163,7 @@ def missing_ownership_check(program: Program) -> Iterator[Hit]:
     Fix: Take the user from the session, never from an argument. Filter the lookup by that user, or compare the
     record's owner with them before using it.
     """
-    with_users = {module.file.project for module in program.modules if mentions(_SESSION, module.scopes[0].words)}
+    with_users = {node.file.project for node in program.nodes("name", "attr") if _is_signed_in_user(node)}
     entries: list[tuple[Node, list[DeclaredTool]]] = [(tool.body, [tool]) for tool in program.tools if tool.body]
     entries += [(each.function.node, []) for each in program.endpoints if each.function.file.project in with_users]
     for body, tools in entries:
@@ -177,6 +176,12 @@ def missing_ownership_check(program: Program) -> Iterator[Hit]:
                 title = f"`{trail.name}` selects a record, and its owner is not checked"
                 yield Hit(lookup, trail.name, title, severity, trail, tools)
                 break
+
+
+def _is_signed_in_user(node: Node) -> bool:
+    if node.kind == "attr" and node.text == "user":
+        return node.kids[0].text in ("session", "req", "request", "state", "locals")
+    return len(node.text) > 10 and _SESSION.search(node.text) is not None
 
 
 def _checks_owner(program: Program, body: Node) -> bool:
@@ -200,7 +205,7 @@ def _lookups(program: Program, body: Node) -> Iterator[tuple[Node, Trail]]:
             continue
         given = [each for kid in node.kids[1:] for each in kid.walk() if each.kind in ("name", "attr")]
         trails = {
-            each: [t for t in program.trace(each.value, "owner") if t.kind in ("tool", "request") and not t.hops]
+            each: [t for t in program.trace(each.value, "owner", max_hops=0) if t.kind in ("tool", "request")]
             for each in given
         }
         ids = [

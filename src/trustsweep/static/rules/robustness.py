@@ -15,7 +15,7 @@ IMPORTANT, MINOR = Severity.IMPORTANT, Severity.MINOR
 _EVERYTHING = r"|.*\b(Base)?Exception\b.*"
 _PARSE_ERRORS = "JSON|Decode|ValueError|ValidationError|SyntaxError"
 _MAX_HOPS = 4
-"""A reply that has come further than this has been parsed or stored on its way."""
+"""A value that has come further than this has most often been parsed or stored on its way."""
 _CALLERS = {"tool": IMPORTANT, "request": IMPORTANT}
 _CLEAN_UP = (
     r"close|aclose|quit|kill|killpg|terminate|unlink\w*|remove|rm\w*|disconnect|"
@@ -70,13 +70,9 @@ def unguarded_model_parse(program: Program) -> Iterator[Hit]:
         is_parse = "parse" in call.tags
         if not is_parse and call.method not in ("int", "float"):
             continue
-        trails = program.trace(call.argument(), "shape")
+        trails = program.trace(call.argument(), "shape", _MAX_HOPS if is_parse else 0)
         trail = worst(trails, {"model": IMPORTANT})
-        if (
-            not trail
-            or len(trail.hops) > _MAX_HOPS
-            or (not is_parse and (trail.hops or call.argument().text is not None))
-        ):
+        if not trail or (not is_parse and call.argument().text is not None):
             continue
         if _is_caught(program, call, _PARSE_ERRORS, depth=1 if call.scope.name.startswith("_") else 0):
             from_model[call] = trail
@@ -111,7 +107,7 @@ def unbounded_input(program: Program) -> Iterator[Hit]:
             yield hit
     seen = set()
     for call in program.calls("model"):
-        trail = worst(program.trace(join(kid.value for kid in call.kids[1:]), "size"), {"request": MINOR})
+        trail = worst(program.trace(join(kid.value for kid in call.kids[1:]), "size", _MAX_HOPS), {"request": MINOR})
         if (
             trail
             and trail.origin.scope not in seen
@@ -135,13 +131,13 @@ def unvalidated_input(program: Program) -> Iterator[Hit]:
     """
     for node in program.nodes("pair"):
         if node.text == "role" and node.parent and node.parent.option("content") and program.calls("model"):
-            trails = program.trace(node.value, "role")
+            trails = program.trace(node.value, "role", _MAX_HOPS)
             if hit := flow_hit(program, node.parent, "role", trails, "a message's role", _CALLERS):
                 yield hit
     for call in program.calls("model"):
         given = call.setting("messages")
         whole = join(each for each in given.items or [given] if not (each.node or each.fields or each.items))
-        trails = program.trace(whole, "role")
+        trails = program.trace(whole, "role", max_hops=2)
         if hit := flow_hit(program, call, "messages", trails, "the model with its own roles", {"request": MINOR}):
             yield hit
     unpacked = [node.kids[1] for node in program.nodes("assign") if node.kids[0].kind == "list"]
@@ -151,7 +147,7 @@ def unvalidated_input(program: Program) -> Iterator[Hit]:
     for call in (*program.calls("parse", "makes_number"), *splits):
         if "parse" in call.tags or call.method in ("int", "float", "split"):
             text = call.receiver.value if call.receiver and call.method == "split" else call.argument()
-            trails = [trail for trail in program.trace(text, "shape") if not trail.hops]
+            trails = program.trace(text, "shape", max_hops=0)
             hit = flow_hit(
                 program, call, call.method, trails, f"`{call.method}` unchecked", dict.fromkeys(_CALLERS, MINOR)
             )

@@ -83,7 +83,7 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
     """A credential is written in the source.
 
     Finds keys by their shape, and literals that are given to, or compared with, a name such as `api_key`.
-    Placeholders are not reported. Minor in a CI workflow or a Compose file, unless it has the shape of a provider's key.
+    Placeholders are not reported. Minor in a CI workflow or a Compose file, unless it is shaped like a provider's key.
 
     Risk: Everyone who can read the repository, now or later, can use the credential.
 

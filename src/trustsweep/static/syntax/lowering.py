@@ -31,14 +31,15 @@ class Lowering:
     SAME: ClassVar[dict[str, str]]
     """Types that become a node of this kind, with the same children."""
     CONSTANTS: ClassVar[dict[str, str]]
+    _methods: ClassVar[dict[str, Callable[["Lowering", Syntax], Node]]]
+
+    def __init_subclass__(cls) -> None:
+        cls._methods = {name.removeprefix("on_"): getattr(cls, name) for name in dir(cls) if name.startswith("on_")}
 
     def __init__(self, file: File) -> None:
         self.data = file.data
         self.scope = Scope("module", "", file, None)
         self.module = Module(file, [self.scope])
-        self._methods: dict[str, Callable[[Syntax], Node]] = {
-            name.removeprefix("on_"): getattr(self, name) for name in dir(self) if name.startswith("on_")
-        }
 
     def lower_module(self, root: Syntax) -> Module:
         self.scope.node = self.make("module", root, "", self.children(root))
@@ -48,7 +49,7 @@ class Lowering:
     def lower(self, syntax: Syntax) -> Node:
         kind = syntax.type
         if method := self._methods.get(kind):
-            return method(syntax)
+            return method(self, syntax)
         if kind in self.CONSTANTS:
             return self.make("const", syntax, self.CONSTANTS[kind] or self.text(syntax))
         kids = self.children(syntax)

@@ -78,11 +78,16 @@ class ScriptLowering(Lowering):
     on_shorthand_property_identifier_pattern = on_shorthand_property_identifier
     on_pair_pattern = Lowering.on_pair
 
-    def on_jsx_attribute(self, syntax: Syntax) -> Node:
-        name, *values = syntax.named_children
-        if not values or values[0].type == "string":
-            return self.make("const", syntax, "none")
-        return self.make("pair", syntax, self.text(name), self.each(values[:1]))
+    def on_jsx_opening_element(self, syntax: Syntax) -> Node:
+        """Only its attributes that hold an expression."""
+        pairs = []
+        for attribute in syntax.children_by_field_name("attribute"):
+            parts = attribute.named_children
+            if len(parts) == 2 and parts[1].type != "string":
+                pairs.append(self.make("pair", attribute, self.text(parts[0]), self.each(parts[1:])))
+        return self.make("block", syntax, "", pairs)
+
+    on_jsx_self_closing_element = on_jsx_opening_element
 
     def on_binary_expression(self, syntax: Syntax) -> Node:
         operator = self.part_text(syntax, "operator")
