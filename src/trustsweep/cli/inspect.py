@@ -1,6 +1,7 @@
 """`trustsweep inspect`."""
 
 import gc
+import os
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +31,8 @@ def inspect(path: str, baseline: Path | None, new_baseline: Path | None, fail_on
     # Modules and syntax trees are all cycles and no garbage. Looking through them would take a third of the time.
     gc.disable()
     click.get_current_context().call_on_close(_collect_again)
+    # Pydantic would search every installed package for plugins, which this command has no use for.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     from trustsweep.static.baseline import new_since, read_baseline, write_baseline
     from trustsweep.static.checkout import prefix_of
     from trustsweep.static.output import markdown, sarif, terminal

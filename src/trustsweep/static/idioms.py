@@ -36,10 +36,13 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE | re.DOTALL)
 
 
+# The same few names are asked about again and again.
+@lru_cache(maxsize=50_000)
 def matches(pattern: str, text: str) -> bool:
     return _compiled(pattern).fullmatch(text) is not None
 
 
+@lru_cache(maxsize=50_000)
 def mentions(pattern: str, text: str) -> bool:
     return _compiled(pattern).search(text) is not None
 

@@ -28,6 +28,7 @@ class Program:
         self.flow = Flow(modules)
         self.flow.run()
         self._tagged: dict[str, list[Node]] = defaultdict(list)
+        self._nodes: dict[tuple[str, ...], list[Node]] = {}
         self._calls_below: dict[Node, list[Node]] = {}
         for call in self.nodes("call"):
             for tag in call.tags:
@@ -41,7 +42,10 @@ class Program:
         self.guardrails = components.guardrails(self)
 
     def nodes(self, *kinds: str) -> Iterator[Node]:
-        return chain.from_iterable([module.nodes.get(kind, ()) for module in self.modules for kind in kinds])
+        if kinds not in self._nodes:
+            found = [module.nodes.get(kind, ()) for module in self.modules for kind in kinds]
+            self._nodes[kinds] = list(chain.from_iterable(found))
+        return iter(self._nodes[kinds])
 
     def scopes(self, kind: str) -> Iterator[Scope]:
         return (scope for scope in self.flow.scopes() if scope.kind == kind)

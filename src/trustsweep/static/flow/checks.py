@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 Checks = Mapping[tuple[Node | Slot, tuple[str, ...]], frozenset[str]]
 """The harms that each origin, or part of one, has been checked against."""
 
-_HOST = (
+_HOST = re.compile(
     r"hostname|netloc|\bhost\b|is_?private|is_global|is_loopback|ip_address|\borigin\b|169\.254|"
     r"(allow|trust|white)\w*(host|domain|url|origin)|startswith .*https?://\w+\.[\w.]+/"
 )
@@ -147,7 +147,7 @@ def words_below(function: Scope) -> str:
 
 def harms_looked_for(words: str, around: Iterable[Scope]) -> frozenset[str]:
     harms = set()
-    if mentions(_HOST, words):
+    if _HOST.search(words.lower()):
         harms.add("url")
     # A prefix proves nothing of a path that may still hold `..`.
     has_prefix = mentions("startswith", words) and any(mentions(_NORMALISED, each.words) for each in around)

@@ -22,6 +22,8 @@ _PLACEHOLDER = (
     r"[<{$%]\w|\{\{|\$\{|_here|-here|not.?(needed|required|set|used|provided)|no.?key|\btest|0{8}|"
     r"^(none|null|empty|ollama|lm-studio|x-oauth-basic)$"
 )
+_KEY_HINT = re.compile(r"[\w-]{15}|-----BEGIN|://\S*@")
+"""Every shape of a key holds one of these, and most text does not."""
 _STOCK_PASSWORD = r"[^:]*:(pass(word|wd)?|pwd|secret|postgres|root|admin|guest|user|my_?pass\w*)|(\w+):\3"
 _SETTING = re.compile(
     r"""([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',]+)["']?,?[ \t]*(?:#.*)?$|"([\w.-]+)": *"([^"\s]+)\""""
@@ -35,7 +37,7 @@ _TOLD_SECRET = re.compile(
 
 
 def _shaped_like_a_key(text: str) -> tuple[str, str] | None:
-    for kind, pattern in PATTERNS.items() if len(text) >= 16 else ():
+    for kind, pattern in PATTERNS.items() if _KEY_HINT.search(text) else ():
         match = pattern.search(text)
         if not match or mentions(_PLACEHOLDER, match[0]) or (kind == "private key" and len(match[0]) < 100):
             continue
@@ -104,7 +106,7 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
         reads_names = file.kind == "config" and not mentions(_TEMPLATE_FILE, file.path)
         severity = Severity.MINOR if mentions(r"^\.github/|compose[\w.-]*\.ya?ml$", file.path) else None
         for number, line in enumerate(file.lines, 1):
-            if len(line) > 2000 or not mentions("key|token|secret|pass|://|[\\w-]{20}", line):
+            if len(line) > 2000 or not (_KEY_HINT.search(line) or re.search("key|token|secret|pass", line.lower())):
                 continue
             settings = [(each[1] or each[3], each[2] or each[4]) for each in _SETTING.finditer(line[:400])]
             settings = [

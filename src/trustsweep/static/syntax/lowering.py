@@ -63,7 +63,7 @@ class Lowering:
         return node
 
     def text(self, syntax: Syntax | None) -> str:
-        return self.data[syntax.start_byte : syntax.end_byte].decode(errors="replace") if syntax else ""
+        return self.data[syntax.start_byte : syntax.end_byte].decode("utf-8", "replace") if syntax else ""
 
     def children(self, syntax: Syntax | None) -> list[Node]:
         return self.each(syntax.named_children) if syntax else []
