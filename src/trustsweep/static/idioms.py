@@ -37,12 +37,12 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 # The same few names are asked about again and again.
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=4096)
 def matches(pattern: str, text: str) -> bool:
     return _compiled(pattern).fullmatch(text) is not None
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=4096)
 def mentions(pattern: str, text: str) -> bool:
     return _compiled(pattern).search(text) is not None
 

@@ -1,5 +1,6 @@
 """Guards: what passing a test says about the values that it looked at."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
