@@ -82,10 +82,11 @@ def inputs(program: "Program") -> dict[Node, Input]:
             state = list(declared_inputs(function, "conversation" if "ode" in call.method else "request").items())
             found.update(state[:1])
     for function in program.scopes("function"):
-        is_handler = any(matches(_ENDPOINTS["message_decorator"], each.method) for each in function.decorators)
+        decorators = [each.written.removesuffix("()") for each in function.decorators]
+        is_handler = any(matches(_ENDPOINTS["message_decorator"], each) for each in decorators)
         if is_handler or function.name == "lambda_handler":
-            found.update(list(declared_inputs(function, "request").items())[:1])
-        elif any(matches(_ENDPOINTS["mcp_decorator"], each.written.removesuffix("()")) for each in function.decorators):
+            found.update([each for each in declared_inputs(function, "request").items() if each[0].text != "sid"][:1])
+        elif any(matches(_ENDPOINTS["mcp_decorator"], each) for each in decorators):
             found.update(declared_inputs(function, "request"))
     for endpoint in program.endpoints:
         declared = declared_inputs(endpoint.function, "request").items()

@@ -50,6 +50,9 @@ def find(program: "Program") -> Iterator[Sink]:
         value = call.argument("input") if "stdin" in call.tags else call.setting("input")
         if value.all_labels and (run_as := _harm_of_input(program, call)):
             yield Sink(run_as, call, value, program.trace(value, run_as))
+    for call in program.calls("client"):
+        if not call.targets and "http" not in call.tags and call.arguments and mentions("url$", call.arguments[0].text):
+            yield Sink("url", call, call.argument(), program.trace(call.argument(), "url"))
     for node in program.nodes("index"):
         if node.kids[0].value.name == "globals()":
             yield Sink("code", node, node.kids[1].value, program.trace(node.kids[1].value, "code"))

@@ -208,7 +208,8 @@ def _answers_by_name(program: "Program") -> dict[tuple[str, str], list[Node]]:
             found[branch.file.project, name].append(branch)
     for function in program.scopes("function"):
         found[function.file.project, function.name].append(function.node)
-    for name, branch in branches:
+    # Code that logs or counts calls branches on the same names, but does less.
+    for name, branch in sorted(branches, key=lambda each: not any(call.targets for call in program.calls_in(each[1]))):
         found[branch.file.project, name].append(branch)
     return found
 
@@ -224,13 +225,14 @@ def _dispatchers(program: "Program") -> Iterator[Scope]:
     yield from (each for each in program.scopes("function") if any(d.method == "call_tool" for d in each.decorators))
     for call in program.nodes("call"):
         if call.method == "setRequestHandler" and any(kid.text in _CALL_TOOL for kid in call.kids):
-            yield from call.kids[-1].value.functions
+            yield from unwrapped(call.kids[-1])
 
 
 def _dispatched(program: "Program") -> Iterator[DeclaredTool]:
     for function in _dispatchers(program):
         for node in function.node.walk():
-            if node.kind == "branch" and (name := _case_name(node)):
+            name = _case_name(node) if node.kind == "branch" else None
+            if name and not any(each.kind == "branch" and _case_name(each) for each in node.ancestors()):
                 yield DeclaredTool(name, node, function, node)
 
 

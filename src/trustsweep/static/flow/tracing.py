@@ -11,6 +11,8 @@ from trustsweep.static.syntax.nodes import Node
 
 _MAX_VISITS = 3000
 """For one value. The nearest sources are found first, and the cost of a pass stays linear in its size."""
+_SET_BY_THE_SERVER = {("app",), ("auth",), ("session",), ("state",), ("user",), ("nextUrl", "origin")}
+"""Parts of a web framework's request."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,9 @@ def _source_kind(flow: Flow, inputs: Mapping[Node, Input], label: Label, origin:
     if label.kind != "parameter":
         return label.kind
     if given := inputs.get(origin):
+        is_raw_request = origin.text in ("req", "request") and given.kind == "request" and not origin.value.types
+        if is_raw_request and not {label.path[:1], label.path[:2]}.isdisjoint(_SET_BY_THE_SERVER):
+            return None
         return None if any(harm in given.safe.get(step, ()) for step in ("", *label.path)) else given.kind
     return None if flow.callers.get(origin.scope) else "caller"
 

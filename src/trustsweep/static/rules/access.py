@@ -22,7 +22,7 @@ _PUBLIC_ROUTE = (
     r"health|ready|live|ping|status|metrics|version|"
     r"log_?in|sign_?(in|up)|register|auth|callback|webhook|well-known|docs"
 )
-_RUNS_THE_AGENT = r"(chat|completions|ask|invoke|run|execute|generate|query|agents?|mcp)\w*/?$"
+_RUNS_THE_AGENT = r"(chat|completions|ask|invoke|run|execute|generate|query|agents?|mcp|settings|upload)[\w-]*/?$"
 _WORTH_GUARDING = {"model", "agent", "shell", "process", "code", "write", "delete", "money", "messages"}
 _EVERYWHERE = ("0.0.0.0", "::")
 _PERSON = r"(user|customer|account|patient|employee|member|owner|tenant|client)_(id|number)"
@@ -185,7 +185,7 @@ def _is_signed_in_user(node: Node) -> bool:
 
 
 def _checks_owner(program: Program, body: Node) -> bool:
-    calls = program.reach(body, depth=1)
+    calls = [*program.reach(body, depth=1), *(body.defines.decorators if body.defines else ())]
     if any(matches(_ACCESS_CHECK, snake(call.method)) for call in calls):
         return True
     bodies = [body, *(target.node for call in program.calls_in(body) for target in call.targets[:1])]

@@ -107,7 +107,8 @@ def unbounded_loop(program: Program) -> Iterator[Hit]:
         )
         sleeps = any(mentions("sleep|setTimeout|delay", call.method) for call in own)
         is_retry = any(node.kind == "handler" for node in loop.walk()) and any("http" in call.tags for call in own)
-        can_end = loop.kids[0].kind != "const" or any(node.kind in ("break", "return") for node in loop.walk())
+        is_a_service = loop.kids[0].kind == "const" or mentions("running|stop|shutdown|alive", loop.kids[0].words())
+        can_end = not is_a_service or any(node.kind in ("break", "return") for node in loop.walk())
         is_polling = sleeps and ("http" in near or any(mentions("status|retrieve|poll", call.method) for call in own))
         if asks_model or (can_end and (is_polling or is_retry)):
             title = "A loop calls the model with no limit" if asks_model else "A loop polls a server with no deadline"

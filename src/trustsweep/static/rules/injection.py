@@ -178,14 +178,15 @@ def untrusted_in_system_prompt(program: Program) -> Iterator[Hit]:
     """Untrusted text is placed in a system prompt.
 
     Covers users' messages, tool results, retrieved or stored text, and files that the program itself writes. Minor
-    for the model's own words, for the console, and for a field of a graph's state that is not named as free text.
+    where the writer may be the owner or the model: stored text, files, the console, replies, and a field of a
+    graph's state that is not named as free text.
 
     Risk: Whoever wrote that text can give the model orders with the owner's authority.
 
     Fix: Keep the system prompt fixed. Send the text in a user or tool message, marked as data.
     """
-    severities = dict.fromkeys([*UNTRUSTED, "stored", "file"], IMPORTANT)
-    severities |= dict.fromkeys(["model", "console", "caller"], MINOR)
+    severities = dict.fromkeys(UNTRUSTED, IMPORTANT)
+    severities |= dict.fromkeys(["model", "stored", "file", "console", "caller"], MINOR)
     written = {text for sink in program.sinks if _writes(sink.node) for text in _constants(program, sink.node)}
 
     def is_untrusted(trail: Trail) -> bool:

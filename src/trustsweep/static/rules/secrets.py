@@ -178,6 +178,8 @@ def secret_in_prompt(program: Program) -> Iterator[Hit]:
 def secret_in_log(program: Program) -> Iterator[Hit]:
     """A secret is logged or printed.
 
+    Minor for a database's address, which may hold no password.
+
     Risk: Everyone who can read the logs can use the credential.
 
     Fix: Log that it is set, or its last four characters, and never its value.
@@ -192,7 +194,8 @@ def secret_in_log(program: Program) -> Iterator[Hit]:
             )
         for place, trails in by_place.items():
             if exposed := _exposed(trails):
-                yield Hit(place, _name(exposed), f"`{_name(exposed)}` is logged", trail=exposed)
+                severity = Severity.MINOR if mentions("conn|url|dsn", _name(exposed)) else None
+                yield Hit(place, _name(exposed), f"`{_name(exposed)}` is logged", severity, exposed)
 
 
 @rule("secret-in-tool-output", CELL, Severity.CRITICAL, owasp="LLM02:2025 ASI03")

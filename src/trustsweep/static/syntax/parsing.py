@@ -14,6 +14,8 @@ from trustsweep.static.syntax.python import PythonLowering
 from trustsweep.static.syntax.script import TYPES, ScriptLowering
 
 _MAGIC = re.compile(r"(\s*)(?:(?:\w+\s*=\s*)?[%!](?![\s=(])|(?:[%!] )?(?:pip3?|uv|conda) [a-z-]|! \w|[\w.]+\?+$)")
+# The grammar cannot read the types in sql<Row[]>`...`.
+_TYPES_OF_A_TAG = re.compile(rb"(?<=\w)<(?:[^<>`]|<[^<>`]*>){1,500}>(?=`)")
 
 
 def parse(file: File) -> Module:
@@ -22,6 +24,9 @@ def parse(file: File) -> Module:
         _keep_code_cells(file)
     grammar = "python" if file.kind != "script" else "typescript" if file.path.endswith("ts") else "tsx"
     root = Parser(_language(grammar)).parse(file.data).root_node
+    if root.has_error and grammar != "python":
+        blanked = _TYPES_OF_A_TAG.sub(lambda match: b" " * len(match[0]), file.data)
+        root = Parser(_language(grammar)).parse(blanked).root_node
     if error := next(_errors(root), None):
         line = file.real_line(file.line_at(error.start_byte))
         raise InputError(Problem(file.path, f"has a syntax error on line {line}."))

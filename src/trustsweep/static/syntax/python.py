@@ -73,8 +73,10 @@ class PythonLowering(Lowering):
         return self.choice(syntax, test, first, second)
 
     def on_assignment(self, syntax: Syntax) -> Node:
-        if not syntax.child_by_field_name("right"):
-            self.scope.annotations[self.part_text(syntax, "left")] = self.part_text(syntax, "type")
+        has_value = syntax.child_by_field_name("right") is not None
+        if (self.scope.kind == "class" or not has_value) and (annotation := self.part_text(syntax, "type")):
+            self.scope.annotations[self.part_text(syntax, "left")] = annotation
+        if not has_value:
             return self.make("block", syntax)
         return self.assign(syntax, self.part(syntax, "left"), self.part(syntax, "right"))
 
