@@ -9,13 +9,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from trustsweep.errors import InputError
 from trustsweep.inputs.files import read_text
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+from trustsweep.static.ignoring import Ignore
 
 MAX_BYTES = 1024 * 1024
 MAX_NOTEBOOK_BYTES = 32 * MAX_BYTES  # most of a notebook is output
@@ -132,7 +130,7 @@ def read_tree(source: Path) -> Tree:
 
 
 def _walk(root: Path, tree: Tree) -> Iterator[str]:
-    pending: list[tuple[str, list[tuple[str, GitIgnoreSpec]]]] = [("", [])]
+    pending: list[tuple[str, list[tuple[str, Ignore]]]] = [("", [])]
     while pending:
         folder, ignores = pending.pop()
         if len(tree.files) >= MAX_FILES:
@@ -144,7 +142,7 @@ def _walk(root: Path, tree: Tree) -> Iterator[str]:
             tree.skip(folder or "./", f"cannot be read: {error.strerror}.", is_code=True)
             continue
         if any(entry.name == ".gitignore" and entry.is_file(follow_symlinks=False) for entry in entries):
-            ignores = [(folder, _ignore_spec(root / folder / ".gitignore")), *ignores]
+            ignores = [(folder, _ignore(root / folder / ".gitignore")), *ignores]
         for entry in entries:
             path = folder + entry.name + ("/" if os.path.isdir(entry) else "")  # noqa: PTH112 (it never raises)
             if _CACHES.fullmatch(entry.name) or not (path.endswith("/") or kind_of(path)):
@@ -159,19 +157,15 @@ def _walk(root: Path, tree: Tree) -> Iterator[str]:
                 yield path
 
 
-def _ignore_spec(path: Path) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
-
-    spec = GitIgnoreSpec([], backend="simple")
+def _ignore(path: Path) -> Ignore:
     try:
-        lines = _read_text(path, MAX_BYTES).splitlines()
-        return GitIgnoreSpec.from_lines([line for line in lines if line.count("*") <= 8], backend="simple")
-    except (InputError, ValueError, re.error):
-        return spec  # reading too much is the safe mistake
+        return Ignore(_read_text(path, MAX_BYTES))
+    except InputError:
+        return Ignore("")
 
 
-def _why_excluded(entry: os.DirEntry[str], path: str, ignores: list[tuple[str, "GitIgnoreSpec"]]) -> str | None:
-    verdicts = (spec.check_file(path.removeprefix(folder)).include for folder, spec in ignores)
+def _why_excluded(entry: os.DirEntry[str], path: str, ignores: list[tuple[str, Ignore]]) -> str | None:
+    verdicts = (each.verdict(path.removeprefix(folder)) for folder, each in ignores)
     if next((verdict for verdict in verdicts if verdict is not None), False):
         return "ignored by .gitignore"
     if _INSTALLED.fullmatch(entry.name) or os.path.exists(f"{entry.path}/pyvenv.cfg"):  # noqa: PTH110

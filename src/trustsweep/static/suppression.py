@@ -8,6 +8,8 @@ from trustsweep.static.files import File
 
 _COMMENT = re.compile(r"(?:#|//|/\*|<!--)\s*trustsweep:\s*ignore\b\s*(?:\[([^\]]*)\])?(.*)", re.IGNORECASE)
 _ALONE = re.compile(r"\s*\{?(#|//|/\*|<!--|@)")
+_MAX_REACH = 50
+"""Lines of comments and decorators between a suppression and its code."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ def suppressions(file: File) -> Iterator[Suppression]:
     for number, line in enumerate(file.lines if "trustsweep:" in file.text else (), 1):
         if match := _COMMENT.search(line):
             last = number
-            while last < len(file.lines) and _ALONE.match(file.lines[last - 1]):
+            while last < min(len(file.lines), number + _MAX_REACH) and _ALONE.match(file.lines[last - 1]):
                 last += 1
             reason = re.sub(r"^[\s:—–-]+|\s*(\*/\}?|-->)?\s*$", "", match[2][:500])  # noqa: RUF001 (people type dashes)
             yield Suppression(number, tuple(re.findall(r"[\w-]+", match[1] or "")), reason, range(number, last + 1))

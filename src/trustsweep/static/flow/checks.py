@@ -115,6 +115,8 @@ def _is_anchored(call: Node) -> bool:
 
 def screened(interpreter: "Interpreter", test: Node) -> Checks:
     """A test of a host, of a path's place or of a size. Which way it points is left to its author."""
+    if test.kind == "const":
+        return {}
     nodes = list(test.walk())
     for node in nodes[:]:
         if node.kind == "name" and (assigned := interpreter.assigned.get(node.text)):

@@ -291,7 +291,7 @@ class Interpreter:
         return NOTHING
 
     def _loop(self, body: Sequence[Node], start: Callable[[], None]) -> Value:
-        """The outermost loop goes round twice, so that one round sees what the last one stored."""
+        """The outermost loop goes round again if it changed a variable, so that one round sees what the last stored."""
         outer_jumps, had_left, value = self._jumps, self.has_left, NOTHING
         for _ in range(2 if outer_jumps is None else 1):
             jumps: list[dict[str, Value]] = []
@@ -301,6 +301,8 @@ class Interpreter:
             value = self.sequence(body)
             checked = self.checks
             self._merge([before, *(_Ending(each, checked, False) for each in (self.scope.variables, *jumps))])
+            if all(self.scope.variables[name].all_labels == old.all_labels for name, old in before.variables.items()):
+                break
         # `for name in names: check(name)` holds for all of them afterwards.
         self._jumps, self.has_left, self.checks = outer_jumps, had_left, checked
         return value

@@ -91,7 +91,8 @@ class Value(NamedTuple):
 
     def element(self) -> "Value":
         """Any one of its items or fields."""
-        return join([Value(derived([Value(self.labels)])), *self.items, *self.fields.values()])
+        own = Value(frozenset([label.at(DERIVED) for label in self.labels]))
+        return join([own, *self.items, *self.fields.values()]) if self.items or self.fields else own
 
     def at(self, path: Sequence[str]) -> "Value":
         value = self
@@ -103,10 +104,10 @@ class Value(NamedTuple):
         if len(items) > _MAX_ITEMS:
             items = [*items[: _MAX_ITEMS - 1], join(items[_MAX_ITEMS - 1 :])]
         inner = frozenset[Label]().union(*[each.all_labels for each in (*fields.values(), *items)])
-        return self._replace(fields=fields, items=tuple(items), inner=_bounded(inner))
+        return Value(*self[:7], fields, tuple(items), _bounded(inner))
 
     def labelled(self, labels: Iterable[Label]) -> "Value":
-        return self._replace(labels=_bounded(self.labels.union(labels)))
+        return Value(_bounded(self.labels.union(labels)), *self[1:])
 
     def relabelled(self, change: Callable[[Label], Iterable[Label]], depth: int = 0) -> "Value":
         if not self.labels and not self.inner:

@@ -22,7 +22,7 @@ _PLACEHOLDER = (
     r"[<{$%]\w|\{\{|\$\{|_here|-here|not.?(needed|required|set|used|provided)|no.?key|\btest|0{8}|"
     r"^(none|null|empty|ollama|lm-studio|x-oauth-basic)$"
 )
-_KEY_HINT = re.compile(r"[\w-]{15}|-----BEGIN|://\S*@")
+_KEY_HINT = re.compile(r"[\w-]{15}|-----BEGIN|://[^\s/]*@")
 """Every shape of a key holds one of these, and most text does not."""
 _STOCK_PASSWORD = r"[^:]*:(pass(word|wd)?|pwd|secret|postgres|root|admin|guest|user|my_?pass\w*)|(\w+):\3"
 _SETTING = re.compile(

@@ -38,6 +38,7 @@ class Node:
         "end",
         "kids",
         "kind",
+        "method",
         "name",
         "parent",
         "scope",
@@ -52,6 +53,8 @@ class Node:
         self.kind = kind
         self.text = text
         self.kids = kids
+        self.method: str = kids[0].text if kind == "call" else text
+        """The last name of what a call calls, or of a decorator."""
         self.start = start
         self.end = end
         self.scope = scope
@@ -90,11 +93,6 @@ class Node:
             case "index":
                 return f"{self.kids[0].written}[]"
         return "_"
-
-    @property
-    def method(self) -> str:
-        """The last name of what a call calls, or of a decorator."""
-        return (self.kids[0] if self.kind == "call" else self).text
 
     @property
     def receiver(self) -> "Node | None":
