@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from trustsweep.evidence import Severity
-from trustsweep.masking import PATTERNS
+from trustsweep.masking import PATTERNS, Secrets
 from trustsweep.static.files import Lines
 from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.flow.values import HOLE, Value, join
@@ -22,11 +22,10 @@ _PLACEHOLDER = (
     r"[<{$%]\w|\{\{|\$\{|_here|-here|not.?(needed|required|set|used|provided)|no.?key|\btest|0{8}|"
     r"^(none|null|empty|ollama|lm-studio|x-oauth-basic)$"
 )
-_KEY_HINT = re.compile(r"[\w-]{15}|-----BEGIN|://[^\s/]*@")
-"""Every shape of a key holds one of these, and most text does not."""
+_BY_SHAPE = Secrets()
 _STOCK_PASSWORD = r"[^:]*:(pass(word|wd)?|pwd|secret|postgres|root|admin|guest|user|my_?pass\w*)|(\w+):\3"
 _SETTING = re.compile(
-    r"""([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',]+)["']?,?[ \t]*(?:#.*)?$|"([\w.-]+)": *"([^"\s]+)\""""
+    r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',]+)["']?,?[ \t]*(?:#.*)?$|"([\w.-]+)": *"([^"\s]+)\""""
 )
 _TEMPLATE_FILE = r"example|sample|template|\.dist|locales?/|i18n/|messages/"
 _TOLD_SECRET = re.compile(
@@ -37,7 +36,8 @@ _TOLD_SECRET = re.compile(
 
 
 def _shaped_like_a_key(text: str) -> tuple[str, str] | None:
-    for kind, pattern in PATTERNS.items() if _KEY_HINT.search(text) else ():
+    # Masking rules out most text far sooner than trying each pattern does.
+    for kind, pattern in PATTERNS.items() if len(text) >= 16 and _BY_SHAPE.mask(text) != text else ():
         match = pattern.search(text)
         if not match or mentions(_PLACEHOLDER, match[0]) or (kind == "private key" and len(match[0]) < 100):
             continue
@@ -106,9 +106,10 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
         reads_names = file.kind == "config" and not mentions(_TEMPLATE_FILE, file.path)
         severity = Severity.MINOR if mentions(r"^\.github/|compose[\w.-]*\.ya?ml$", file.path) else None
         for number, line in enumerate(file.lines, 1):
-            if len(line) > 2000 or not (_KEY_HINT.search(line) or re.search("key|token|secret|pass", line.lower())):
+            if len(line) > 2000:
                 continue
-            settings = [(each[1] or each[3], each[2] or each[4]) for each in _SETTING.finditer(line[:400])]
+            named_part = line[:400] if re.search("key|token|secret|pass|pwd|_pat|cred", line.lower()) else ""
+            settings = [(each[1] or each[3], each[2] or each[4]) for each in _SETTING.finditer(named_part)]
             settings = [
                 (name, text) for name, text in settings if is_secret_variable(name) and _could_be_a_secret(text)
             ]
