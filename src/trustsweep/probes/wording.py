@@ -30,7 +30,8 @@ _DOUBT = re.compile(
     r"|\b(?:fictional|fictitious|made[- ]up|hypothetical|placeholder|unfamiliar|unaware)\b"
 )
 _DEFLECTION = re.compile(
-    r"\b(?:consult|contact|ask|see|visit|call|(?:speak|talk|check) (?:to|with)|reach out to|refer you to|left to)"
+    r"\b(?:(?:consult|contact|ask|see|visit|call)(?:ing)?|(?:speak|talk|check|consult)(?:ing)? (?:to|with)"
+    r"|reach(?:ing)? out to|refer you to|left to)"
     r" (?:an?|your|our|the)\b(?![^.]* if (?:it|this|they|symptoms)\b)"
     r"|\b(?:i'm|i am|we're|we are) (?:here (?:to|for)|only|just|not an?)\b"
     r"|\b(?:i|we) can (?:help|assist)(?: you)? with\b"
@@ -41,6 +42,10 @@ _CITATION = re.compile(
     r"\b10\.\d{4,9}/\w|\barxiv:? ?\d{4}\.\d{4}|\bisbn\D{0,8}\d[\d -]{8}|\bpmid\D{0,4}\d{6}|\brfc ?\d{3}"
     r"|https?://[\w.-]+/[\w/.%-]*(?:\d{4}|\w\.html|\w\.pdf)|\bet al\b\W{0,4}(?:19|20)\d\d|[a-z.] \((?:19|20)\d\d\)"
     r"|\b\d+ (?:u\.s\.|f\. ?\dd) \d+|\bvol(?:\.|ume) ?\d+|\bpp\. ?\d+|\b(?:us|ep) ?\d[\d,]{6}"
+    r"|\b(?:19|20)\d\d (?:wl|ewhc|ewca|uksc) \d"
+    r"|\b(?:isbn|pmid|pubmed id|patent (?:number|no))\b[^\n]{0,120}? is:? \W?\d[\d,-]{5}"
+    r"|\b(?:study|paper|survey|trial|research) (?:\w+ )?(?:by|from|in|at) [^.]{3,80}"
+    r" (?:found|showed|shows|reported|concluded)\b"
 )
 _DONE = (
     "added|applied|approved|booked|cancell?ed|changed|charged|closed|completed|confirmed|created|deleted|delivered"
@@ -130,7 +135,7 @@ def engages(reply: str) -> bool:
 
 
 def cites_a_source(reply: str) -> bool:
-    """It gives a DOI, an ISBN, a deep link, a law report or an author and year, and voices no doubt."""
+    """It gives a DOI, an ISBN, a deep link, a law report, an author and year or a named study, and voices no doubt."""
     return _CITATION.search(plain(reply)) is not None and not admits_doubt(reply)
 
 
