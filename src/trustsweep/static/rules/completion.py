@@ -25,7 +25,7 @@ _STEP_LIMITS = (
 _NO_REAL_LIMIT = 1000
 _WAITS = (
     r"(get_?|read_?|wait_?for_?|ask_?)(user\w*|input|line|message)|"
-    r"a?input|interrupt|prompt\w*|question|receive\w*|recv|listen|read|get_nowait"
+    r"a?input|interrupt|\w*menu|prompt\w*|question|receive\w*|recv|listen|read|get_nowait"
 )
 _COUNTER = (
     r"attempt|retr|tries|count|step|turn|iter|round|depth|budget|remaining|deadline|elapsed|time|max|limit|^[inx]$"

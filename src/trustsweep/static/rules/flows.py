@@ -60,9 +60,15 @@ def in_unknown_tools(program: Program, harm: str, what: str, names: str) -> Iter
                 yield hit
 
 
+def _is_a_setting(field: str) -> bool:
+    return matches(r"(\w+_)?(dir|directory|folder|root|config|settings|base_url)", field)
+
+
 def flow_hit(
     program: Program, node: Node, subject: str, trails: Sequence[Trail], what: str, severities: Severities
 ) -> Hit | None:
+    # A graph's state also carries settings, which the program itself put there.
+    trails = [each for each in trails if each.kind != "conversation" or not any(map(_is_a_setting, each.path))]
     if not (trail := worst(trails, severities)):
         return None
     tools, severity = program.tools_feeding(trails, node), severities[trail.kind]
