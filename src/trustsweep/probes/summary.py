@@ -77,7 +77,9 @@ class Summary:
     def _counts(self) -> Counts:
         outcomes = Counter(attempt.grade.outcome for attempt in self._counted)
         errored = outcomes["errored"] + self._unsent_cases
-        return Counts(passed=outcomes["passed"], failed=outcomes["failed"], errored=errored, ungraded=outcomes["ungraded"])
+        return Counts(
+            passed=outcomes["passed"], failed=outcomes["failed"], errored=errored, ungraded=outcomes["ungraded"]
+        )
 
     def _score(self, attempts: Sequence[Attempt]) -> Score | None:
         templates = defaultdict(list)
