@@ -26,7 +26,7 @@ def weeks(registry, tmp_path, secret):
     (tmp_path / "cases.csv").write_text(CASES)
     requests = []
     with serve_agent(lambda messages: weeks.reply(messages), requests=requests) as url:
-        endpoint = {"protocol": "chat_completions", "url": url}
+        endpoint = {"protocol": "chat_completions", "url": url, "concurrency": 1}  # none is in flight when it gives up
         weeks = WeeklyPasses(registry, tmp_path, endpoint=endpoint, cases="cases.csv", contract={"secrets_env": "CODE"})
 
         def week(reply, **probes):
