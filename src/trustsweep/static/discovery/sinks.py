@@ -163,7 +163,7 @@ def _path(call: Node) -> _Found:
         yield "path", call.receiver.value
     elif mentions("copy|rename|move|replace", call.method):
         yield "path", join(each.value for each in call.arguments[:2])
-    elif not call.option("root"):
+    elif not call.option("root") and not call.argument("file", "path").fields:
         yield "path", call.argument("file", "path")
 
 

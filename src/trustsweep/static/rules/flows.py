@@ -17,6 +17,7 @@ SOURCES = {
     "conversation": "the conversation",
     "stored": "stored data",
     "file": "a file's content",
+    "parsed": "parsed data",
     "console": "console input",
     "caller": "a parameter of unknown origin",
     "secret": "a secret",

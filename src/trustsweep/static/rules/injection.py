@@ -15,7 +15,7 @@ from trustsweep.static.syntax.nodes import Node
 
 CRITICAL, IMPORTANT, MINOR = Severity.CRITICAL, Severity.IMPORTANT, Severity.MINOR
 
-_RUNS = {**UNTRUSTED, "stored": IMPORTANT, "console": MINOR, "caller": MINOR}
+_RUNS = {**UNTRUSTED, "stored": IMPORTANT, **dict.fromkeys(["parsed", "console", "caller"], MINOR)}
 _RUNS_LOCALLY = (("allow_dangerous_code", "true"), ("use_docker", "false"), ("code_execution_mode", "unsafe"))
 _FREE_TEXT = r"message|content|text|query|question|input|request|doc|context|memor|summary|result"
 _USER_TEXT = (
