@@ -201,6 +201,33 @@ def test_a_run_on_one_agent_leaves_the_others_and_a_removed_agent_is_no_fix(week
     assert github.issues[1]["state_reason"] == "not_planned"
 
 
+def test_proposals_follow_their_agent_to_a_renamed_cycle(weeks, github):
+    weeks.configure({"id": "a"}, {"id": "b"}, tracker=github.settings)
+    weeks.sweep(fault())
+    weeks.configure({"id": "a"}, {"id": "b"}, id="renamed", tracker=github.settings)
+    weeks.sweep(fault())
+    assert weeks.action_rate == 0
+    weeks.configure({"id": "b"}, id="renamed", tracker=github.settings)
+    weeks.sweep(fault())
+    retire_agent(weeks.registry, weeks.run, "a")
+    weeks.sweep(fault())
+    assert {each.agent: each.state for each in weeks.proposals()} == {"a": "rejected", "b": "proposed"}
+    assert [each["state"] for each in github.issues.values()] == ["closed", "open"]
+
+
+def test_a_fix_that_another_cycle_verified_closes_the_issue_in_this_ones_tracker(weeks, github):
+    def sweep_in(cycle_id, *found):
+        weeks.configure(id=cycle_id, **({"tracker": github.settings} if cycle_id == "weekly" else {}))
+        assert weeks.sweep(*found) == []
+        return [each["state"] for each in github.issues.values()]
+
+    assert [sweep_in(each, fault()) for each in ("weekly", "daily", "weekly")] == [["open"]] * 3
+    sweep_in("daily")
+    assert sweep_in("weekly") == ["closed"]
+    sweep_in("daily", fault())
+    assert sweep_in("weekly", fault()) == ["open"]
+
+
 def test_nothing_is_written_to_a_public_tracker_without_consent(weeks, github):
     weeks.sweep(fault())
     github.private = False
@@ -226,3 +253,14 @@ def test_a_dry_run_writes_no_issue_and_no_file(weeks, github):
     weeks.sweep(fault(), dry=True)
     assert not github.writes and not weeks.cycle.blackboard.exists()
     assert "dry run" in weeks.only().reason
+
+
+def test_an_old_copy_of_a_blackboard_file_undoes_no_decision(weeks, github, cli):
+    def sweep_to(folder):
+        weeks.configure(tracker=github.settings, blackboard=folder)
+        weeks.sweep(fault())
+        return weeks.only().state
+
+    assert [sweep_to(folder) for folder in ("one", "two")] == ["proposed", "proposed"]
+    cli("proposals", "reject", weeks.only().id)
+    assert [sweep_to(folder) for folder in ("one", "two", "one")] == ["rejected"] * 3

@@ -11,6 +11,7 @@ from trustsweep.errors import TrustsweepError
 from trustsweep.evaluation.planning import Request, with_selected_agents
 from trustsweep.lineages.analysis import analyze_latest
 from trustsweep.lineages.queries import summaries, worst_first
+from trustsweep.registry.agents import refuse_namesakes
 from trustsweep.registry.database import open_registry
 
 
@@ -23,6 +24,7 @@ def analyze(cycle_path: Path, agents: tuple[str, ...]) -> None:
     request = Request(load_cycle(cycle_path), agents)
     with open_registry() as registry:
         cycle = request.narrowed(with_selected_agents(registry, request.cycle))
+        refuse_namesakes(registry, cycle)
         wanted = [agent.id for agent in cycle.agents]
         runs = analyze_latest(registry, cycle.id, wanted)
         if not runs:

@@ -13,7 +13,7 @@ from trustsweep.errors import InputError, Problem, TrustsweepError
 from trustsweep.gates import collect as gates
 from trustsweep.inputs.validation import did_you_mean
 from trustsweep.probes import collect as probes
-from trustsweep.registry.agents import selected_agents
+from trustsweep.registry.agents import refuse_namesakes, selected_agents
 from trustsweep.registry.database import Registry
 from trustsweep.registry.runs import Run, last_sweep, resume_run, start_run
 
@@ -94,6 +94,8 @@ def with_selected_agents(registry: Registry, cycle: Cycle) -> Cycle:
 def begin_run(registry: Registry, request: Request, kind: str) -> Run:
     """A new run, or the unfinished sweep that was asked for in just the same way. Hold the cycle's lock for a sweep."""
     cycle = request.narrowed(with_selected_agents(registry, request.cycle))
+    if kind == "sweep":
+        refuse_namesakes(registry, cycle)
     now = request.moment()
     last = last_sweep(registry, cycle.id) if kind == "sweep" and not request.dry_run else None
     if (

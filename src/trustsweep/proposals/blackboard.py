@@ -54,7 +54,9 @@ def read_decisions(registry: Registry, run: Run) -> list[Outage]:
 
 def _read_decision(registry: Registry, run: Run, proposal: ProposalRow, page: Page) -> None:
     state = page.choice("state", list(get_args(ProposalState)))
-    if state in (None, proposal.file_state, proposal.state) or proposal.file_state is None or proposal.outcome in ENDED:
+    # The file's own record counts too: it may be an old copy, in another cycle's folder or from version control.
+    unchanged = (None, page.fields.get("written_as"), proposal.file_state, proposal.state)
+    if state in unchanged or proposal.file_state is None or proposal.outcome in ENDED:
         return
     text = f"Set to {state} in {page.path.name}" + (f": {page.fields['reason']}" if page.fields.get("reason") else ".")
     if state == "applied":
@@ -93,7 +95,7 @@ def _write_page(dossier: Dossier, page: Page, run: Run) -> None:
     proposal = dossier.proposal
     front = {"id": proposal.id, "kind": proposal.kind, "agent": proposal.agent_id, "title": proposal.title}
     front |= {"severity": proposal.severity, "lineage": proposal.lineage_id, "state": proposal.state}
-    front |= {"url": proposal.url if proposal.url != page.path.as_uri() else None}
+    front |= {"written_as": proposal.state, "url": proposal.url if proposal.url != page.path.as_uri() else None}
     front = {name: value for name, value in front.items() if value}
     is_stale = wording.revision(dossier) not in markers_in(page.body)
     adoptable = run.cycle.blackboard / wording.change_file(proposal)

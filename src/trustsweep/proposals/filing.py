@@ -9,7 +9,7 @@ from trustsweep.proposals import blackboard, credentials, pulls
 from trustsweep.proposals.decisions import issue_key
 from trustsweep.proposals.dossiers import Dossier, dossiers
 from trustsweep.proposals.opening import in_doubt, open_issues
-from trustsweep.proposals.records import mark_filed, unsettled, update
+from trustsweep.proposals.records import in_scope, mark_filed, unsettled, update
 from trustsweep.proposals.states import ENDED
 from trustsweep.proposals.updating import is_up_to_date, update_issue
 from trustsweep.proposals.visits import Visit, visits
@@ -26,8 +26,10 @@ def file_all(registry: Registry, run: Run) -> list[Outage]:
                 update(registry, run, proposal, reason="A dry run files nothing.")
         return []
     with lock(registry, "proposals", wait=True):
-        issues = [each for each in dossiers(registry, run) if each.proposal.kind == "issue"]
         planned, outages, busy = visits(registry, run), [], set()
+        for visit in planned:
+            _take_up_again(visit)
+        issues = [each for each in dossiers(registry, run) if each.proposal.kind == "issue"]
         for visit in planned:
             own = [each for each in issues if visit.concerns(each.proposal)]
             outages += _file_at(visit, own)
@@ -39,6 +41,16 @@ def file_all(registry: Registry, run: Run) -> list[Outage]:
             if proposal.outcome in ENDED and proposal.file_state == proposal.state and proposal.id not in busy:
                 update(registry, run, proposal, settled=True, changed_in=run.id)
     return list(dict.fromkeys(outages))
+
+
+def _take_up_again(visit: Visit) -> None:
+    """Another cycle, with another tracker, may have settled a proposal whose issue here has not been told."""
+    query = select(ProposalRow, IssueRow).join(IssueRow).where(in_scope(visit.run), col(ProposalRow.settled))
+    with visit.registry.read() as session:
+        pairs = session.exec(query.where(IssueRow.tracker == visit.key, IssueRow.status == "open")).all()
+    for proposal, row in pairs:
+        if visit.concerns(proposal) and not is_up_to_date(proposal, row):
+            update(visit.registry, visit.run, proposal, settled=False)
 
 
 def _rows(visit: Visit) -> dict[str, IssueRow]:

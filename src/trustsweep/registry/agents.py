@@ -3,24 +3,44 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from sqlmodel import col, select
+from sqlmodel import col, select, update
 
 from trustsweep.cycle.agent import Agent
-from trustsweep.cycle.model import Selection
+from trustsweep.cycle.model import Cycle, Selection
+from trustsweep.errors import TrustsweepError
 from trustsweep.registry.database import Registry
+from trustsweep.registry.tables.proposals import ProposalRow
 from trustsweep.registry.tables.runs import AgentRow
 
 
 def register_agents(registry: Registry, cycle_id: str, agents: Iterable[Agent], now: datetime) -> None:
-    """Record the agents as the cycle declares them. A known agent keeps its trust stage."""
+    """Record the agents as the cycle declares them. A known agent keeps its trust stage, and brings its proposals."""
     with registry.transaction() as session:
         for agent in agents:
             row = session.get(AgentRow, agent.id) or AgentRow(
                 id=agent.id, cycle_id=cycle_id, definition={}, registered_at=now
             )
+            if row.cycle_id != cycle_id:
+                session.exec(update(ProposalRow).filter_by(agent_id=agent.id).values(cycle_id=cycle_id))
             row.cycle_id, row.owner, row.retired_at = cycle_id, agent.owner, None
             row.definition = agent.model_dump(mode="json", exclude_defaults=True)
             session.add(row)
+
+
+def refuse_namesakes(registry: Registry, cycle: Cycle) -> None:
+    """Two programs under one id would share lineages, and a sweep of each would call the other's causes fixed."""
+    sources = {agent.id: agent.source for agent in cycle.agents if agent.source}
+    query = select(AgentRow).where(AgentRow.cycle_id != cycle.id, col(AgentRow.retired_at).is_(None))
+    with registry.read() as session:
+        rows = [row for row in session.exec(query.order_by(AgentRow.id)) if row.id in sources]
+    clashes = [
+        f"Cycle `{row.cycle_id}` already has an agent `{row.id}`, whose source is {source}. Give this one another id. "
+        f"If it is the same agent and has moved, first run: trustsweep register CYCLE --agent {row.id}"
+        for row in rows
+        if (source := row.definition.get("source")) and source != sources[row.id]
+    ]
+    if clashes:
+        raise TrustsweepError("\n".join(clashes))
 
 
 def selected_agents(registry: Registry, selection: Selection) -> list[Agent]:

@@ -2,6 +2,7 @@
 
 from trustsweep.evaluation.agent import Progress, no_progress
 from trustsweep.evaluation.planning import Request, with_selected_agents
+from trustsweep.registry.agents import refuse_namesakes
 from trustsweep.registry.database import open_registry
 from trustsweep.registry.locks import Busy, cycle_lock, is_held
 from trustsweep.results import SweepResult
@@ -11,7 +12,7 @@ from trustsweep.server.session import prefect_session
 def sweep_once(request: Request, progress: Progress = no_progress) -> SweepResult:
     # Starting Prefect takes seconds, so what can be refused is refused first.
     with open_registry() as registry:
-        request.narrowed(with_selected_agents(registry, request.cycle))
+        refuse_namesakes(registry, request.narrowed(with_selected_agents(registry, request.cycle)))
         if not request.dry_run and is_held(registry, cycle_lock(request.cycle.id)):
             raise Busy(cycle_lock(request.cycle.id))
     with prefect_session():
