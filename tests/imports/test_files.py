@@ -135,6 +135,15 @@ def test_sarif_results_cite_source_and_leave_out_what_is_suppressed(read):
     assert "bandit could not read src/broken.py" in evidence.reason
 
 
+@pytest.mark.parametrize(
+    ("naming", "rule"), [({}, "unnamed-rule"), ({"ruleIndex": -1}, "unnamed-rule"), ({"rule": {"index": 0}}, "first")]
+)
+def test_a_sarif_result_needs_no_rule_id(read, scans, naming, rule):
+    run = {"tool": {"driver": {"name": "lint", "rules": [{"id": "first"}]}}}
+    (scans / "a.sarif").write_text(json.dumps({"runs": [run | {"results": [{"message": {"text": "Bad"}, **naming}]}]}))
+    assert [each.finding.rule for each in read().occurrences] == [f"lint:{rule}"]
+
+
 def test_a_password_that_a_scanner_quotes_is_left_out(read, scans):
     result = {"ruleId": "B105", "message": {"text": "Possible hardcoded password: 'hunter2'"}}
     (scans / "a.sarif").write_text(semgrep(results=[result]))

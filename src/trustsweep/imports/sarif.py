@@ -23,7 +23,7 @@ def read(document: dict[str, Any], results: Results, source: str | None) -> None
                 check = results.check(results.rule(rule["id"]), part)
                 check.sampled, check.finished = False, finished
         for result in filter(_stands, run.get("results") or ()):
-            name = result.get("ruleId") or result.get("rule", {}).get("id") or listed[result["ruleIndex"]]["id"]
+            name = _rule_id(result, listed)
             occurrence = _occurrence(result, rules.get(name, {"id": name}), run, results, source)
             check = results.check(occurrence.finding.rule, part)
             check.sampled, check.finished = False, finished
@@ -48,6 +48,13 @@ def _read_invocations(run: dict[str, Any], results: Results, source: str | None)
     if not finished:
         results.problems.append(f"{results.scanner} did not run to its end, so it shows nothing to be clean.")
     return finished
+
+
+def _rule_id(result: dict[str, Any], listed: list[dict[str, Any]]) -> str:
+    """SARIF lets a result name its rule by id, by index, or not at all."""
+    reference = result.get("rule", {})
+    index = result.get("ruleIndex", reference.get("index", -1))
+    return str(result.get("ruleId") or reference.get("id") or (listed[index]["id"] if index >= 0 else "unnamed-rule"))
 
 
 def _stands(result: dict[str, Any]) -> bool:
