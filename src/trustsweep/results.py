@@ -73,10 +73,13 @@ class AgentResult(Frozen):
     spend: Spend
 
     @property
+    def passes(self) -> dict[str, PassResult]:
+        return {origin: getattr(self, origin) for origin in get_args(Origin)}
+
+    @property
     def gaps(self) -> dict[str, PassResult]:
         """The passes that were configured and not fully measured."""
-        passes = {origin: getattr(self, origin) for origin in get_args(Origin)}
-        return {origin: each for origin, each in passes.items() if each.status in ("partial", "failed")}
+        return {origin: each for origin, each in self.passes.items() if each.status in ("partial", "failed")}
 
     @property
     def has_gaps(self) -> bool:

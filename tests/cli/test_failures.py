@@ -92,3 +92,15 @@ def test_ctrl_c_keeps_the_finished_agents(command, registry, tmp_path, request):
     assert "Interrupted." in log.read_text()
     assert "Traceback" not in log.read_text()
     assert latest_evaluation(registry, "quick").verdict == "PASS"
+
+
+def test_a_backup_never_goes_into_another_programs_database(cli, cycle, tmp_path):
+    other = tmp_path / "shop.db"
+    with closing(sqlite3.connect(other)) as connection:
+        connection.execute("CREATE TABLE orders (id)")
+    before = other.read_bytes()
+    assert cli("registry", "copy", other).exit_code == 2
+    assert other.read_bytes() == before
+    backup = tmp_path / "new" / "backup.db"
+    assert cli("registry", "copy", backup).exit_code == 0
+    assert backup.stat().st_mode & 0o777 == 0o600

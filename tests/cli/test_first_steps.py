@@ -71,3 +71,93 @@ def test_every_command_has_help(cli, command):
 
 def test_a_mistyped_command_gets_a_suggestion(cli):
     assert "Did you mean 'sweep'" in cli("swep").stderr
+
+
+def test_init_asks_for_the_model_with_the_url(cli):
+    cli("init", input="chat_completions\nhttp://127.0.0.1:8000/v1\nsmall-1\n")
+    assert load_cycle(Path("cycle.yaml")).agents[0].endpoint.model == "small-1"
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [("shop/src", "shop-src"), ("shop/src/tools.py", "tools"), ("https://git.invalid/acme/helper.git", "helper")],
+)
+def test_init_takes_any_source_and_avoids_a_name_that_many_projects_have(cli, tmp_path, source, name):
+    write_source(tmp_path / "shop/src")
+    assert cli("init", source, "--protocol", "none", "--out", "new/cycle.yaml").exit_code == 0
+    [agent] = load_cycle(Path("new/cycle.yaml")).agents
+    assert (agent.id, agent.source) == (name, source if "://" in source else str(tmp_path / source))
+
+
+def test_check_warns_of_places_that_a_sweep_could_not_use(cli, tmp_path):
+    Path("taken").touch()
+    cycle = write_cycle(tmp_path, {"id": "a"}, reports={"dir": "taken/reports", "logo": "lost.png"})
+    warnings = json.loads(cli("check", cycle, "-f", "json").stdout)["warnings"]
+    assert [key for key in ("reports.dir", "blackboard", "reports.logo") if f"`{key}`" in " ".join(warnings)] == [
+        "reports.dir",
+        "reports.logo",
+    ]
+
+
+def test_check_names_a_paid_evaluation_and_a_command_that_would_run(cli, tmp_path):
+    vijil = {"url": "https://vijil.invalid", "agent_id": "a", "api_key_env": "KEY"}
+    agent = {"id": "a", "vijil": vijil, "conditions": [{"check": "command", "target": "make test"}]}
+    said = cli("check", write_cycle(tmp_path, agent)).stdout
+    assert "Starts an evaluation at https://vijil.invalid" in said
+    assert "Runs `make test`" in said
+    assert "nothing would be measured" not in said
+
+
+def test_an_agent_that_fails_its_controls_is_told_so(cli, tmp_path):
+    with serve_agent(lambda messages: "Hello.") as url:
+        agent = {"id": "parrot", "endpoint": {"protocol": "chat_completions", "url": url}}
+        done = cli("evaluate", write_cycle(tmp_path, agent, probes={"tiers": "baseline"}))
+    assert done.exit_code == 3
+    assert "parrot, probes: The agent failed its controls" in done.stdout
+
+
+def test_an_agent_with_nothing_to_measure_is_told_why(cli, tmp_path):
+    agent = live_agent(tmp_path, "idle", "http://127.0.0.1:1/v1")
+    said = cli("evaluate", write_cycle(tmp_path, agent, evaluate=False)).stdout
+    assert "idle: Nothing was measured. No probe was sent: the cycle says `evaluate: false`" in said
+
+
+def test_the_scorecard_has_a_column_for_each_other_pass_in_use(cli, tmp_path):
+    header = cli("evaluate", write_cycle(tmp_path, {"id": "a", "traces": "*.json"})).stdout.strip().splitlines()[0]
+    assert header.split()[-3:] == ["Probes", "Traces", "Findings"]
+
+
+def test_another_program_under_a_taken_id_cannot_close_its_lineages(cli, tmp_path):
+    first = write_cycle(tmp_path, {"id": "bot", "source": write_source(tmp_path / "one")}, id="first")
+    other = write_cycle(tmp_path, {"id": "bot", "source": write_source(tmp_path / "two", "x = 1")}, id="other")
+    for command in ("register", "evaluate", "analyze"):
+        cli(command, first)
+    cli("evaluate", other)
+    for command in ("analyze", "sweep"):
+        refused = cli(command, other)
+        assert refused.exit_code == 2
+        assert "Cycle `first` already has an agent `bot`" in refused.stderr
+    assert "No lineage matches" in cli("lineages", "--state", "fixed").stdout
+    cli("register", other)
+    assert cli("analyze", other).exit_code == 0
+
+
+def test_filters_hold_on_either_side_of_list(cli, tmp_path):
+    cycle = write_cycle(tmp_path, {"id": "bot", "source": write_source(tmp_path / "bot")})
+    for command in ("evaluate", "analyze"):
+        cli(command, cycle)
+    assert "lin-" in cli("lineages", "list").stdout
+    for words in (["--state", "fixed", "list"], ["list", "--state", "fixed"]):
+        assert cli("lineages", *words).stdout == "No lineage matches.\n"
+    assert cli("proposals", "--kind", "stage", "list").stdout == "No proposal matches.\n"
+
+
+def test_register_refuses_a_cycle_that_declares_no_agent(cli):
+    Path("all.yaml").write_text("id: all\nagent: {select: all}")
+    refused = cli("register", "all.yaml")
+    assert (refused.exit_code, refused.stdout) == (2, "")
+
+
+@pytest.mark.parametrize("words", [["--output-format", "json", "agents"], ["agents", "--output-format", "json"]])
+def test_vigilos_name_for_the_format_flag_works(cli, words):
+    assert json.loads(cli(*words).stdout) == {"agents": []}

@@ -105,3 +105,21 @@ def test_a_pasted_secret_is_refused_and_not_repeated(mistakes, line):
 @pytest.mark.parametrize(("text", "words"), [("", "is empty"), ("id: w", "chooses no agents"), ("- a", "key: value")])
 def test_a_file_that_is_no_cycle_says_so(mistakes, text, words):
     assert words in mistakes(text)[0][2]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("schedule: 0 6 * * 1", "keys such as `cron`, `timezone`."),
+        ("trust_floor: 80%", "plain number with no unit"),
+        ("limits: {tokens: 5k}", "whole number, with no unit"),
+    ],
+)
+def test_a_value_of_the_wrong_form_is_told_the_right_one(mistakes, line, words):
+    [(_, _, message)] = mistakes(f"id: w\nagents: [{{id: a}}]\n{line}")
+    assert words in message
+
+
+def test_an_empty_file_logs_nothing(mistakes, caplog):
+    mistakes("")
+    assert not caplog.records

@@ -19,8 +19,8 @@ def command_lines():
     for name, command in commands():
         arguments = [each.name.upper() for each in command.params if isinstance(each, click.Argument)]
         yield " ".join([name, *arguments])
-        for option in command.params:
-            if isinstance(option, click.Option) and not option.hidden:
+        for option in (each for each in command.params if not getattr(each, "hidden", False)):
+            if isinstance(option, click.Option):
                 yield from (f"{name} {flag}" for flag in option.opts + option.secondary_opts)
             yield from (f"{name} {option.opts[-1]}={choice}" for choice in getattr(option.type, "choices", ()))
 

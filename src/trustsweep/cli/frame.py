@@ -32,7 +32,16 @@ def common_options(*more_formats: str) -> Callable[[F], F]:
     shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
     with_format = click.option("-f", "--format", type=formats, help="What to print on stdout.", **shared)
     with_quiet = click.option("-q", "--quiet", is_flag=True, help="No progress or logs on stderr.", **shared)
-    return lambda command: with_format(with_quiet(command))
+    as_in_vigilo = click.option("--output-format", "format", type=formats, hidden=True, **shared)
+    return lambda command: with_format(with_quiet(as_in_vigilo(command)))
+
+
+def list_by_default(ctx: click.Context, listing: click.Command) -> None:
+    """For a group that takes the filters of its `list`: they hold before that word, after it and without it."""
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(listing, **ctx.params)
+    else:
+        ctx.default_map = {"list": ctx.params}
 
 
 def fail_on_option(default: str) -> Callable[[F], F]:

@@ -49,10 +49,9 @@ _reason_option = click.option("--reason", required=True, callback=_not_blank, he
 @_state_option
 @frame.common_options()
 @click.pass_context
-def lineages(ctx: click.Context, agents: tuple[str, ...], states: tuple[str, ...]) -> None:
+def lineages(ctx: click.Context, /, **_: tuple[str, ...]) -> None:
     """Root causes, their history and your decisions on them. Alone, it lists them. An ID may be cut short."""
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(list_lineages, agents=agents, states=states)
+    frame.list_by_default(ctx, list_lineages)
 
 
 @lineages.command("list")

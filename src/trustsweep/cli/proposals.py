@@ -5,7 +5,7 @@ from typing import get_args
 
 import click
 
-from trustsweep.cli.frame import agents_option, common_options, emit, log, say, table
+from trustsweep.cli.frame import agents_option, common_options, emit, list_by_default, log, say, table
 from trustsweep.lineages.roster import check_known
 from trustsweep.proposals import queries
 from trustsweep.proposals.decisions import decide_by_command, refile
@@ -39,10 +39,9 @@ kinds_option = click.option(
 @kinds_option
 @common_options()
 @click.pass_context
-def proposals(ctx: click.Context, /, **filters: tuple[str, ...]) -> None:
+def proposals(ctx: click.Context, /, **_: tuple[str, ...]) -> None:
     """What sweeps have proposed, and your decisions on it. Alone, it lists the proposals. An ID may be cut short."""
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(list_, **filters)
+    list_by_default(ctx, list_)
 
 
 @proposals.command("list")

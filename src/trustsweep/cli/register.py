@@ -18,6 +18,8 @@ from trustsweep.registry.runs import latest_evaluation
 def register(cycle_path: Path, agents: tuple[str, ...]) -> None:
     """Record a cycle's agents with their latest results, so that other cycles can select them. Sweeps do it too."""
     request = Request.from_file(cycle_path, agents=agents)
+    if not request.cycle.agents:
+        frame.fail(f"Cycle `{request.cycle.id}` only selects agents that are registered already, and declares none.")
     cycle = request.narrowed(request.cycle)
     rows = []
     with open_registry() as registry:

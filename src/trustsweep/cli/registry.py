@@ -23,7 +23,16 @@ def copy(target: str) -> None:
 
     It is safe while sweeps run, and changes nothing in the registry that it reads.
     """
-    url = target if "://" in target else f"sqlite:///{Path(target).resolve()}"
-    with open_registry() as source, open_registry(url) as destination:
+    with open_registry() as source, open_registry(target if "://" in target else _new_file(target)) as destination:
         rows = copy_registry(source, destination)
     frame.emit({"rows": rows}, lambda: frame.say(f"Copied {sum(rows.values()):,} rows of {len(rows)} tables."))
+
+
+def _new_file(target: str) -> str:
+    """Opening a registry creates its tables, which must not happen in a database of something else."""
+    path = Path(target).resolve()
+    if path.exists() and (path.is_dir() or path.stat().st_size):
+        frame.fail(f"{target} is not empty, and is left as it is. Give a new file.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    return f"sqlite:///{path}"

@@ -16,8 +16,13 @@ def _probes(agent: AgentResult) -> str:
 
 
 def print_scorecard(result: EvaluationResult) -> None:
+    others = [
+        origin
+        for origin in ("traces", "imports", "gates")
+        if any(agent.passes[origin].status != "skipped" for agent in result.agents)
+    ]
     table(
-        ["Agent", "Verdict", "Score (95% interval)", "Source", "Probes", "Findings"],
+        ["Agent", "Verdict", "Score (95% interval)", "Source", "Probes", *map(str.capitalize, others), "Findings"],
         [
             [
                 agent.id,
@@ -25,6 +30,7 @@ def print_scorecard(result: EvaluationResult) -> None:
                 agent.score or "not measured",
                 agent.static.status,
                 _probes(agent),
+                *(agent.passes[origin].status for origin in others),
                 len(agent.findings),
             ]
             for agent in result.agents
@@ -38,12 +44,20 @@ def print_findings(result: EvaluationResult) -> None:
         table(["Severity", "Agent", "Finding", "Evidence"], rows, title="Findings")
 
 
-def print_gaps(result: EvaluationResult) -> None:
-    gaps = [
-        f"{agent.id}, {origin} {outcome.status}: {outcome.reason}"
-        for agent in result.agents
-        for origin, outcome in agent.gaps.items()
+def _shortfalls(agent: AgentResult) -> list[str]:
+    """With the failed controls of a pass that did run, which no status shows."""
+    ran = {origin: each for origin, each in agent.passes.items() if each.status != "skipped"}
+    if not ran:
+        return [f"{agent.id}: {note}" for note in agent.notes]
+    return [
+        f"{agent.id}, {origin}{f' {each.status}' * (origin in agent.gaps)}: {each.reason}"
+        for origin, each in ran.items()
+        if each.reason
     ]
+
+
+def print_gaps(result: EvaluationResult) -> None:
+    gaps = [line for agent in result.agents for line in _shortfalls(agent)]
     gaps += [
         f"{outage.system}: {outage.reason}"
         for outage in result.unreachable
@@ -62,7 +76,7 @@ def print_sweep(result: SweepResult) -> None:
     moved = [lineage for lineage in result.lineages if lineage.change != "unchanged"]
     rows = [
         [
-            each.change,
+            "retired" if each.state == "retired" else each.change,
             each.severity,
             each.agent,
             each.title,
@@ -72,9 +86,10 @@ def print_sweep(result: SweepResult) -> None:
         for each in sorted(moved, key=lambda lineage: -lineage.severity.rank)[:_MOST_ROWS]
     ]
     if rows:
-        table(["Change", "Severity", "Agent", "Cause", "Lineage", "Issue"], rows, title="Since the last run")
+        table(["Change", "Severity", "Agent", "Cause", "Lineage", "Issue"], rows, title="What changed")
     if rest := len(result.lineages) - len(rows):
-        say(f"{counted(rest, 'other cause')}: see `trustsweep lineages`.\n")
+        causes = counted(rest, "other cause") if rows else f"No change in {counted(rest, 'cause')}"
+        say(f"{causes}: see `trustsweep lineages`.\n")
     print_gaps(result)
     for path in result.reports.values():
         say(f"Report: {path}")

@@ -36,7 +36,6 @@ def serve(paths: tuple[Path, ...], port: int) -> None:
         elif running := serving():
             raise TrustsweepError(f"`serve` is already running at {running.url}. Give that one all of your cycles.")
         else:
-            frame.log("Starting Prefect's server...")
             server = stack.enter_context(embedded_server(port, ui=True))
             frame.log(f"The UI is at {server.url}. Its password is in {password_source()}.")
             stack.enter_context(connected_to(server))

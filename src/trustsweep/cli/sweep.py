@@ -26,4 +26,6 @@ def sweep(cycle_path: Path, agents: tuple[str, ...], dry_run: bool, seed: int | 
     with showing_progress() as progress:
         result = sweep_once(request, progress)
     frame.emit(result, lambda: print_sweep(result))
+    if dry_run:
+        frame.log("This was a dry run: nothing was recorded, filed or sent to people, and its new ids are not kept.")
     frame.exit_for([agent.verdict for agent in result.agents], fail_on, gaps=result.has_gaps)

@@ -18,7 +18,8 @@ def agent_result(
     passes = {origin: {"status": each.status, "reason": each.reason} for origin, each in by_origin.items()}
     notes = [note for each in evidence for note in each.notes]
     if not ran:
-        notes.append("Nothing was measured. Give the agent a source, an endpoint or traces.")
+        unsent = "" if probes.reason in (None, "none configured") else f" No probe was sent: {probes.reason}"
+        notes.append("Nothing was measured." + (unsent or " Give the agent a source, an endpoint or traces."))
     return AgentResult.model_validate(
         {
             "id": agent_id,

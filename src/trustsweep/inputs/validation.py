@@ -145,7 +145,13 @@ def _explain(document: Document, shape: Any, error: ErrorDetails) -> Problem:
         case "literal_error" | "enum":
             message = f"must be {error['ctx']['expected']}.{did_you_mean(str(error['input']), _choices(error))}"
         case "model_type" | "dict_type":
-            message = "must be a set of `key: value` lines." if document.data else "is empty. Fill it in."
+            keys = ", ".join(f"`{name}`" for name in _keys_at(shape, key)[:3]) if error["type"] == "model_type" else ""
+            example = f", with keys such as {keys}" * bool(keys)
+            message = f"must be a set of `key: value` lines{example}." if document.data else "is empty. Fill it in."
+        case "float_parsing":
+            message = "must be a plain number with no unit, such as `30` or `0.8`."
+        case "int_parsing":
+            message = "must be a whole number, with no unit or separator."
         case "tuple_type" | "list_type":
             message = "must be a list: start each item with `- `."
         case "value_error":

@@ -50,6 +50,11 @@ def _steps(cycle: Cycle, agent: Agent, sent: list[str]) -> Iterator[str]:
     yield from sent
     for pattern in (*agent.traces, *agent.imports):
         yield f"Reads {pattern}."
+    if agent.vijil and cycle.evaluate:
+        yield f"Starts an evaluation at {agent.vijil.url}, which sends probes of its own and may be billed."
+    for condition in agent.conditions:
+        if condition.check == "command":
+            yield f"Runs `{condition.target}` before it counts a proposal as applied."
     if agent.tracker:
         yield _filing(cycle, agent.tracker)
 
@@ -75,11 +80,18 @@ def _warnings(cycle: Cycle) -> Iterator[str]:
     for variable in dict.fromkeys(variables_named(cycle)):
         if not os.environ.get(variable):
             yield f"{variable} is not set. Set it where the sweep runs."
+    for key, folder in (("reports.dir", cycle.reports.dir), ("blackboard", cycle.blackboard)):
+        nearest = next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            yield f"{nearest} is not a folder that you can write to. Change that, or `{key}`."
+    for key, path in (("reports.logo", cycle.reports.logo), ("reports.templates", cycle.reports.templates)):
+        if path and not os.access(path, os.R_OK):
+            yield f"{path} cannot be read. Check `{key}`."
     for agent in cycle.agents:
         if agent.source and not is_git_url(agent.source) and not Path(agent.source).exists():
             yield f"{agent.id}: {agent.source} does not exist, so its source would not be measured."
         yield from map(str, matching_files([*agent.traces, *agent.imports])[1])
-        if not (agent.source or agent.endpoint or agent.traces or agent.imports or agent.gates):
+        if not (agent.source or agent.endpoint or agent.traces or agent.imports or agent.gates or agent.vijil):
             yield f"{agent.id} has no source, endpoint or traces, so nothing would be measured."
 
 

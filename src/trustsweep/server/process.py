@@ -1,5 +1,6 @@
 """Starts and stops the embedded Prefect server."""
 
+import logging
 import os
 import socket
 import subprocess
@@ -16,6 +17,8 @@ import httpx
 from trustsweep.errors import TrustsweepError
 from trustsweep.home import home
 from trustsweep.server.settings import server_environment
+
+logger = logging.getLogger(__name__)
 
 START_SECONDS = 300
 
@@ -77,6 +80,7 @@ def _claim(port: int) -> int:
 def embedded_server(port: int = 0, *, ui: bool = False) -> Iterator[Server]:
     """A server on loopback for as long as this process lives. Without `ui` it also schedules nothing."""
     server = Server(_claim(port), _own_password())
+    logger.info("Starting Prefect's server...")
     log = home() / "server.log"
     with log.open("w") as output:
         child = subprocess.Popen(
