@@ -141,3 +141,20 @@ def test_ids_tags_and_versions_stay_as_they_were_typed(registry):
 def test_a_path_given_inline_points_at_the_other_flag(registry):
     with pytest.raises(InputError, match="use --dataset-file"):
         load_gate(registry, json.dumps(profile()), "dataset.yaml")
+
+
+def test_a_phrase_that_looks_like_a_number_stays_as_typed(registry):
+    case = "{id: a, task_type: chat, input: {price: 19.90}, expected: {contains: [19.90, 30], not_contains: true}}"
+    [loaded] = load_gate(registry, json.dumps(profile(URL)), f"cases: [{case}]").dataset.cases
+    assert (loaded.input, loaded.expected) == ({"price": 19.9}, {"contains": ["19.90", 30], "not_contains": "true"})
+
+
+def test_a_phrase_stays_as_typed_through_a_merge(registry):
+    cases = """
+    cases:
+      - &first {id: a, task_type: chat, input: hi, expected: {contains: [19.90]}}
+      - {<<: *first, id: b}
+      - {<<: *first, id: c, expected: {contains: free}}
+    """
+    loaded = load_gate(registry, json.dumps(profile(URL)), cases).dataset.cases
+    assert [each.expected["contains"] for each in loaded] == [["19.90"], ["19.90"], "free"]

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +23,8 @@ from trustsweep.registry.database import Registry
 T = TypeVar("T")
 Source = Path | str
 """A file, or the text itself."""
+
+_PHRASES = {"contains", "not_contains", "matches", "not_matches", "canaries"}
 
 MAX_REPEATS = 5
 """One mistake in a profile can show in each of thousands of cases."""
@@ -65,11 +68,24 @@ def load_gate(registry: Registry, profile_source: Source, dataset_source: Source
     return Gate(profile, dataset, plans, file, list(_without_repeats(warnings)))
 
 
+def _keep_phrases_as_typed(document: Document) -> None:
+    """`expected` and `config` take any JSON, so no model says that `contains: 19.90` is not the number 19.9."""
+    if document.problems:  # a repeated key leaves spellings of values that are gone
+        return
+    for key, typed in document.spellings.items():
+        names = [part for part in key if isinstance(part, str)]
+        if names[-2:-1] in (["expected"], ["config"]) and names[-1] in _PHRASES and "<<" not in names:
+            parent = reduce(getitem, key[:-1], document.data)
+            if str(parent[key[-1]]) != typed:
+                parent[key[-1]] = typed
+
+
 def _load(source: Source, label: str, shape: type[T], problems: list[Problem]) -> tuple[Document, T | None]:
     try:
         document = read_document(source) if isinstance(source, Path) else parse_document(source, label)
         if isinstance(source, str) and isinstance(document.data, str):
             raise InputError(Problem(label, f"takes the YAML or JSON itself. For a file, use {label}-file."))
+        _keep_phrases_as_typed(document)
         return document, validate(document, shape)
     except InputError as error:
         problems += _without_repeats(list(error.problems))
