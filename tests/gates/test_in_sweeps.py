@@ -94,3 +94,9 @@ def test_old_cases_are_pruned_but_for_those_that_are_cited(context_for):
     store.prune(registry, ["bot"], contexts[2].run.now, {cited[0]})
     runs = [store.run_with_key(registry, f"{each.run.id}/bot/0") for each in contexts]
     assert [run and len(list(views.executions(registry, run.id))) for run in runs] == [1, None, 2]
+
+
+def test_the_transcript_command_says_where_a_gates_case_is(context_for, cli):
+    with serve_echo() as url:
+        cited = collect(context_for(profile(url), dataset("no"))).occurrences[0].finding.location.eval_id
+    assert f"trustsweep run export {cited}" in cli("lineages", "transcript", cited).stderr

@@ -192,9 +192,12 @@ def replay(lineage_id: str, count: int) -> None:
 @frame.common_options()
 def transcript(eval_id: str) -> None:
     """Print the whole conversation that a probe's finding cites. Sends nothing."""
+    from trustsweep.gates.views import execution_with_id
     from trustsweep.probes import transcripts
 
     with open_registry() as registry:
+        if case := execution_with_id(registry, eval_id.strip()):
+            raise TrustsweepError(f"That is a gate's case. To read it: trustsweep run export {case.row.id} -f text")
         attempt = transcripts.read(registry, eval_id.strip())
     document = attempt.model_dump(include={"eval_id", "run_id", "probe_id", "outcome", "reason", "turns"})
     frame.emit(document, lambda: frame.say(transcripts.render(attempt)))
