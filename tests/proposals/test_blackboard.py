@@ -59,6 +59,15 @@ def test_a_lost_folder_is_written_again_and_rejects_nothing(weeks, files):
     assert (weeks.only().state, len(files.numbers())) == ("proposed", 1)
 
 
+def test_an_emptied_folder_rejects_nothing(weeks, files):
+    weeks.sweep(fault(), fault("other"))
+    shutil.rmtree(weeks.cycle.blackboard)
+    weeks.cycle.blackboard.mkdir()
+    (weeks.cycle.blackboard / ".gitkeep").touch()
+    assert weeks.sweep(fault(), fault("other")) == []
+    assert ([each.state for each in weeks.proposals()], len(files.numbers())) == (["proposed"] * 2, 2)
+
+
 def test_files_have_no_queue_unless_one_is_asked_for(weeks, files):
     weeks.sweep(*(fault(f"f{number}") for number in range(11)))
     assert {each.state for each in weeks.proposals()} == {"proposed"}

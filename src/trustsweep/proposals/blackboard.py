@@ -35,8 +35,10 @@ def _noting(outages: list[Outage], run: Run) -> Iterator[None]:
 
 
 def forget_if_lost(registry: Registry, run: Run) -> None:
-    """A folder that is gone, as in a fresh checkout, is written again. Nobody deleted its issues one by one."""
-    if not run.cycle.blackboard.exists():
+    """A folder that is gone or emptied, as in a fresh checkout, is written again. Nobody judged its issues."""
+    folder = run.cycle.blackboard
+    emptied = not any(folder.glob("*.md")) and sum(bool(each.file) for each in unsettled(registry, run)) > 1
+    if emptied or not folder.exists():
         key = tracker_key(TrackerSettings(), run.cycle.blackboard)
         with registry.transaction() as session:
             session.exec(delete(IssueRow).filter_by(tracker=key))
