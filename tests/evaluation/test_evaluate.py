@@ -87,3 +87,8 @@ def test_a_mistake_in_one_agents_cases_stops_the_run_before_anything_is_sent(cli
     assert (result.exit_code, asked) == (2, [])
     assert "b.csv" in result.stderr
     assert "has no agent `aa`. Did you mean `a`?" in mistyped.stderr
+
+
+def test_python_takes_one_agents_id_as_a_bare_string(tmp_path):
+    cycle = write_cycle(tmp_path, {"id": "bot"}, {"id": "other"})
+    assert [agent.id for agent in trustsweep.evaluate(cycle, agents="bot").agents] == ["bot"]

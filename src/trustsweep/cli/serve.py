@@ -14,7 +14,7 @@ from trustsweep.registry.database import open_registry
 from trustsweep.scheduling.watching import CycleFiles
 from trustsweep.server.process import embedded_server, password_source, serving
 from trustsweep.server.session import connected_to, require_api
-from trustsweep.server.settings import configure_prefect
+from trustsweep.server.settings import configure_prefect, silence_prefect
 
 
 @click.command()
@@ -29,6 +29,8 @@ def serve(paths: tuple[Path, ...], port: int) -> None:
         frame.fail("\n".join(mistakes) or "There is no cycle file there. `trustsweep init` writes one.")
     for mistake in mistakes:
         click.echo(mistake, err=True)
+    if frame.quiet():
+        silence_prefect()
     configure_prefect()
     with open_registry() as registry, logging_to_stderr(), ExitStack() as stack:
         if os.environ.get("PREFECT_API_URL"):

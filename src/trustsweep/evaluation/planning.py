@@ -40,7 +40,7 @@ class Request:
         """Raises for a mistake in the cycle or in a file that it names, before anything is run or written."""
         if seed is not None and not 0 <= seed < 2**63:
             raise TrustsweepError("The seed must be a whole number from 0 to 2^63 - 1.")
-        request = cls(load_cycle(path), agents, dry_run=dry_run, seed=seed)
+        request = cls(load_cycle(path), [agents] if isinstance(agents, str) else agents, dry_run=dry_run, seed=seed)
         if request.cycle.agent is None:
             what_is_sent(request.narrowed(request.cycle))
         return request

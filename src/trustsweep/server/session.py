@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 from trustsweep.errors import TrustsweepError
 from trustsweep.server.process import Server, embedded_server, serving
-from trustsweep.server.settings import configure_prefect
+from trustsweep.server.settings import configure_prefect, silence_prefect
 
 REPORTS_URL = "TRUSTSWEEP_REPORTS_URL"
 """The variable that tells a flow where the server offers PDFs."""
@@ -15,8 +16,7 @@ REPORTS_URL = "TRUSTSWEEP_REPORTS_URL"
 @contextmanager
 def prefect_session() -> Iterator[None]:
     """Uses PREFECT_API_URL, else a running `serve`, else a server of its own. Enter it before importing a flow."""
-    # What a person needs from a run is printed without Prefect's tracebacks. The UI still gets the log.
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    silence_prefect()  # what a person needs from a run is printed without Prefect's tracebacks
     configure_prefect()
     with ExitStack() as stack:
         if os.environ.get("PREFECT_API_URL"):
@@ -71,5 +71,7 @@ def flush() -> None:
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
-    EventsWorker.drain_all(timeout=10)
-    APILogWorker.drain_all(timeout=10)
+    # Under a running event loop, as in a notebook, these would only return coroutines.
+    with ThreadPoolExecutor(1) as thread:
+        for worker in (EventsWorker, APILogWorker):
+            thread.submit(worker.drain_all, timeout=10).result()

@@ -21,6 +21,11 @@ def configure_prefect() -> None:
         os.environ.setdefault(name, value)
 
 
+def silence_prefect() -> None:
+    """On the console, here and in child processes. The UI still gets the log. Call before importing Prefect."""
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+
+
 def server_environment(origin: str, password: str) -> dict[str, str]:
     """For a server that only its own UI and holders of the password can use."""
     state = home() / "prefect"
