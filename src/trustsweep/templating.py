@@ -33,8 +33,8 @@ def environment(overrides: Path | None = None) -> SandboxedEnvironment:
 def render(name: str, overrides: Path | None = None, /, **values: object) -> str:
     try:
         return environment(overrides).get_template(name).render(values)
-    except (TemplateError, UnicodeDecodeError) as error:
-        if overrides is None:
+    except (TemplateError, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        if overrides is None or not (isinstance(error, TemplateError) or (overrides / name).exists()):
             raise
         file = getattr(error, "filename", None) or overrides / name
         message = f"cannot be rendered: {error}. Mend it, or remove it to use the built-in template."

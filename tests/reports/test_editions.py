@@ -123,5 +123,5 @@ def test_a_dry_run_says_so(fleet):
 @pytest.mark.parametrize("keys", ["logo: logo.gif", "title: ' '", "paper: a3", "send: weekly"])
 def test_a_mistaken_setting_is_named_with_its_line(tmp_path, keys):
     (path := tmp_path / "cycle.yaml").write_text(f"id: a\nagents: [{{id: bot}}]\nreports:\n  {keys}\n")
-    with pytest.raises(InputError, match=rf"cycle.yaml:4: reports.{keys.partition(':')[0]}: "):
+    with pytest.raises(InputError, match=rf"cycle.yaml:4: reports.{keys.partition(':')[0]}: must"):
         load_cycle(path)

@@ -16,7 +16,7 @@ class ReportSettings(Section):
     """The folder that gets the reports."""
     formats: Many[Format] = ("markdown", "pdf")
     """What to write. `csv` holds the findings alone."""
-    title: str = Field(default="AI agent trust report", max_length=100, pattern=r"\S")
+    title: str = Field(default="AI agent trust report", max_length=100)
     """At the top of page one, and in the subject of messages."""
     logo: LocalPath | None = None
     """A PNG, JPEG or SVG file for page one of the PDF."""
@@ -34,6 +34,13 @@ class ReportSettings(Section):
     """By owner, a variable that holds Apprise URLs. They get the report on that owner's agents."""
     send: Literal["always", "on_change"] = "always"
     """`on_change` sends nothing after a run that has no news. A crash is always announced."""
+
+    @field_validator("title")
+    @classmethod
+    def _is_not_blank(cls, title: str) -> str:
+        if not title.strip():
+            raise ValueError("must not be blank. Remove the key to get the default.")
+        return title
 
     @field_validator("logo")
     @classmethod

@@ -52,14 +52,7 @@ class Edition:
     def text(self, template: str, **values: object) -> str:
         self._check_templates()
         helpers = {"prose": prose, "target": _link_target}
-        folder, report = self.settings.templates, self.report
-        try:
-            return render(template, folder, report=report, **helpers, **values)
-        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-            if not (folder and (folder / template).exists()):
-                raise
-            remedy = "Mend it, or remove it to use the built-in template."
-            raise InputError(Problem(folder / template, f"cannot be rendered: {error}. {remedy}")) from None
+        return render(template, self.settings.templates, report=self.report, **helpers, **values)
 
     def _check_templates(self) -> None:
         if (folder := self.settings.templates) and not folder.is_dir():
