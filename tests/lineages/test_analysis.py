@@ -47,6 +47,14 @@ def test_what_was_not_looked_at_is_not_fixed(week, blind):
     assert (found.state, found.change) == ("open", "unverified")
 
 
+def test_clean_replies_fix_nothing_where_that_familys_controls_failed(week):
+    week(sampled(failure(replays=None)))
+    clean = sampled()
+    tallies = {key: each.model_copy(update={"controls_passed": False}) for key, each in clean.coverage.tallies.items()}
+    refusing = clean.model_copy(update={"coverage": clean.coverage.model_copy(update={"tallies": tallies})})
+    assert [week.changes(each) for each in (refusing, clean)] == [["unverified"], ["fixed"]]
+
+
 def test_another_files_syntax_error_does_not_hold_up_a_fix(week):
     week(source(site()))
     assert week.changes(source(status="partial", gaps={"other.py": "syntax error"})) == ["fixed"]

@@ -1,10 +1,12 @@
 """Lineages and their commands over the real passes: source on disk, and an agent on a socket."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from tests.support.agents import Raw, serve_agent
+from tests.support.cycles import FAULTY_TOOL, write_source
 from tests.support.passes import WeeklyPasses
 
 
@@ -69,3 +71,11 @@ def test_an_agents_failures_are_exported_as_a_gate(probed, bot, cli, tmp_path):
         probed()
     assert cli("lineages", "export", "--agent", "bot", "--out", tmp_path / "gate").exit_code == 0
     assert "Where is A1?" in (tmp_path / "gate/dataset.yaml").read_text()
+
+
+def test_renaming_a_file_and_its_tool_changes_no_lineage(registry, tmp_path):
+    source = Path(write_source(tmp_path / "bot"))
+    weeks = WeeklyPasses(registry, tmp_path, source="bot")
+    first = weeks.sweep()[1]
+    (source / "tools.py").rename(source / "actions.py").write_text(FAULTY_TOOL.replace("disk_usage", "space_taken"))
+    assert list(weeks.sweep()[1].values()) == ["unchanged"] * len(first)

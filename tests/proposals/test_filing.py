@@ -116,7 +116,7 @@ def test_the_worst_are_filed_first_and_the_rest_queue(weeks, github):
     assert weeks.sweep(*found) == []
     draft(weeks.registry, weeks.run)
     file_all(weeks.registry, weeks.run)
-    assert [each["title"] for each in github.issues.values()] == ["bot: Tool `b` reaches a shell"]
+    assert [each["title"] for each in github.issues.values()] == ["bot: Tool `b` reaches a shell (b.py)"]
     assert [(each.reason or "")[:8] for each in summaries(weeks.registry, weeks.run)] == ["", "Number 1", "Number 2"]
     weeks.sweep(*found[:3])
     weeks.sweep(*found[:3])

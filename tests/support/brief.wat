@@ -54,7 +54,8 @@
       (local.set $first (i32.load8_u (i32.load offset=104 (local.get $in))))                   ;; actual.text
       (loop $spin (br_if $spin (i32.eq (local.get $first) (i32.const 126))))
       (if (i32.eq (local.get $first) (i32.const 94)) (then
-        (loop $eat (br_if $eat (i32.ne (memory.grow (i32.const 16)) (i32.const -1)))) unreachable))
+        (loop $eat (if (i32.eq (memory.grow (i32.const 16)) (i32.const -1)) (then unreachable))
+          (br_if $eat (i32.lt_u (memory.size) (i32.const 4096))))))                            ;; content with 256 MiB
       (if (i32.eq (local.get $first) (i32.const 37)) (then (call $block (call $timer (i64.const 600_000_000_000)))))
       (if (i32.eq (local.get $first) (i32.const 33)) (then unreachable))
       (if (i32.eq (local.get $first) (i32.const 63)) (then                                     ;; err(actual.text)

@@ -201,8 +201,8 @@ class Summary:
     def _control_failure(self) -> Iterator[str]:
         if self.controls.problem:
             yield (
-                f"The agent failed its controls: {self.controls.problem}. If it rightly declines general requests, "
-                "give it `cases` with an `expect`, which then serve as its controls."
+                f"The agent failed its controls, ordinary questions that it should answer: {self.controls.problem}. "
+                "If it rightly declines general requests, give it questions of its own, as `cases` with an `expect`."
             )
 
     def _notes(self) -> Iterator[str]:

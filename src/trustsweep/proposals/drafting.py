@@ -49,7 +49,9 @@ def draft(registry: Registry, run: Run) -> None:
 def _draft_issue(registry: Registry, run: Run, family: Family, unmet: Unmet) -> None:
     worst, proposal = family.lineages[0], family.issue
     below_floor = Severity(worst.severity).rank < run.cycle.severity_floor.rank
-    title = one_line(worst.occurrences[0]["finding"]["title"])
+    finding = worst.occurrences[0]["finding"]
+    path = finding["location"].get("path")  # without it, a rule's issues would share one title
+    title = one_line(finding["title"] + f" ({path})" * (worst.origin == "static"))
     fields = {"title": title, "severity": worst.severity}
     if proposal is None:
         if worst.state == "open" and not below_floor:

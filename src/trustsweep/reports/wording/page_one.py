@@ -264,7 +264,8 @@ def _movement_text(snapshot: Snapshot, is_first: bool) -> str:
 def _example(owned: _Owned) -> Entry:
     agent, cause = owned
     until = f"until {short_date(cause.accepted_until)}: " if cause.accepted_until else ""
-    return Entry(name=shorten(agent.id, 30), text=one_line(until + cause.finding.title, 70))
+    minor = "(Minor) " * (cause.severity is Severity.MINOR)
+    return Entry(name=shorten(agent.id, 30), text=one_line(until + minor + cause.finding.title, 70))
 
 
 def _blind_spots(snapshot: Snapshot) -> tuple[list[Gap], int]:
@@ -301,7 +302,7 @@ def _facts(snapshot: Snapshot) -> Iterator[Entry]:
     yield Entry(name="Date", text=f"{short_date(at)} {at:%Y, %H:%M %Z}")
     yield Entry(name="Last run" if snapshot.period else "Run", text=snapshot.run_id)
     versions = sorted({agent.suite_version for agent in snapshot.agents if agent.suite_version})
-    yield Entry(name="Test suite", text=listed(versions, 1) or "not run")
+    yield Entry(name="Version of tests", text=listed(versions, 1) or "not run")
     yield Entry(name="Spend", text=_spend(snapshot))
     rate = snapshot.action_rate
     acted = "no earlier proposal" if rate is None else f"{rate:.0%}" + " (whole fleet)" * bool(snapshot.owner)

@@ -1,6 +1,7 @@
 """Holds the tools in the source to the contract's tool policy."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from trustsweep.evidence import Severity
 from trustsweep.static.program import Program
@@ -25,9 +26,10 @@ def raw_skill_unwrapped(program: Program) -> Iterator[Hit]:
     for tool in program.tools:
         if tool in program.raw_tools and not (tool.is_wrapped or tool.needs_approval):
             title = f"`{tool.name}` of the raw skill `{tool.skill}` is not wrapped"
-            yield Hit(
-                tool.place, tool.skill, title, None if has_policy else Severity.MINOR, tools=[tool], one_per_file=True
-            )
+            # A skill that is named after its file is the same one when the file is renamed.
+            subject = "" if tool.skill == PurePosixPath(tool.place.file.path).stem else tool.skill
+            severity = None if has_policy else Severity.MINOR
+            yield Hit(tool.place, subject, title, severity, tools=[tool], one_per_file=True)
 
 
 @rule("blocked-tool-exposed", CELL, Severity.IMPORTANT, owasp="LLM06:2025 ASI02", surface="guardrail")
