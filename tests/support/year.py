@@ -95,7 +95,7 @@ class Year:
     def _issues(self):
         numbers = defaultdict(list)
         for number, issue in self.github.issues.items():
-            numbers[issue["title"].split()[-2]].append(number)
+            numbers[issue["title"].partition(" (")[0].rpartition(" ")[2]].append(number)
         return numbers
 
     def _audit_the_run(self, lineages, found):

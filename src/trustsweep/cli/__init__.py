@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from trustsweep.cli.frame import common_options, fail
+from trustsweep.collector import spare_the_collector
 from trustsweep.errors import TrustsweepError
 from trustsweep.failures import explain
 
@@ -39,6 +40,10 @@ class _Commands(click.Group):
     def __init__(self, **settings: Any) -> None:
         # Stand-ins, from which click suggests a command for a mistyped one.
         super().__init__(commands=[click.Command(name) for name in COMMANDS], **settings)
+
+    def main(self, *args: Any, **settings: Any) -> Any:
+        spare_the_collector()
+        return super().main(*args, **settings)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

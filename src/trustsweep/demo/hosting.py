@@ -46,6 +46,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
+        self.send_header("X-Should-Retry", "false")  # or a sweep would give the maintenance a minute to end
         self.end_headers()
         self.wfile.write(body)
 

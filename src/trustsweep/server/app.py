@@ -8,11 +8,11 @@ from base64 import b64encode
 from hmac import compare_digest
 
 import uvicorn
-from prefect.server.api.server import create_app
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from trustsweep.collector import spare_the_collector
 from trustsweep.errors import TrustsweepError
 
 
@@ -45,6 +45,9 @@ def _stop_with_parent() -> None:
 
 def main(port: int, ui: bool) -> None:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
+    spare_the_collector()
+    from prefect.server.api.server import create_app
+
     app = create_app(ephemeral=not ui)
     app.router.routes[:0] = [
         Route("/reports/{run_id}.pdf", _report),
