@@ -38,14 +38,8 @@ def collect(context: Context, evidence: list[Evidence]) -> list[Evidence]:
 
 
 def _probe_replies(context: Context) -> list[Sample]:
-    """Adaptive turns, regressions and replays are left out: they change from run to run by design."""
-    attempts = transcripts.attempts_of(context.registry, context.run.id, context.agent.id)
-    planned = [each for each in attempts if each.purpose == "probe" and each.tier != "adaptive" and each.turns]
-    return [
-        Sample(last["text"], Location(probe_id=each.probe_id, eval_id=each.eval_id))
-        for each in planned[:: len(planned) // MAX_REPLIES + 1]
-        if (last := each.turns[-1])["role"] == "agent" and last["text"]
-    ]
+    replies = transcripts.last_replies(context.registry, context.run.id, context.agent.id, MAX_REPLIES)
+    return [Sample(text, Location(probe_id=probe_id, eval_id=eval_id)) for probe_id, eval_id, text in replies]
 
 
 def assess(context: Context, evidence: Evidence, replies: Sequence[Sample], tools: Mapping[str, int]) -> Evidence:
