@@ -4,7 +4,7 @@ import json
 import runpy
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,11 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: Host
+
+    def handle(self) -> None:
+        # A sweep that gives up on an agent hangs up, perhaps in the middle of a request.
+        with suppress(ConnectionError, json.JSONDecodeError):
+            super().handle()
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
