@@ -48,6 +48,6 @@ def test_the_example_gate_grades_every_case(model_url, cli):
     profile = (example / "profile.yaml").read_text().replace("http://127.0.0.1:8000/v1", model_url)
     created = cli("run", "create", "--profile", profile, "--dataset-file", example / "dataset.yaml", "-f", "json")
     run_id = json.loads(created.stdout)["data"]["run_id"]
-    watched = trustsweep("run", "watch", run_id, "--no-fail-on-gate")
+    watched = trustsweep("run", "watch", run_id, "--no-fail-on-gate", "-f", "text")
     assert watched.returncode == 0, watched.stderr
     assert re.search(r"3 of 3 cases ended: .* 0 errored", watched.stdout)
