@@ -2,12 +2,12 @@ import csv
 import io
 import json
 import re
-import subprocess
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from pypdfium2 import PdfDocument
 
 from tests.support import reporting
 from tests.support.pdfs import links_in, pages_of, reader, squeezed
@@ -42,14 +42,13 @@ def on_paper(edition, paper):
     return Edition(edition.snapshot, edition.settings.model_copy(update={"paper": paper})).render("pdf")
 
 
-def words_by_page(pdf):
-    """Each page's width and height, and the box of each word on it."""
-    html = subprocess.run(["pdftotext", "-bbox", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
-    for page in html.split("<page ")[1:]:
-        size, *words = (
-            [float(n) for n in re.findall(r'"(-?[\d.]+)"', tag.partition(">")[0])] for tag in page.split("<word ")
-        )
-        yield size, words
+def letters_by_page(pdf):
+    """Each page's size, and the left, bottom, right and top of each letter on it, from its lower left corner."""
+    with PdfDocument(pdf) as document:
+        for page in document:
+            text = page.get_textpage()
+            inked = [at for at in range(text.count_chars()) if text.get_text_range(at, 1).strip()]
+            yield page.get_size(), [text.get_charbox(at, loose=True) for at in inked]
 
 
 @pytest.mark.parametrize("paper", ["a4", "letter"])
@@ -59,14 +58,14 @@ def test_page_one_fits_and_no_page_overflows_or_is_nearly_empty(edition_of, scen
     first = squeezed(reader(pdf).pages[0].extract_text())
     for part in (edition.report.page_one.headline, "Blind spots", "Proposals acted on"):
         assert squeezed(part) in first
-    pages = list(words_by_page(pdf))
+    pages = list(letters_by_page(pdf))
     assert len(pages) <= 80
-    for (width, height), words in pages:
+    for (width, height), letters in pages:
         assert round(width) == {"a4": 595, "letter": 612}[paper]
-        assert all(left > 40 and right < width - 40 for left, _, right, _ in words)
-        body = [bottom for _, _, _, bottom in words if bottom < height - 44]
-        assert len({round(bottom / 6) for *_, bottom in words if bottom >= height - 44}) == 1, "only the footer"
-        assert max(body) > 0.3 * height
+        assert all(left > 40 and right < width - 40 for left, _, right, _ in letters)
+        footer = [bottom for _, bottom, _, _ in letters if bottom <= 44]
+        assert max(footer) - min(footer) < 6, "only the footer"
+        assert min(bottom for _, bottom, _, _ in letters if bottom > 44) < 0.7 * height
 
 
 def test_the_formats_agree(edition_of):
