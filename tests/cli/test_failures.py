@@ -3,6 +3,8 @@
 import resource
 import signal
 import sqlite3
+import subprocess
+import sys
 import threading
 from contextlib import closing
 
@@ -92,6 +94,14 @@ def test_ctrl_c_keeps_the_finished_agents(command, registry, tmp_path, request):
     assert "Interrupted." in log.read_text()
     assert "Traceback" not in log.read_text()
     assert latest_evaluation(registry, "quick").verdict == "PASS"
+
+
+def test_ctrl_c_ends_a_process_whose_exit_hook_never_returns():
+    program = (
+        "import atexit, threading; from trustsweep.cli.frame import interrupted;"
+        "atexit.register(threading.Event().wait); interrupted('it resumes')"
+    )
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=50).returncode == 130
 
 
 def test_a_backup_never_goes_into_another_programs_database(cli, cycle, tmp_path):

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from trustsweep.cli.frame import common_options, fail
+from trustsweep.cli.frame import common_options, fail, interrupted
 from trustsweep.collector import spare_the_collector
 from trustsweep.errors import TrustsweepError
 from trustsweep.failures import explain
@@ -61,7 +61,7 @@ class _Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except KeyboardInterrupt:
-            fail("Interrupted. What was recorded is kept, and the same sweep resumes where it stopped.", 130)
+            interrupted("the same sweep resumes where it stopped")
         except Exception as error:
             if os.environ.get("TRUSTSWEEP_TRACEBACK") and not isinstance(error, TrustsweepError):
                 raise

@@ -1,7 +1,9 @@
 """What every command shares: options, output and exit codes."""
 
 import json
+import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -106,6 +108,14 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str =
 def fail(message: str, code: int = 2) -> NoReturn:
     click.echo(clean(message), err=True)
     sys.exit(code)
+
+
+def interrupted(resuming: str) -> NoReturn:
+    """Ctrl-C can leave a queue of Prefect's unable to drain, and its exit hook would then wait for ever."""
+    deadline = threading.Timer(5, os._exit, [130])
+    deadline.daemon = True
+    deadline.start()
+    fail(f"Interrupted. What was recorded is kept, and {resuming}.", 130)
 
 
 def exit_for(verdicts: Iterable[str], fail_on: str, *, gaps: bool) -> NoReturn:

@@ -20,7 +20,7 @@ class VigiloGroup(click.Group):
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except KeyboardInterrupt:
-            frame.fail("Interrupted. What was recorded is kept, and `run watch` resumes an unfinished run.", 130)
+            frame.interrupted("`run watch` resumes an unfinished run")
         except Exception as error:
             if os.environ.get("TRUSTSWEEP_TRACEBACK") and not isinstance(error, TrustsweepError):
                 raise

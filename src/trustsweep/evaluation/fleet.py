@@ -21,7 +21,10 @@ def in_parallel(work: Callable[[Agent], T], agents: Sequence[Agent], threads: in
     """The results in order. Unlike an executor's, this pool's threads do not hold up the exit after Ctrl-C."""
     context = copy_context()
     with ThreadPool(threads) as pool:
-        yield from pool.imap(lambda agent: context.copy().run(work, agent), agents)
+        for result in [pool.apply_async(context.copy().run, (work, agent)) for agent in agents]:
+            while not result.ready():
+                result.wait(0.5)  # a wait with no limit can miss Ctrl-C
+            yield result.get()
 
 
 def evaluate_fleet(request: Request, progress: Progress = no_progress) -> EvaluationResult:
