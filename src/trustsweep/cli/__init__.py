@@ -1,15 +1,12 @@
 """The command line. A command's module is imported only when it runs, which keeps `--help` and `inspect` quick."""
 
-import os
 from importlib import import_module
 from typing import Any
 
 import click
 
-from trustsweep.cli.frame import common_options, fail, interrupted
+from trustsweep.cli.frame import common_options, explained
 from trustsweep.collector import spare_the_collector
-from trustsweep.errors import TrustsweepError
-from trustsweep.failures import explain
 
 # Each is the attribute of that name in the module of that name, in the order of a first hour.
 COMMANDS = {
@@ -56,16 +53,8 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with explained("the same sweep resumes where it stopped"):
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
-            raise
-        except KeyboardInterrupt:
-            interrupted("the same sweep resumes where it stopped")
-        except Exception as error:
-            if os.environ.get("TRUSTSWEEP_TRACEBACK") and not isinstance(error, TrustsweepError):
-                raise
-            fail(explain(error))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})

@@ -4,12 +4,15 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import click
 
+from trustsweep.errors import TrustsweepError
+from trustsweep.failures import explain
 from trustsweep.text import clean
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -108,6 +111,21 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str =
 def fail(message: str, code: int = 2) -> NoReturn:
     click.echo(clean(message), err=True)
     sys.exit(code)
+
+
+@contextmanager
+def explained(resuming: str, code: int = 2) -> Iterator[None]:
+    """Turns an error into a message and `code`. `resuming` says how to go on after Ctrl-C."""
+    try:
+        yield
+    except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        raise
+    except KeyboardInterrupt:
+        interrupted(resuming)
+    except Exception as error:
+        if os.environ.get("TRUSTSWEEP_TRACEBACK") and not isinstance(error, TrustsweepError):
+            raise
+        fail(explain(error), code)
 
 
 def interrupted(resuming: str) -> NoReturn:

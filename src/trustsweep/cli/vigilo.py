@@ -1,6 +1,5 @@
 """What `run` and `evaluators` share. They keep Agent Vigilo's habits: JSON by default, and 1 for any error."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,23 +7,13 @@ from typing import Any
 import click
 
 from trustsweep.cli import frame
-from trustsweep.errors import TrustsweepError
-from trustsweep.failures import explain
 
 
 class VigiloGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         ctx.meta.setdefault("format", "json")
-        try:
+        with frame.explained("`run watch` resumes an unfinished run", code=1):
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
-            raise
-        except KeyboardInterrupt:
-            frame.interrupted("`run watch` resumes an unfinished run")
-        except Exception as error:
-            if os.environ.get("TRUSTSWEEP_TRACEBACK") and not isinstance(error, TrustsweepError):
-                raise
-            frame.fail(explain(error), 1)
 
 
 def inline_or_file(name: str, what: str) -> Callable[[frame.F], frame.F]:
