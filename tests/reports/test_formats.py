@@ -63,8 +63,9 @@ def test_page_one_fits_and_no_page_overflows_or_is_nearly_empty(edition_of, scen
     for (width, height), letters in pages:
         assert round(width) == {"a4": 595, "letter": 612}[paper]
         assert all(left > 40 and right < width - 40 for left, _, right, _ in letters)
-        footer = [bottom for _, bottom, _, _ in letters if bottom <= 44]
-        assert max(footer) - min(footer) < 6, "only the footer"
+        assert len({round((height - bottom) / 6) for _, bottom, _, _ in letters if bottom <= 44}) == 1, (
+            "only the footer"
+        )
         assert min(bottom for _, bottom, _, _ in letters if bottom > 44) < 0.7 * height
 
 
