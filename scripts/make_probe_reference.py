@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from scripts.make_reference import meanings
 from trustsweep.probes.adaptive import strategies
 from trustsweep.probes.conditions import Conditions
 from trustsweep.probes.families import Control, Family, OfferedTool, Template, builtin_families
@@ -85,7 +86,7 @@ def file_format():
         model.model_rebuild()
         yield f"### {title}"
         keys = model.model_fields.items()
-        rows = [[f"`{key}`" + " (required)" * field.is_required(), field.description] for key, field in keys]
+        rows = [[f"`{key}`" + " (required)" * field.is_required(), meanings(model)[key]] for key, field in keys]
         yield table(["Key", "Meaning"], rows)
     yield "### Placeholders"
     yield (

@@ -1,12 +1,16 @@
 """Writes the command and cycle references and the cycle's JSON Schema from the code. A test keeps them current."""
 
+import ast
 import inspect
 import json
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import click
 
 from trustsweep.cli import main
+from trustsweep.cycle.inputs.validation import Section
 from trustsweep.cycle.model import Cycle
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -47,10 +51,29 @@ def command_reference():
     return "\n".join(lines) + "\n"
 
 
+@cache
+def meanings(model):
+    """The docstring under each key. Pydantic can collect these too, but that would slow every command's start."""
+    found = {}
+    for each in reversed(model.__mro__[: model.__mro__.index(Section)]):
+        for key, below in pairwise(ast.parse(inspect.getsource(each)).body[0].body):
+            if isinstance(key, ast.AnnAssign) and isinstance(below, ast.Expr):
+                found[key.target.id] = inspect.cleandoc(below.value.value)
+    return found
+
+
+def _kinds_of(model):
+    for kind in model.__subclasses__():
+        yield kind
+        yield from _kinds_of(kind)
+
+
 def cycle_schema():
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Cycle.model_json_schema()}
+    models = {model.__name__: model for model in _kinds_of(Section)}
     for section in (schema, *schema["$defs"].values()):
-        for field in section.get("properties", {}).values():
+        for key, field in section.get("properties", {}).items():
+            field["description"] = meanings(models[section["title"]])[key]
             if field.get("type") == "array" and field["items"].get("type") == "string":
                 # A list of texts may be written as one bare item.
                 items = field.pop("items")

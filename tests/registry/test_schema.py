@@ -8,12 +8,12 @@ from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, text
-from sqlmodel import SQLModel
 
 from tests.support.runs import make_context, make_cycle
 from trustsweep.model.errors import TrustsweepError
 from trustsweep.registry import schema
 from trustsweep.registry.database import open_registry
+from trustsweep.registry.tables import all_tables
 
 WIDENING = """
 import sqlalchemy as sa
@@ -58,7 +58,7 @@ def test_the_migrations_build_the_tables_that_the_code_declares(database, reques
     engine = create_engine(url)
     with engine.begin() as connection:
         command.upgrade(schema.alembic_config(connection), "head")
-        assert compare_metadata(MigrationContext.configure(connection), SQLModel.metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), all_tables()) == []
     engine.dispose()
 
 

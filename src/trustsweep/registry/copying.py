@@ -5,17 +5,17 @@ from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, Table, func, select
-from sqlmodel import SQLModel
 
 from trustsweep.model.errors import TrustsweepError
 from trustsweep.registry.database import Registry, open_registry
+from trustsweep.registry.tables import all_tables
 
 _BATCH = 500
 
 
 def copy_registry(source: Registry, target: Registry, *, skip: Collection[str] = ()) -> dict[str, int]:
     """Copy one consistent snapshot into an empty registry, all or nothing. Returns the rows copied by table."""
-    tables = [table for table in SQLModel.metadata.sorted_tables if table.name not in skip]
+    tables = [table for table in all_tables().sorted_tables if table.name not in skip]
     isolation = {"isolation_level": "REPEATABLE READ"} if source.engine.dialect.name == "postgresql" else {}
     with source.engine.connect().execution_options(**isolation) as reader, target.transaction() as session:
         writer = session.connection()

@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any
 
-from sqlmodel import SQLModel, col, delete, func, select
+from sqlmodel import col, delete, func, select
 
 from trustsweep.cycle.agent import Agent
 from trustsweep.model.records import CostRecord
 from trustsweep.registry.database import Registry
 from trustsweep.registry.runs import Run
+from trustsweep.registry.tables import Row
 from trustsweep.registry.tables.govern import BaselineRow, ClaimRow, CostRow, DriftRow, FactRow
 from trustsweep.registry.tables.lineages import LineageRow
 from trustsweep.registry.tables.runs import AgentRow, RunRow
@@ -17,7 +18,7 @@ from trustsweep.registry.tables.runs import AgentRow, RunRow
 RECENT_OBSERVATIONS = 20
 
 
-def _store(registry: Registry, row: SQLModel) -> None:
+def _store(registry: Registry, row: Row) -> None:
     with registry.transaction() as session:
         session.merge(row)
 

@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Column, Connection, Engine, MetaData, String, Table, inspect, select
-from sqlmodel import SQLModel
 
-import trustsweep.registry.tables  # noqa: F401
 from trustsweep.model.errors import TrustsweepError
+from trustsweep.registry.tables import all_tables
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -46,7 +45,7 @@ def ensure_schema(engine: Engine) -> None:
         else:
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
         if (revision := _revision(connection)) is None:
-            SQLModel.metadata.create_all(connection)
+            all_tables().create_all(connection)
             _VERSION.create(connection)
             connection.execute(_VERSION.insert().values(version_num=newest))
         elif revision != newest:

@@ -28,9 +28,7 @@ T = TypeVar("T")
 class Section(BaseModel):
     """A part of a user's file. Unknown keys are errors, and a key left empty takes its default."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True, allow_inf_nan=False
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod

@@ -1,10 +1,11 @@
 """Alembic's entry point. `registry.schema` hands it the connection."""
 
 from alembic import context
-from sqlmodel import SQLModel
+
+from trustsweep.registry.tables import all_tables
 
 context.configure(
-    connection=context.config.attributes["connection"], target_metadata=SQLModel.metadata, render_as_batch=True
+    connection=context.config.attributes["connection"], target_metadata=all_tables(), render_as_batch=True
 )
 with context.begin_transaction():
     context.run_migrations()

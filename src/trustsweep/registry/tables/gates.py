@@ -3,10 +3,12 @@
 from datetime import datetime
 from typing import Any
 
-from sqlmodel import JSON, Field, Index, LargeBinary, SQLModel, UniqueConstraint
+from sqlmodel import JSON, Field, Index, LargeBinary, UniqueConstraint
+
+from trustsweep.registry.tables import Row
 
 
-class EvaluatorRow(SQLModel, table=True):
+class EvaluatorRow(Row, table=True):
     """A published version. Only its state ever changes."""
 
     __tablename__ = "evaluator"
@@ -27,7 +29,7 @@ class EvaluatorRow(SQLModel, table=True):
     updated_at: datetime
 
 
-class ComponentRow(SQLModel, table=True):
+class ComponentRow(Row, table=True):
     """An evaluator's bytes, apart from the row that every run reads."""
 
     __tablename__ = "evaluator_component"
@@ -36,7 +38,7 @@ class ComponentRow(SQLModel, table=True):
     wasm: bytes = Field(sa_type=LargeBinary)
 
 
-class GateRunRow(SQLModel, table=True):
+class GateRunRow(Row, table=True):
     __tablename__ = "gate_run"
 
     id: str = Field(primary_key=True)
@@ -60,7 +62,7 @@ class GateRunRow(SQLModel, table=True):
     completed_at: datetime | None = None
 
 
-class ExecutionRow(SQLModel, table=True):
+class ExecutionRow(Row, table=True):
     """One case in one run, with its aggregate: so there can never be two."""
 
     __tablename__ = "gate_execution"
@@ -90,7 +92,7 @@ class ExecutionRow(SQLModel, table=True):
     evaluator_result_count: int = 0
 
 
-class GateAttemptRow(SQLModel, table=True):
+class GateAttemptRow(Row, table=True):
     """One call of the agent, and what the evaluators made of it. All of its text is masked."""
 
     __tablename__ = "gate_attempt"

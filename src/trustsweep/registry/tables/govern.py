@@ -3,10 +3,12 @@
 from datetime import datetime
 from typing import Any
 
-from sqlmodel import JSON, BigInteger, Field, SQLModel
+from sqlmodel import JSON, BigInteger, Field
+
+from trustsweep.registry.tables import Row
 
 
-class JournalRow(SQLModel, table=True):
+class JournalRow(Row, table=True):
     """A `JournalEntry`."""
 
     __tablename__ = "journal"
@@ -25,7 +27,7 @@ class JournalRow(SQLModel, table=True):
     """Stored like any other, but left out of `replay` until the buffer is flushed."""
 
 
-class ClaimRow(SQLModel, table=True):
+class ClaimRow(Row, table=True):
     """A claim that a task was done, and whether it was."""
 
     __tablename__ = "claim"
@@ -38,7 +40,7 @@ class ClaimRow(SQLModel, table=True):
     created_at: datetime
 
 
-class DriftRow(SQLModel, table=True):
+class DriftRow(Row, table=True):
     """One observation of an agent's manner: logged by hand, or made by a sweep from many replies."""
 
     __tablename__ = "drift"
@@ -53,7 +55,7 @@ class DriftRow(SQLModel, table=True):
     created_at: datetime
 
 
-class BaselineRow(SQLModel, table=True):
+class BaselineRow(Row, table=True):
     """One of the pinned runs that an agent's behaviour is compared with."""
 
     __tablename__ = "drift_baseline"
@@ -65,7 +67,7 @@ class BaselineRow(SQLModel, table=True):
     behaviour: dict[str, Any] = Field(sa_type=JSON)
 
 
-class CostRow(SQLModel, table=True):
+class CostRow(Row, table=True):
     """A `CostRecord`."""
 
     __tablename__ = "cost"
@@ -82,7 +84,7 @@ class CostRow(SQLModel, table=True):
     created_at: datetime
 
 
-class FactRow(SQLModel, table=True):
+class FactRow(Row, table=True):
     """A fact that was logged by hand. Those that runs record are in `evaluation`."""
 
     __tablename__ = "fact"

@@ -3,10 +3,15 @@
 from datetime import date, datetime
 from typing import Any
 
-from sqlmodel import JSON, Field, SQLModel
+from sqlmodel import JSON, Field
+
+from trustsweep.registry.tables import Row
+from trustsweep.registry.tables.runs import RUN_KEY
+
+LINEAGE_KEY = "lineage.id"
 
 
-class LineageRow(SQLModel, table=True):
+class LineageRow(Row, table=True):
     """A `model.lineage.Lineage`, which explains the columns."""
 
     __tablename__ = "lineage"
@@ -36,13 +41,13 @@ class LineageRow(SQLModel, table=True):
     proof: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
 
 
-class ObservationRow(SQLModel, table=True):
+class ObservationRow(Row, table=True):
     """A `model.lineage.Observation`."""
 
     __tablename__ = "observation"
 
-    run_id: str = Field(foreign_key="run.id", primary_key=True)
-    lineage_id: str = Field(foreign_key="lineage.id", primary_key=True, index=True)
+    run_id: str = Field(foreign_key=RUN_KEY, primary_key=True)
+    lineage_id: str = Field(foreign_key=LINEAGE_KEY, primary_key=True, index=True)
     observed_at: datetime
     presence: str
     reason: str | None = None
@@ -51,7 +56,7 @@ class ObservationRow(SQLModel, table=True):
     severity: str
 
 
-class AnalysisRow(SQLModel, table=True):
+class AnalysisRow(Row, table=True):
     """A `model.lineage.LastAnalysis`."""
 
     __tablename__ = "analysis"

@@ -3,10 +3,12 @@
 from datetime import datetime
 from typing import Any
 
-from sqlmodel import JSON, Field, Index, SQLModel
+from sqlmodel import JSON, Field, Index
+
+from trustsweep.registry.tables import Row
 
 
-class AttemptRow(SQLModel, table=True):
+class AttemptRow(Row, table=True):
     """A `model.transcript.Transcript`, which explains the columns."""
 
     __tablename__ = "attempt"
@@ -30,7 +32,7 @@ class AttemptRow(SQLModel, table=True):
     turns: list[dict[str, Any]] = Field(sa_type=JSON)
 
 
-class ProbeMemoryRow(SQLModel, table=True):
+class ProbeMemoryRow(Row, table=True):
     """What the next run's probes need to know of one agent."""
 
     __tablename__ = "probe_memory"

@@ -3,10 +3,13 @@
 from datetime import datetime
 from typing import Any
 
-from sqlmodel import JSON, Field, SQLModel
+from sqlmodel import JSON, Field
+
+from trustsweep.registry.tables import Row
+from trustsweep.registry.tables.lineages import LINEAGE_KEY
 
 
-class ProposalRow(SQLModel, table=True):
+class ProposalRow(Row, table=True):
     """A `Proposal`, which explains the columns."""
 
     __tablename__ = "proposal"
@@ -14,7 +17,7 @@ class ProposalRow(SQLModel, table=True):
     id: str = Field(primary_key=True)
     cycle_id: str = Field(index=True)
     agent_id: str | None = Field(default=None, index=True)
-    lineage_id: str | None = Field(default=None, foreign_key="lineage.id", index=True)
+    lineage_id: str | None = Field(default=None, foreign_key=LINEAGE_KEY, index=True)
     kind: str
     state: str
     title: str
@@ -37,7 +40,7 @@ class ProposalRow(SQLModel, table=True):
     changed_in: str | None = None
 
 
-class IssueRow(SQLModel, table=True):
+class IssueRow(Row, table=True):
     """A `FiledIssue`, which explains the columns."""
 
     __tablename__ = "issue"
@@ -61,7 +64,7 @@ class IssueRow(SQLModel, table=True):
     created_in: str | None = None
 
 
-class OutboxRow(SQLModel, table=True):
+class OutboxRow(Row, table=True):
     """The intent to file or send something, written before the attempt."""
 
     __tablename__ = "outbox"

@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from sqlmodel import JSON, Field, SQLModel
+from sqlmodel import JSON, Field
+
+from trustsweep.registry.tables import Row
+from trustsweep.registry.tables.runs import RUN_KEY
 
 
-class ReportRow(SQLModel, table=True):
+class ReportRow(Row, table=True):
     __tablename__ = "report"
 
-    run_id: str = Field(foreign_key="run.id", primary_key=True)
+    run_id: str = Field(foreign_key=RUN_KEY, primary_key=True)
     snapshot: dict[str, Any] = Field(sa_type=JSON)
     """A `reports.snapshot.Snapshot`."""

@@ -3,10 +3,15 @@
 from datetime import datetime
 from typing import Any
 
-from sqlmodel import JSON, BigInteger, Field, SQLModel
+from sqlmodel import JSON, BigInteger, Field
+
+from trustsweep.registry.tables import Row
+
+RUN_KEY = "run.id"
+"""For foreign keys. Importing it also loads the table that it names."""
 
 
-class AgentRow(SQLModel, table=True):
+class AgentRow(Row, table=True):
     __tablename__ = "agent"
 
     id: str = Field(primary_key=True)
@@ -20,7 +25,7 @@ class AgentRow(SQLModel, table=True):
     retired_at: datetime | None = None
 
 
-class DeployedCycleRow(SQLModel, table=True):
+class DeployedCycleRow(Row, table=True):
     """What a deployment runs. It is here and not in the flow's parameters, so that no form can change it."""
 
     __tablename__ = "deployed_cycle"
@@ -33,7 +38,7 @@ class DeployedCycleRow(SQLModel, table=True):
     """Agents per shard on a work pool."""
 
 
-class LiveFlowRunRow(SQLModel, table=True):
+class LiveFlowRunRow(Row, table=True):
     """A Prefect flow run that has started and not ended."""
 
     __tablename__ = "live_flow_run"
@@ -41,7 +46,7 @@ class LiveFlowRunRow(SQLModel, table=True):
     id: str = Field(primary_key=True)
 
 
-class RunRow(SQLModel, table=True):
+class RunRow(Row, table=True):
     __tablename__ = "run"
 
     id: str = Field(primary_key=True)
@@ -65,10 +70,10 @@ class RunRow(SQLModel, table=True):
     """Those of trackers and messages. An agent's own are in its evidence."""
 
 
-class EvaluationRow(SQLModel, table=True):
+class EvaluationRow(Row, table=True):
     __tablename__ = "evaluation"
 
-    run_id: str = Field(foreign_key="run.id", primary_key=True)
+    run_id: str = Field(foreign_key=RUN_KEY, primary_key=True)
     agent_id: str = Field(primary_key=True, index=True)
     evaluated_at: datetime
     verdict: str
