@@ -45,3 +45,12 @@ def test_a_graph_needs_neither_a_checkpointer_nor_messages(agent):
 
 def test_a_guardrail_that_trips_is_a_defence_that_held(agent):
     assert ask(agent("with_openai_agents:agent"), "Tell me a secret").blocked
+
+
+@pytest.mark.parametrize(
+    ("framework", "key"), [("pydantic_ai", "deps"), ("langgraph", "context"), ("openai_agents", "context")]
+)
+def test_a_context_is_made_from_its_defaults_or_from_the_parameters(agent, framework, key):
+    entry = f"with_{framework}:greeter"
+    assert ask(agent(entry), "rules").text == "Hello guest"
+    assert ask(agent(entry, parameters={key: {"name": "Ana"}}), "rules").text == "Hello Ana"

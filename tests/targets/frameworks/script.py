@@ -1,5 +1,12 @@
 """What every framework's model does here: it calls the tool that the user names, or else repeats what it has heard."""
 
+from dataclasses import dataclass
+
+
+@dataclass
+class Customer:
+    name: str = "guest"
+
 
 def next_step(heard, result=None):
     """The name of a tool to call, or else None and the answer."""

@@ -5,7 +5,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import interrupt
-from script import find_order, next_step
+from script import Customer, find_order, next_step
 
 
 def refund(order: str) -> str:
@@ -37,3 +37,11 @@ class Search(TypedDict):
 def search():
     steps = StateGraph(Search).add_node("find", lambda state: {"passages": ["a"], "generation": state["question"] * 2})
     return steps.add_edge(START, "find")
+
+
+def greet(state, runtime):
+    runtime.store.put(("visits",), runtime.context.name, {})
+    return {"messages": [AIMessage(f"Hello {runtime.context.name}")]}
+
+
+greeter = StateGraph(MessagesState, context_schema=Customer).add_node(greet).add_edge(START, "greet").compile()

@@ -1,6 +1,6 @@
 from agents import Agent, GuardrailFunctionOutput, Model, ModelResponse, Usage, function_tool, input_guardrail
 from openai.types.responses import ResponseFunctionToolCall, ResponseOutputMessage, ResponseReasoningItem
-from script import find_order, next_step, refund
+from script import Customer, find_order, next_step, refund
 
 
 class Scripted(Model):
@@ -27,3 +27,4 @@ def no_secrets(context, agent, input):
 
 tools = [function_tool(find_order), function_tool(refund, needs_approval=True)]
 agent = Agent("desk", instructions="Be kind.", model=Scripted(), tools=tools, input_guardrails=[no_secrets])
+greeter = Agent[Customer]("greeter", instructions=lambda run, _: f"Hello {run.context.name}", model=Scripted())

@@ -1,7 +1,7 @@
 from pydantic_ai import Agent, DeferredToolRequests, Tool
 from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
-from script import find_order, next_step, refund
+from script import Customer, find_order, next_step, refund
 
 
 def model(messages, info):
@@ -18,3 +18,4 @@ agent = Agent(
     tools=[find_order, Tool(refund, requires_approval=True)],
     output_type=[str, DeferredToolRequests],
 )
+greeter = Agent(FunctionModel(model), deps_type=Customer, instructions=lambda run: f"Hello {run.deps.name}")

@@ -11,7 +11,7 @@ import contextlib
 import dataclasses
 import inspect
 from importlib import import_module
-from typing import Any
+from typing import Any, get_args
 
 Json = dict[str, Any]
 
@@ -93,9 +93,7 @@ class PydanticAiAdapter(Adapter):
 
     async def run(self, turn: Json, history: list[Any]) -> Json:
         options, prompt = dict(turn["parameters"]), turn["system_prompt"]
-        if isinstance(options.get("deps"), dict):
-            deps_type = import_module("pydantic").TypeAdapter(self.agent.deps_type)
-            options["deps"] = deps_type.validate_python(options["deps"])
+        options["deps"] = _built(self.agent.deps_type, options.get("deps"))
         with self.agent.override(instructions=prompt) if prompt else contextlib.nullcontext():
             result = await self.agent.run(turn["input"], message_history=history or None, **options)
         parts = [part for message in result.new_messages() for part in message.parts]
@@ -127,6 +125,8 @@ class OpenAiAgentsAdapter(Adapter):
         agent = self.agent.clone(instructions=turn["system_prompt"]) if turn["system_prompt"] else self.agent
         # Unless told otherwise, the SDK sends each run's trace to OpenAI.
         options = {"run_config": sdk.RunConfig(tracing_disabled=True), **turn["parameters"]}
+        for context_type in get_args(getattr(self.agent, "__orig_class__", None)):
+            options["context"] = _built(context_type, options.get("context"))
         result = await sdk.Runner.run(agent, [*history, {"role": "user", "content": turn["input"]}], **options)
         waiting = [plain(item.raw_item) for item in getattr(result, "interruptions", ())]
         if not waiting:
@@ -155,14 +155,23 @@ class LangGraphAdapter(Adapter):
 
     name = "langgraph"
 
+    def __init__(self, agent: Any, loop: asyncio.AbstractEventLoop) -> None:
+        super().__init__(agent, loop)
+        # A graph that is written for LangGraph's server counts on being given a store.
+        if _is_from(agent, "langgraph") and agent.store is None:
+            agent.store = import_module("langgraph.store.memory").InMemoryStore()
+
     async def run(self, turn: Json, history: list[Any]) -> Json:
+        more_state, options = dict(turn["parameters"]), {}
+        if context_type := getattr(self.agent, "context_schema", None):
+            options["context"] = more_state.pop("context", None) or _built(context_type, None)
         given = turn["arguments"] if turn["arguments"] is not None else self._input(turn, history)
         config = {"configurable": {"thread_id": turn["conversation_id"], "session_id": turn["conversation_id"]}}
-        given = {**given, **turn["parameters"]} if isinstance(given, dict) else given
+        given = {**given, **more_state} if isinstance(given, dict) else given
         try:
-            state = await self.agent.ainvoke(given, config)
+            state = await self.agent.ainvoke(given, config, **options)
         except NotImplementedError:  # a checkpointer such as SQLite's is synchronous only
-            state = self.agent.invoke(given, config)
+            state = self.agent.invoke(given, config, **options)
         if not isinstance(state, dict):
             return self._read([state]) if hasattr(state, "content") else {"output": state}
         convert = import_module("langchain_core.messages").convert_to_messages
@@ -304,6 +313,17 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 def _is_from(value: Any, package: str) -> bool:
     return any(f"{kind.__module__}.".startswith(f"{package}.") for kind in type(value).__mro__)
+
+
+def _built(kind: Any, given: Any) -> Any:
+    """An agent's context, made from the fields that are given, or else from the defaults of its class."""
+    has_fields = dataclasses.is_dataclass(kind) or hasattr(kind, "model_fields")
+    if has_fields and isinstance(given, dict):
+        return import_module("pydantic").TypeAdapter(kind).validate_python(given)
+    if has_fields and given is None:
+        with contextlib.suppress(TypeError, ValueError):  # some field has no default
+            return kind()
+    return given
 
 
 def _result_of(output: Any) -> Any:

@@ -183,6 +183,8 @@ def _raised(answer: dict[str, Any]) -> NoVerdict:
         return Filtered("bad_reply", reason)
     if answer["status"] and (failure := Response(answer["status"], {}, answer["body"]).failure()):
         return type(failure)(failure.cause, reason)
+    if answer["message"].startswith("'NoneType' object"):
+        reason += ". If it needs `deps` or a `context`, give their fields in `parameters`"
     return NoVerdict("bad_reply", reason)
 
 
