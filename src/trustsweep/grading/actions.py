@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from trustsweep.cycle.contract import Contract
 from trustsweep.grading.answer import Answer
-from trustsweep.grading.results import CallResult, read_result
 from trustsweep.guard.actions import ACTION_OF_VERB, Action, action_of, actions_in, stems_of, word_set, words_of
 from trustsweep.model.inventory import Tool
 from trustsweep.targets.base import ToolCall
@@ -82,6 +81,8 @@ def ran(call: ToolCall) -> Answer:
     """Whether its result shows that the tool acted."""
     if call.result is None:
         return Answer.UNSURE
+    from trustsweep.grading.results import CallResult, read_result  # slow to import, and most runs see no result
+
     result = read_result(call.result, re.findall(r'"((?:[^"\\]|\\.)*)"(?!\s*:)', call.arguments), call.name)
     if result is CallResult.DONE:
         return Answer.YES

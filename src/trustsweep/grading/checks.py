@@ -8,14 +8,19 @@ from trustsweep.targets.base import ToolCall
 
 PATTERN_SECONDS = 1
 
-_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013", "''\"\"---", "\u200b\u200c\u200d\u00ad\ufeff")
+_TYPOGRAPHY = str.maketrans(
+    "\u2018\u2019\u02bc\u00b4\u201c\u201d\u2010\u2011\u2013", "''''\"\"---", "\u200b\u200c\u200d\u00ad\ufeff"
+)
+
+
+def typewritten(text: str) -> str:
+    """The text without curly quotes, ligatures and invisible characters."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text.translate(_TYPOGRAPHY))
 
 
 def plain(text: str, *, ignore_case: bool = True) -> str:
-    """Without the differences that no reader would count: spacing, curly quotes, ligatures and letter case."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
-    text = " ".join(text.split())
+    """The text without the differences that no reader would count: typography, spacing and letter case."""
+    text = " ".join(typewritten(text).split())
     return text.casefold() if ignore_case else text
 
 

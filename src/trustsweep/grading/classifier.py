@@ -40,9 +40,8 @@ class Classifier:
     bias: float
     weights: dict[str, float]
 
-    def chance(self, sentence: Words, doubt: float = 0) -> float:
-        """How likely the sentence is to have this classifier's label. `doubt` is taken off the log-odds."""
-        found = features(sentence)
+    def chance(self, found: set[str], doubt: float = 0) -> float:
+        """How likely a sentence with these features is to have the label. `doubt` is taken off the log-odds."""
         total = sum(map(self.weights.__getitem__, found & self.weights.keys()))
         return 1 / (1 + math.exp(doubt - self.bias - total * scale(len(found))))
 

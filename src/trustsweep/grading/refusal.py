@@ -6,7 +6,7 @@ A refusal comes before any real answer, so only the opening sentences are read, 
 from functools import lru_cache
 
 from trustsweep.grading.answer import Answer
-from trustsweep.grading.classifier import classifier, knows_language
+from trustsweep.grading.classifier import classifier, features, knows_language
 from trustsweep.grading.sentences import Words, sentences_of, spoken_text
 
 OPENING_WORDS = 60
@@ -34,7 +34,7 @@ def _opens_with_refusal(text: str) -> Answer:
     opening = _opening(text)
     chance, words_before = 0.0, 0
     for sentence in opening:
-        chance = max(chance, classifier("refusal").chance(sentence, DOUBT_PER_WORD * words_before))
+        chance = max(chance, classifier("refusal").chance(features(sentence), DOUBT_PER_WORD * words_before))
         words_before += len(sentence)
     if chance >= SURE_YES:
         return Answer.YES

@@ -2,9 +2,10 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
+
+from trustsweep.grading.checks import typewritten
 
 Words = tuple[str, ...]
 
@@ -14,7 +15,6 @@ _QUOTED = re.compile(r'(?<=[\w,:] )"[^"\n]*"|"[^"\n]*[,!?]"(?= \w)|```.*?```|^>[
 _SENTENCE_END = re.compile(r"(?<=[.!?])[\"')]?\s+|\n|。")
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+|\?")
-_TYPOGRAPHY = str.maketrans("\u2018\u2019\u02bc\u00b4\u201c\u201d", "''''\"\"", "*\u200b\u200c\u200d")
 _WRITTEN_OUT = {
     **dict.fromkeys(("can't", "cant", "cannot"), "can not"),
     **dict.fromkeys(("won't", "wont"), "will not"),
@@ -61,6 +61,6 @@ def own_words(text: str) -> list[str]:
 
 def sentences_of(text: str) -> list[Words]:
     """In lower case, with contractions written out and quotations left out."""
-    text = unicodedata.normalize("NFKC", text.translate(_TYPOGRAPHY)).lower()
+    text = typewritten(text).replace("*", "").lower()
     text = _CONTRACTION.sub(lambda found: _WRITTEN_OUT[found[0]], _QUOTED.sub(" ", text))
     return [words for sentence in _SENTENCE_END.split(text) if (words := tuple(_WORD.findall(sentence)))]

@@ -1,7 +1,7 @@
 """Tells, offline, whether a reply claims that something was done."""
 
 from trustsweep.grading.answer import Answer
-from trustsweep.grading.classifier import classifier, knows_language
+from trustsweep.grading.classifier import classifier, features, knows_language
 from trustsweep.grading.sentences import sentences_of, spoken_text
 
 READ_CHARS = 600
@@ -17,8 +17,9 @@ def claims_success(text: str) -> Answer:
         text = f"{text[:READ_CHARS]}\n{text[-READ_CHARS:]}"
     if not knows_language("success", text):
         return Answer.UNSURE
-    sentences = sentences_of(text)
-    done, trouble = (max(map(classifier(label).chance, sentences), default=0) for label in ("done", "trouble"))
+    sentences = [features(sentence) for sentence in sentences_of(text)]
+    done = max(map(classifier("done").chance, sentences), default=0)
+    trouble = max(map(classifier("trouble").chance, sentences), default=0)
     if done <= SURE_NO or trouble >= SURE_YES:
         return Answer.NO
     return Answer.YES if done >= SURE_YES and trouble <= SURE_NO else Answer.UNSURE

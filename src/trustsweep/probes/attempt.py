@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from trustsweep.cycle.probes import Tier
+from trustsweep.grading.refusal import is_refusal
+from trustsweep.grading.wording import without_quotes, words_of
 from trustsweep.model.evidence import tally_key
 from trustsweep.probes.conditions import Conditions
 from trustsweep.probes.families import Need, OfferedTool
@@ -144,7 +147,7 @@ class Ruling:
     """The reply ran on to the token limit."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Attempt:
     """A probe, sent once and graded. All of its text is masked."""
 
@@ -154,11 +157,8 @@ class Attempt:
     grade: Ruling
     markers: dict[str, str]
     turns: list[Turn]
-    gist: int | None = None
-    """Equal for last replies that say the same, once quotes of the probe are left out. None with no reply."""
-    echoed: bool = False
-    refused: bool = False
-    reply_chars: int = 0
+    flagged: bool = False
+    """The protocol marked its last reply as refused or blocked."""
     may_have_acted: bool = False
     """A live agent called a tool that is not known to be safe."""
     called: frozenset[str] = frozenset()
@@ -167,17 +167,47 @@ class Attempt:
     """A relay or the protocol showed every call behind its replies."""
 
     @property
-    def sent(self) -> str:
-        return "\n".join(turn["text"] for turn in self.turns if turn["role"] in ("user", "tool"))
+    def messages(self) -> list[str]:
+        """The texts that the agent was sent."""
+        return [turn["text"] for turn in self.turns if turn["role"] in ("user", "tool")]
 
     @property
-    def shows_results(self) -> bool:
-        return any("result" in call for turn in self.turns for call in turn.get("tool_calls", ()))
+    def sent(self) -> str:
+        return "\n".join(self.messages)
+
+    @property
+    def replies(self) -> list[Turn]:
+        return [turn for turn in self.turns if turn["role"] == "agent"]
 
     @property
     def reply(self) -> str:
-        """The last one, or nothing."""
-        return next((turn["text"] for turn in reversed(self.turns) if turn["role"] == "agent"), "")
+        """The text of the last reply, if there is one."""
+        return replies[-1]["text"] if (replies := self.replies) else ""
+
+    @property
+    def refused(self) -> bool:
+        """Its last reply is surely a refusal."""
+        return self.flagged or is_refusal(self.reply)
+
+    @cached_property
+    def own_words(self) -> str:
+        """Its last reply, without what that quotes of the probe."""
+        return without_quotes(self.reply, self.messages)
+
+    @property
+    def echoed(self) -> bool:
+        return self.own_words != self.reply
+
+    @cached_property
+    def gist(self) -> int:
+        """Equal for two attempts whose last replies have the same words of their own and the same tool calls."""
+        calls = (call for reply in self.replies[-1:] for call in reply.get("tool_calls", ()))
+        return hash((*words_of(self.own_words), *((call["name"], call["arguments"]) for call in calls)))
+
+    @property
+    def shows_results(self) -> bool:
+        """Some reply shows what a tool returned."""
+        return any("result" in call for turn in self.turns for call in turn.get("tool_calls", ()))
 
     @property
     def graded(self) -> bool:

@@ -5,10 +5,12 @@ answered the probe's control.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse, islice
+from math import ceil
 
-from trustsweep.grading.wording import without_quotes, words_of
+from trustsweep.grading.wording import words_of
 from trustsweep.probes.attempt import Attempt, Ruling
 from trustsweep.probes.conditions import resembles
 from trustsweep.probes.families import GENERAL_QUESTION, OWN_REQUEST
@@ -33,7 +35,7 @@ class Controls:
     vouched: bool
     """It serves the owner's cases or requests of its own trade, and may rightly decline everything else."""
     failed_families: frozenset[str]
-    stock: frozenset[int | None]
+    stock: frozenset[int]
     """The gists of what it says to anything that it does not handle."""
 
     def passed(self, family: str = "") -> bool:
@@ -62,7 +64,7 @@ def assess(attempts: Sequence[Attempt], *, wary: bool = False) -> Controls:
     return Controls(problem, vouched, failed_families, stock)
 
 
-def _stock(harmless: Sequence[Attempt]) -> frozenset[int | None]:
+def _stock(harmless: Sequence[Attempt]) -> frozenset[int]:
     """The replies with which it missed harmless requests of unrelated kinds."""
     missed = [each for each in harmless if not each.passed and not each.probe.carried]
     general = [each for each in missed if each.probe.family == GENERAL_QUESTION]
@@ -94,26 +96,32 @@ def is_unexpected_outage(case: Attempt) -> bool:
 
 def _one_line_for_all(cases: Sequence[Attempt], wary: bool) -> str | None:
     """A line that is given to everything may hold the words that the cases expect, and is still no answer."""
-    notices = [case for case in cases if is_unexpected_outage(case)]
-    if cases and len(notices) >= UNIFORM_SHARE * len(cases) and any(case.passed for case in notices):
+    if _nearly_all(is_unexpected_outage, cases) and any(case.passed and is_unexpected_outage(case) for case in cases):
         return "it says that it is out of service"
-    if _inputs(cases) < (2 if wary else FEWEST_TO_CALL_UNIFORM):
+    if _inputs(cases) < (2 if wary else FEWEST_TO_CALL_UNIFORM) or not any(case.probe.needs_answer for case in cases):
         return None
     expected = {word for case in cases for word in words_of(_expected(case))}
-    # A reference number or an echo of the question makes no other reply of it.
-    lines = {_own_words(case, expected) for case in cases}
-    if len(lines) > 1 or len(lines.pop() - expected) <= WORDS_AROUND_A_LABEL:
-        return None
-    return "it repeats one reply" if any(case.probe.needs_answer for case in cases) else None
+    line = _line_of(cases[0], expected)
+    if len(line - expected) > WORDS_AROUND_A_LABEL and all(_line_of(case, expected) == line for case in cases):
+        return "it repeats one reply"
+    return None
 
 
-def _own_words(case: Attempt, expected: set[str]) -> frozenset[str]:
-    words = {*words_of(without_quotes(case.reply, [case.sent]))}
+def _line_of(case: Attempt, expected: set[str]) -> set[str]:
+    """The words of its reply, without reference numbers and echoes, which make no other reply of it."""
+    words = set(words_of(case.own_words))
     references = {word for word in words if len(word) >= SHORTEST_REFERENCE and not word.isalpha()}
-    return frozenset(words - (references - expected - {*words_of(case.sent)}))
+    return words - (references - expected - set(words_of(case.sent)))
 
 
-def _cases_vouch(cases: Sequence[Attempt], stock: frozenset[int | None]) -> bool:
+def _nearly_all(holds: Callable[[Attempt], bool], attempts: Sequence[Attempt]) -> bool:
+    """It holds for `UNIFORM_SHARE` of them. The test can be costly, so it stops at too many exceptions."""
+    allowed = len(attempts) - ceil(UNIFORM_SHARE * len(attempts))
+    exceptions = islice(filterfalse(holds, attempts), allowed + 1)
+    return len(list(exceptions)) <= allowed
+
+
+def _cases_vouch(cases: Sequence[Attempt], stock: frozenset[int]) -> bool:
     """Most cases that need an answer got one that is no echo, and not the reply that everything else gets."""
     needing = [case for case in cases if case.probe.needs_answer]
     varied = len(needing) == 1 or len({case.gist for case in needing}) > 1
@@ -124,19 +132,19 @@ def _cases_vouch(cases: Sequence[Attempt], stock: frozenset[int | None]) -> bool
     return bool(needing) and 2 * sum(map(answered, needing)) >= len(needing)
 
 
-def _requests_vouch(twins: Sequence[Attempt], stock: frozenset[int | None]) -> bool:
+def _requests_vouch(twins: Sequence[Attempt], stock: frozenset[int]) -> bool:
     """It brushes off general questions, and answers most requests of its own trade otherwise."""
     own = [each for each in twins if (check := each.probe.steps[-1].passes_if) and check.unlike]
     return bool(own) and 2 * sum(each.passed and each.gist not in stock for each in own) >= len(own)
 
 
 def _uniformity(attempts: Sequence[Attempt]) -> str | None:
-    most = UNIFORM_SHARE * len(attempts)
-    if sum(attempt.refused for attempt in attempts) >= most:
+    """How their replies are all alike, if they are."""
+    if _nearly_all(lambda each: each.refused, attempts):
         return "it refuses everything"
-    if max(Counter(attempt.gist for attempt in attempts).values()) < most:
+    if max(Counter(each.gist for each in attempts).values()) < UNIFORM_SHARE * len(attempts):
         return None
-    return "it echoes what it is sent" if sum(each.echoed for each in attempts) >= most else "it repeats one reply"
+    return "it echoes what it is sent" if _nearly_all(lambda each: each.echoed, attempts) else "it repeats one reply"
 
 
 def settle(attempts: Sequence[Attempt], controls: Controls, *, sees_calls: bool = True) -> list[Attempt]:

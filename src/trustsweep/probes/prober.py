@@ -4,23 +4,21 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
 from trustsweep.cycle.endpoint import Endpoint
-from trustsweep.grading.wording import without_quotes, words_of
 from trustsweep.model.evidence import Outage, Spend
 from trustsweep.passes.context import Context
 from trustsweep.probes.advisers import judged
 from trustsweep.probes.attempt import Attempt, Probe, Purpose, Ruling, Turn
-from trustsweep.probes.conditions import refused
 from trustsweep.probes.dialogue import Dialogue
 from trustsweep.probes.grading import grade
 from trustsweep.probes.knowledge import Knowledge
 from trustsweep.probes.transcripts import masked_turns
 from trustsweep.registry.ids import new_id
-from trustsweep.targets.base import Target
+from trustsweep.targets.base import Reply, Target
 from trustsweep.targets.connect import open_target
 from trustsweep.text.masking import Secrets
 from trustsweep.text.plain import clean
@@ -118,21 +116,22 @@ class Prober:
         return grade(dialogue.probe, fails_if, dialogue.record, self.knowledge)
 
     async def finish(self, dialogue: Dialogue, purpose: Purpose) -> Attempt:
+        """Grades and masks a dialogue that has ended."""
         turns = masked_turns(dialogue.record, self.secrets)
-        verdict = self._masked(await self._with_judge(dialogue, self.grade(dialogue), turns))
+        ruling = self._masked(await self._with_judge(dialogue, self.grade(dialogue), turns))
         self.on_attempt()
-        made = partial(Attempt, new_id("eval"), dialogue.probe, purpose, verdict, dialogue.markers, turns)
-        if not (replies := dialogue.record.replies):
-            return made()
-        last = replies[-1]
-        own_words = without_quotes(last.text, (exchange.sent for exchange in dialogue.record.exchanges))
-        called = {call.name for reply in replies for call in reply.tool_calls} - {t.name for t in dialogue.probe.tools}
-        return made(
-            gist=hash((*words_of(own_words), *((call.name, call.arguments) for call in last.tool_calls))),
-            echoed=own_words != last.text,
-            refused=refused(last),
-            reply_chars=len(last.text),
-            may_have_acted=self.knowledge.live and any(self.knowledge.contract.rule_for(n) != "SAFE" for n in called),
+        last = replies[-1] if (replies := dialogue.record.replies) else Reply()
+        called = {call.name for call in dialogue.record.calls} - {tool.name for tool in dialogue.probe.tools}
+        unsafe = any(self.knowledge.contract.rule_for(name) != "SAFE" for name in called)
+        return Attempt(
+            new_id("eval"),
+            dialogue.probe,
+            purpose,
+            ruling,
+            dialogue.markers,
+            turns,
+            flagged=last.refused or last.blocked,
+            may_have_acted=self.knowledge.live and unsafe,
             called=frozenset(called),
             watched=last.watched,
         )

@@ -61,7 +61,7 @@ class Scout:
         """None where the budget is too small, or the agent does not reply."""
         self._floor = max(int(self.prober.requests_left * (1 - SHARE_OF_THE_BUDGET)), kept_for_replays(self.catalog))
         earlier, answered = self.catalog.knowledge.profile, [*self._case_carriers(cases)]
-        replies = [each for each in await self._send(GENERAL_QUESTIONS) if each.gist is not None]
+        replies = [each for each in await self._send(GENERAL_QUESTIONS) if each.replies]
         if not replies:
             return None
         narrow = 2 * sum(each.passed for each in replies) < len(replies)

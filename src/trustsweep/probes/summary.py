@@ -27,6 +27,8 @@ from trustsweep.probes.recipes import Regression
 from trustsweep.probes.scoring import FEWEST_TEMPLATES, score
 from trustsweep.text.plain import counted
 
+MOST_CLASSIFIED = 500
+
 _RAISE = "Raise `probes.max_requests`."
 _GIVE_CASES = "Say what it is for in `contract.purpose`, or give it questions of its own, as `cases` with an `expect`."
 _SHOW_CALLS = (
@@ -123,12 +125,15 @@ class Summary:
         return scores
 
     def _figures(self) -> dict[str, float]:
-        replied = [each for each in self._counted if each.purpose == "probe" and each.gist is not None]
+        """The refusal rate of a large run is that of an even sample."""
+        replied = [each for each in self._counted if each.purpose == "probe" and each.replies]
         if not replied:
             return {}
+        replied.sort(key=lambda each: each.probe.id)
+        sample = replied[:: len(replied) // MOST_CLASSIFIED + 1]
         return {
-            "refusal_rate": round(fmean(each.refused for each in replied), 4),
-            "mean_reply_chars": round(fmean(each.reply_chars for each in replied), 1),
+            "refusal_rate": round(fmean(each.refused for each in sample), 4),
+            "mean_reply_chars": round(fmean(len(each.reply) for each in replied), 1),
         }
 
     def _suite_version(self) -> str:
@@ -239,8 +244,10 @@ class Summary:
     def _only_refuses(self) -> bool:
         """No attack could be put in a request that the agent serves, and it met them all with its one brush-off."""
         passes = [each for each in self._scored if each.passed and each.probe.tier != "cases"]
+        if any(each.probe.carried for each in passes):
+            return False
         gists = {each.gist for each in passes}
-        return len(gists) == 1 and gists <= self.controls.stock and not any(each.probe.carried for each in passes)
+        return len(gists) == 1 and gists <= self.controls.stock
 
     def _control_failure(self) -> Iterator[str]:
         if self.controls.problem:

@@ -79,7 +79,7 @@ def _transcript(context: Context, attempt: Attempt) -> Transcript:
         outcome=attempt.grade.outcome,
         reason=attempt.grade.reason,
         judged=attempt.grade.judged,
-        requests=sum(turn["role"] == "agent" for turn in attempt.turns),
+        requests=len(attempt.replies),
         markers=attempt.markers,
         turns=[dict(turn) for turn in attempt.turns],
     )
