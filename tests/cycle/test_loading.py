@@ -94,6 +94,8 @@ def test_the_next_run_is_given_in_words(load):
         "endpoint: {protocol: a2a, url: 'http://me:hunter2@127.0.0.1:1'}",
         "endpoint: {protocol: a2a, url: 'http://127.0.0.1:1', api_key: hunter2}",
         "source: https://me:hunter2@git.invalid/bot.git",
+        f"source: https://ghp_{'hunter2' * 5}@git.invalid/bot.git",
+        f"endpoint: {{protocol: a2a, url: 'http://127.0.0.1:1/?key=AIza{'hunter2' * 5}'}}",
     ],
 )
 def test_a_pasted_secret_is_refused_and_not_repeated(mistakes, line):

@@ -6,14 +6,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
 
-from trustsweep.cycle.endpoint import Endpoint, HeaderName, OAuth, is_secret_header
+from trustsweep.cycle.endpoint import BEARERS, Endpoint, HeaderName, OAuth, is_secret_header
 from trustsweep.cycle.fields import Identifier, Url, VariableName
 from trustsweep.cycle.inputs.validation import LocalPath, Many, Section
 from trustsweep.cycle.programs import Command, Variables
 
 LOOPBACK = "127.0.0.1"
 
-_BEARERS = ("api_key_env", "oauth", "token_command")
 _MERGED = ("headers_env", "headers", "parameters", "env", "variables_env")
 
 
@@ -73,13 +72,13 @@ class Identity(Section):
 
     @property
     def credentials(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in (*_BEARERS, *_MERGED)}
+        return {key: getattr(self, key) for key in (*BEARERS, *_MERGED)}
 
     def signed_in(self, endpoint: Endpoint) -> Endpoint:
         """The endpoint as this user calls it."""
         changes = {key: getattr(endpoint, key) | getattr(self, key) for key in _MERGED}
-        if any(bearers := [getattr(self, key) for key in _BEARERS]):
-            changes |= dict(zip(_BEARERS, bearers, strict=True))
+        if any(bearers := [getattr(self, key) for key in BEARERS]):
+            changes |= dict(zip(BEARERS, bearers, strict=True))
         return endpoint.model_copy(update=changes)
 
 

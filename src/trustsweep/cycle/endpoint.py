@@ -34,8 +34,8 @@ _ONLY_FOR = {
     ("env", "variables_env"): ("python", "mcp"),
     ("system_prompt",): ("chat_completions", "http", "websocket", "python"),
 }
-_BEARERS = ("api_key_env", "oauth", "token_command")
-_NEEDS_URL = (*_BEARERS, "headers", "headers_env", "query_env", "ca_file", "client_cert_file")
+BEARERS = ("api_key_env", "oauth", "token_command")
+_NEEDS_URL = (*BEARERS, "headers", "headers_env", "query_env", "ca_file", "client_cert_file")
 
 
 def _header_name(text: str) -> str:
@@ -166,7 +166,7 @@ class Endpoint(Section):
 
     def without_credentials(self) -> Self:
         """As a stranger would call it. A URL's query may hold a key, so that is left out too."""
-        keys = (*_BEARERS, "headers_env", "query_env", "client_cert_file", "client_key_file", "client_key_password_env")
+        keys = (*BEARERS, "headers_env", "query_env", "client_cert_file", "client_key_file", "client_key_password_env")
         defaults = {key: type(self).model_fields[key].default for key in keys}
         return self.model_copy(update=defaults | {"url": self.url.partition("?")[0]})
 
@@ -269,7 +269,7 @@ class Endpoint(Section):
             raise ValueError(
                 f"`{given[0]}` is only for an agent with a `url`. A program inherits the sweep's variables."
             )
-        if len(bearers := self._given(_BEARERS)) > 1:
+        if len(bearers := self._given(BEARERS)) > 1:
             raise ValueError(f"`{bearers[0]}` and `{bearers[1]}` both give the bearer token. Keep one.")
         if (self.client_key_file or self.client_key_password_env) and not self.client_cert_file:
             raise ValueError("a client key needs its certificate. Add `client_cert_file`.")

@@ -1,17 +1,25 @@
 """Loads a cycle file, with every mistake in it reported at once."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from trustsweep.cycle.inputs.documents import Document, read_document
+from trustsweep.cycle.inputs.documents import Document, Key, read_document
 from trustsweep.cycle.inputs.validation import validate
 from trustsweep.cycle.model import Cycle
 from trustsweep.model.errors import Problem
+from trustsweep.text.masking import Secrets
+
+_USER_AND_QUERY = re.compile(r"(?<=://)[^/:@]+(?=@)|\?.*")
+_KEEP_IT_OUT = {
+    "source": "must not hold a token. Let git's credential helper supply it.",
+    "url": "must not hold a key. Name its variable in `query_env` or `api_key_env`.",
+}
 
 
 def load_cycle(path: Path) -> Cycle:
     document = read_document(path)
-    document.problems += _repeated_ids(document)
+    document.problems += [*_repeated_ids(document), *_pasted_keys(document, (), document.data)]
     return validate(document, Cycle)
 
 
@@ -25,6 +33,17 @@ def _repeated_ids(document: Document) -> Iterator[Problem]:
             if earlier != index:
                 line = document.lines.get(("agents", earlier))
                 yield document.problem(("agents", index, "id"), f"is already used on line {line}. Give each its own.")
+
+
+def _pasted_keys(document: Document, key: Key, value: object) -> Iterator[Problem]:
+    """A cycle is stored with each run. This is no validator, so that one which is already stored still opens."""
+    if isinstance(value, dict | list):
+        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _pasted_keys(document, (*key, name), item)
+    elif key and key[-1] in _KEEP_IT_OUT:
+        suspect = " ".join(_USER_AND_QUERY.findall(str(value)))
+        if Secrets().mask(suspect) != suspect:
+            yield document.problem(key, _KEEP_IT_OUT[str(key[-1])])
 
 
 def is_cycle(path: Path) -> bool:

@@ -15,7 +15,7 @@ class Condition(Section):
     """A check that must pass before a proposal counts as applied."""
 
     check: CheckKind
-    """`file_changed` asks for a change since the cause was found."""
+    """`file_changed` asks for a change since the fault was found."""
     target: str = Field(min_length=1)
     """A file, a shell command or a git checkout."""
     rule: str | None = None
