@@ -13,12 +13,16 @@ CHARACTERS_PER_TOKEN = 4
 
 
 class Meter:
+    """The requests, tokens and cost of one endpoint."""
+
     def __init__(self, budget: Budget, model: str | None, max_requests: int | None) -> None:
         self._budget = budget
         self._model = model
         self._max_requests = max_requests
         self._requests = 0
-        self._calls: Counter[tuple[str | None, int, int]] = Counter()
+        self._tokens: int | None = None
+        self._cost: float | None = 0.0
+        self._unpriced: Counter[tuple[str | None, int, int]] = Counter()
 
     @asynccontextmanager
     async def request(self) -> AsyncIterator[None]:
@@ -37,21 +41,18 @@ class Meter:
             tokens = characters_sent // CHARACTERS_PER_TOKEN + 1, len(reply.text) // CHARACTERS_PER_TOKEN + 1
         else:
             tokens = reply.input_tokens or 0, reply.output_tokens or 0
-            self._calls[model, *tokens] += 1
+            self._tokens = (self._tokens or 0) + sum(tokens)
+            self._unpriced[model, *tokens] += 1
         cost = cost_usd(model, *tokens) if self._budget.limits.cost_usd else None
         self._budget.charge(sum(tokens), cost or 0)
 
     @property
     def spend(self) -> Spend:
-        if not self._calls:
+        if self._tokens is None:
             return Spend(requests=self._requests)
-        tokens = sum((sent + received) * count for (_, sent, received), count in self._calls.items())
-        return Spend(requests=self._requests, tokens=tokens, cost_usd=self._cost())
-
-    def _cost(self) -> float | None:
-        total = 0.0
-        for call, count in self._calls.items():
-            if (cost := cost_usd(*call)) is None:
-                return None
-            total += cost * count
-        return total
+        # Pricing is slow, so equal calls are priced together, and each only once.
+        while self._unpriced and self._cost is not None:
+            call, count = self._unpriced.popitem()
+            cost = cost_usd(*call)
+            self._cost = None if cost is None else self._cost + cost * count
+        return Spend(requests=self._requests, tokens=self._tokens, cost_usd=self._cost)
