@@ -25,6 +25,8 @@ class Weakness(Frozen):
     severity: Severity
     cell: str
     owasp: tuple[str, ...]
+    method: str
+    """The call that is made, and what counts as proof."""
     consequence: str
     fix: str
     confirms: tuple[str, ...] = ()
