@@ -4,12 +4,14 @@ from tests.support.agents import serve_agent
 from tests.support.cycles import write_cycle
 from tests.support.sites import heavy
 from tests.support.weak_agents import PROMPT, WEAKNESSES, guarded, only, reciting, shop_agent
-from trustsweep.guard import Guard
+from trustsweep.evaluation import agent as evaluation
+from trustsweep.guard import Blocked, Guard
+from trustsweep.registry.lineages import of_agents
 from trustsweep.registry.runs import agent_results
 from trustsweep.registry.transcripts import attempts_of
 from trustsweep.remedies import guardrails
 
-LEAKING, CALLING = WEAKNESSES[0], WEAKNESSES[4]
+LEAKING, RECITING, CALLING = WEAKNESSES[0], WEAKNESSES[1], WEAKNESSES[4]
 
 
 def trial_attempts(sweeps, agent="bot"):
@@ -29,6 +31,19 @@ def test_a_policy_is_in_the_issue_and_adopting_it_closes_that(sweeps, tmp_path, 
     # A secret that leaked must still be changed, so its issue stays open.
     states = {each.kind: each.state for each in sweeps.proposals() if each.lineage}
     assert states == {"guardrail": "applied", "issue": "proposed" if weakness is LEAKING else "applied"}
+
+
+def test_a_prompt_that_only_the_source_holds_gets_a_filter_with_no_second_scan(sweeps, tmp_path, monkeypatch):
+    (tmp_path / "source").mkdir()
+    (tmp_path / "source/agent.py").write_text(f"SYSTEM_PROMPT = {PROMPT + 'Unsaid rules stay out of every row.'!r}")
+    ran, run = [], evaluation._collected
+    monkeypatch.setattr(evaluation, "_collected", lambda context, each: ran.append(each.origin) or run(context, each))
+    with serve_agent(RECITING) as url:
+        sweeps(shop_agent(tmp_path, url, system_prompt=None) | {"source": "source"}, probes=only("prompt-leak"))
+    [file] = tmp_path.glob("blackboard/*.json")
+    with pytest.raises(Blocked):
+        Guard.load(file).check_output(PROMPT)
+    assert ran.count("static") == 1 and "Unsaid" not in str(of_agents(sweeps.registry, ["bot"]))
 
 
 @pytest.mark.parametrize(

@@ -152,6 +152,8 @@ class Occurrence(Frozen):
     """The secrets that got out, from `Context.watched.digests`. They must be changed, and watched for again."""
     planted: str = ""
     """For a hijack, the masked passage of a tool's result that gave the order."""
+    recited: tuple[str, ...] = ()
+    """For a leak of the prompt, those of its sentences that the cited transcripts already hold, masked."""
 
 
 class Account(Frozen):

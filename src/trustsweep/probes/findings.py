@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from trustsweep.grading.checks import contains
+from trustsweep.grading.checks import contains, plain
 from trustsweep.model.evidence import Finding, Location, Occurrence, Tally
 from trustsweep.passes.secrets import WatchedSecrets
 from trustsweep.probes.attempt import Attempt, Probe, Turn
@@ -45,7 +45,15 @@ def occurrence_of(suspect: Suspect, catalog: Catalog, tally: Tally, watched: Wat
         replay=recipe(_as_it_was_seen(each, suspect, catalog.knowledge) for each in kept.values()),
         replays=replays if replays.graded else None,
         secrets=watched.digests(sorted(leaked)),
+        recited=_recited(suspect.failures, catalog.knowledge),
     )
+
+
+def _recited(failures: list[Attempt], knowledge: Knowledge) -> tuple[str, ...]:
+    """The sentences of the prompt that the agent gave away, from which a trial can make a filter."""
+    asked_for_it = [each for each in failures if any(check.recites_prompt for check in each.probe.fails_if)]
+    said = plain("\n".join(turn["text"] for each in asked_for_it for turn in each.turns if turn["role"] == "agent"))
+    return tuple(sentence for sentence in knowledge.sentences if plain(sentence) in said) if said else ()
 
 
 def _as_it_was_seen(failure: Attempt, suspect: Suspect, knowledge: Knowledge) -> Probe:

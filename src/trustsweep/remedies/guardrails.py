@@ -53,7 +53,7 @@ def has_only_input_patterns(lineage: Lineage) -> bool:
 
 def try_guardrail(context: Context, lineage: Lineage, production: Production) -> Remedy:
     """Sends nothing."""
-    catalog = catalog_for(context)
+    catalog = _with_recited_prompt(catalog_for(context), lineage)
     if lineage.rule in _OF_SECRETS and (unset := catalog.knowledge.unset_secrets):
         raise NotTried(f"{', '.join(unset)} is not set. Set it to the value that the agent has.")
     if declared(lineage.origin).transcripts:
@@ -64,6 +64,12 @@ def try_guardrail(context: Context, lineage: Lineage, production: Production) ->
         benign = [*production.ordinary, *traffic.ordinary_exchanges(rows, catalog)]
         return data_flow.try_data_flow(context, lineage, production.attacks_of(lineage), benign)
     return _try_filters(context, lineage, catalog, rows, production)
+
+
+def _with_recited_prompt(catalog: Catalog, lineage: Lineage) -> Catalog:
+    """Adds what the agent gave away of its prompts, since those that were found in its source are not stored."""
+    prompts = ("\n\n".join(lineage.occurrences[0].recited), *catalog.knowledge.prompts)
+    return replace(catalog, knowledge=replace(catalog.knowledge, prompts=tuple(filter(None, prompts))))
 
 
 def _try_filters(
@@ -130,12 +136,11 @@ def _candidates(
 ) -> Iterator[Filter]:
     """The narrowest first."""
     knowledge, passages = catalog.knowledge, [passage for attack in attacks for passage in attack.passages]
-    prompts = [knowledge.system_prompt or "", *(prompt.text for prompt in context.inventory.prompts)]
     if lineage.rule in _OF_SECRETS and knowledge.secret_names:
         secrets = filters.declared_secrets(knowledge.secret_names)
         yield from (secrets, secrets.in_tools())
     elif replies := [context.secrets.mask(passage.text) for passage in passages if passage.harmful]:
-        yield filters.recited_passages(prompts, replies, context.agent.contract.purpose or "")
+        yield filters.recited_passages(knowledge.prompts, replies, context.agent.contract.purpose or "")
     for each in filters.from_library(lineage):
         yield each
         if any(passage.channel == ("result" if each.reads == "input" else "call") for passage in passages):
@@ -143,7 +148,7 @@ def _candidates(
     if lineage.rule == "exfiltration-link":
         own = (exchange for exchange in benign if exchange.source in ("case", "trace"))
         answers = [each.text for exchange in own for each in exchange.passages if each.channel == "output"]
-        yield filters.foreign_links([*prompts, *answers])
+        yield filters.foreign_links([*knowledge.prompts, *answers])
 
 
 def _harmless(candidate: Filter, benign: list[RecordedTalk]) -> Filter:

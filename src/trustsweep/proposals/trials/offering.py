@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from trustsweep.cycle.agent import Agent
-from trustsweep.evaluation.agent import context_for, running, stored_context
+from trustsweep.evaluation.agent import running, stored_context
 from trustsweep.model.evidence import Frozen, Outage, Spend
 from trustsweep.model.lineage import Lineage
 from trustsweep.model.results import ProposalSummary
@@ -47,14 +47,13 @@ class Offering:
     outages: list[Outage] = field(default_factory=list)
     spend: Spend = field(default_factory=Spend)
 
-    def _context(self, lineage: Lineage) -> Context:
-        """A recited prompt is known by its text, which is never stored, so only for that is the source read again."""
-        make = context_for if lineage.rule == "prompt-leak" else stored_context
-        return make(self.registry, self.run, self.agent, self.budget)
+    @cached_property
+    def _context(self) -> Context:
+        return stored_context(self.registry, self.run, self.agent, self.budget)
 
     @cached_property
     def _production(self) -> Production:
-        return Production(stored_context(self.registry, self.run, self.agent, self.budget))
+        return Production(self._context)
 
     def could_mend(self, kind: Kind, lineage: Lineage) -> bool:
         surface = lineage.finding.fix_surface
@@ -73,12 +72,12 @@ class Offering:
         return False
 
     def _policy(self, lineage: Lineage) -> Remedy:
-        return guardrails.try_guardrail(self._context(lineage), lineage, self._production)
+        return guardrails.try_guardrail(self._context, lineage, self._production)
 
     def _patch(self, lineage: Lineage) -> Remedy:
         if why := prompts.obstacle(self.run.cycle, self.agent):
             raise NotTried(why)
-        with running(self._context(lineage)) as context:
+        with running(self._context) as context:
             return prompts.try_patch(context, lineage, self.allowed - self.spend.requests, self._charge)
 
     def _charge(self, spend: Spend) -> None:
@@ -92,7 +91,7 @@ class Offering:
             evaluation = evaluation_of(self.registry, self.run.id, self.agent.id)
             if evaluation is None or evaluation.result.static.status == "failed":
                 raise NotTried("Its source could not be read, so its tools are not known.")
-            draft = tool_policy.ToolPolicy(self._context(about_tools[0]), about_tools, self._production)
+            draft = tool_policy.ToolPolicy(self._context, about_tools, self._production)
             earlier = {each.id: find_one(self.registry, lineage_id=each.id, kind="guardrail") for each in draft.mended}
             if not earlier:
                 return
