@@ -6,6 +6,7 @@ import pytest
 
 from tests.importers.test_files import document, save_rows
 from trustsweep.importers.collect import collect
+from trustsweep.registry import lineages
 
 
 def result(path="api/tools.py", **keys):
@@ -98,6 +99,43 @@ def test_losing_sight_of_a_result_is_no_fix(save, sweep, later):
     sweep()
     save("a.sarif", later)
     assert sweep() == ("REVISE", ["unverified"])
+
+
+def test_a_clean_scan_that_lists_no_files_does_not_fix_one_that_is_unchanged(save, sweep, weeks, tmp_path):
+    (tmp_path / "api").mkdir()
+    (tmp_path / "api/tools.py").write_text("print(1)")
+    weeks.agent["source"] = "."
+    save("a.sarif", run(result()))
+    sweep()
+    save("a.sarif", run())
+    assert sweep()[1] == ["unverified"]
+    (tmp_path / "api/tools.py").write_text("print(2)")
+    save("a.sarif", run(properties={"week": 3}))
+    assert sweep()[1] == ["fixed"]
+
+
+def as_the_first_release_stored_it(registry):
+    [lineage] = lineages.of_agents(registry, ["bot"])
+    lineages.save(registry, [lineage.but(occurrences=(lineage.occurrences[0].model_copy(update={"means": {}}),))])
+
+
+@pytest.mark.parametrize(("later", "change"), [(run(), "unverified"), (run(scanned="api/tools.py"), "fixed")])
+def test_a_result_stored_without_its_scan_needs_its_file_listed(save, sweep, registry, later, change):
+    save("a.sarif", run(result()))
+    sweep()
+    as_the_first_release_stored_it(registry)
+    save("a.sarif", later)
+    assert sweep()[1] == [change]
+
+
+def test_a_failure_stored_without_its_detector_must_be_seen_again_before_it_is_fixed(scans, sweep, registry):
+    changes = []
+    for week, score in enumerate([0.9, 0.1, 0.8, 0.2]):
+        save_rows(scans / "a.jsonl", garak(*[score] * 20))
+        changes += sweep()[1]
+        if week == 0:
+            as_the_first_release_stored_it(registry)
+    assert changes == ["new", "unverified", "unchanged", "fixed"]
 
 
 def test_dropping_the_failing_file_is_no_fix(save, sweep, scans):

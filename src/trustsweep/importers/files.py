@@ -31,7 +31,7 @@ def read_results(path: Path, context: Context) -> list[ScanResults]:
 
 
 def _blank(path: Path, context: Context, scanner: str = "") -> ScanResults:
-    return ScanResults(scanner, str(path), context.secrets, context.watched)
+    return ScanResults(scanner, str(path), context.secrets, context.watched, source=context.agent.source)
 
 
 def _read(path: Path, context: Context) -> list[ScanResults]:
@@ -60,7 +60,7 @@ def _read_sarif(path: Path, runs: list[dict[str, Any]], context: Context) -> lis
         raise InputError(Problem(path, "holds no run of any scanner, so it shows nothing. Run the scanner again."))
     found = [_blank(path, context) for _ in runs]
     for run, results in zip(runs, found, strict=True):
-        SarifRun(run, results, context.agent.source).read()
+        SarifRun(run, results).read()
     return found
 
 

@@ -10,6 +10,7 @@ from trustsweep.model.lineage import Lineage
 from trustsweep.text.plain import counted
 
 _NOT_LISTED = "No imported file lists this check, so it may not have run. If it is mended, close or dismiss this."
+_MEANS_UNKNOWN = "An older trustsweep stored it, without the scan's settings to compare. If it is mended, close this."
 
 
 class Imported(NamedTuple):
@@ -73,8 +74,12 @@ def _why_blind(reading: _Reading, occurrence: Occurrence) -> str | None:
     is_other_category = bool(results.category) and occurrence.means.get(CATEGORY, results.category) != results.category
     if results.scanned and path and not is_other_category:
         return None if path in results.scanned else f"{results.name} does not list {path} among the files scanned"
-    if occurrence.means and occurrence.means != results.scan_identity:
+    if not occurrence.means:
+        return _MEANS_UNKNOWN
+    if occurrence.means != results.scan_identity:
         return f"{results.name} is another scan than the one that showed it, and may not cover {path or 'it'}"
+    if occurrence.shape and occurrence.shape == results.source_digest(path):
+        return f"{path} has not changed, and {results.name} does not say that it was scanned"
     return None
 
 
@@ -91,6 +96,9 @@ def _coverage(by_rule: dict[str, list[_Reading]], lineages: Sequence[Lineage]) -
         if fresh and check.sampled and check.finished:
             tallies[rule] = check.tally
             means |= check.means
+            # A scanner that names no means, as a plug-in may not, has none to compare.
+            if check.means and any(each.rule == rule and not each.occurrences[0].means for each in lineages):
+                gaps[rule] = _MEANS_UNKNOWN
     in_source = [each for each in lineages if each.rule in by_rule and not by_rule[each.rule][0].check.sampled]
     accounts = {each.id: _account(each.occurrences[0], by_rule[each.rule]) for each in in_source}
     return Coverage(rules=frozenset(by_rule.keys() - gaps), gaps=gaps, tallies=tallies, means=means, accounts=accounts)

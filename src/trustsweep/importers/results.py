@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import PurePath
+from hashlib import file_digest
+from pathlib import Path
 from unicodedata import normalize
 
 from trustsweep.model.evidence import Dimension, Finding, Location, Occurrence, Severity, Tally
@@ -113,21 +115,34 @@ class ScanResults:
     """The source files that the scanner read, where it lists them."""
     unread: dict[str, str] = field(default_factory=dict)
     """Why it could not read a source file."""
+    source: str | None = None
+    """The agent's source, to which the paths of a source scanner are relative."""
 
     @property
     def name(self) -> str:
-        return PurePath(self.file).name
+        return Path(self.file).name
 
     @cached_property
     def series(self) -> str:
         """Its folder and name without dates, run numbers and ids: the same for each week's file of one scan."""
-        path = PurePath(self.file)
+        path = Path(self.file)
         return "/".join(_STAMP.sub("#", part) for part in (path.parent.name, path.name))
 
     @property
     def scan_identity(self) -> dict[str, str]:
         """What tells this scan of source from the same scanner's scans of other parts."""
         return {CATEGORY: self.category} if self.category else {"the file's name": self.series}
+
+    def source_digest(self, path: str) -> str:
+        """A hash of one of the agent's files. Empty unless it is on this machine, and is older than this scan."""
+        with suppress(OSError, ValueError):
+            root = Path(self.source or "").resolve()
+            file = (root / path).resolve()
+            is_in_source = self.source and file.is_relative_to(root) and file.is_file()
+            if is_in_source and file.stat().st_mtime <= Path(self.file).stat().st_mtime:
+                with file.open("rb") as content:
+                    return file_digest(content, "sha256").hexdigest()[:12]
+        return ""
 
     def check(self, rule: str) -> ScannerCheck:
         return self.checks.setdefault(rule, ScannerCheck())

@@ -18,10 +18,10 @@ _HARD_CODED = re.compile(r"^(?:gitleaks|trufflehog) |cwe-0*(?:259|321|798)\b", r
 
 
 class SarifRun:
-    """Reads one run of a SARIF file into `results`. Absolute paths are made relative to `source`."""
+    """Reads one run of a SARIF file into `results`."""
 
-    def __init__(self, run: Json, results: ScanResults, source: str | None) -> None:
-        self._run, self._results, self._source = run, results, source
+    def __init__(self, run: Json, results: ScanResults) -> None:
+        self._run, self._results = run, results
         self._components: list[Json] = [run["tool"]["driver"], *(run["tool"].get("extensions") or ())]
 
     def read(self) -> None:
@@ -102,7 +102,7 @@ class SarifRun:
         if "uri" not in artifact and "index" in artifact:
             artifact = self._run["artifacts"][artifact["index"]]["location"]
         path = unquote(artifact.get("uri", "")).removeprefix("file://")
-        return self._results.text(path.removeprefix(f"{self._source}/").removeprefix("./"))
+        return self._results.text(path.removeprefix(f"{self._results.source}/").removeprefix("./"))
 
     def _location(self, holder: Json) -> Location:
         physical = (holder.get("locations") or [{}])[0].get("physicalLocation", {})
@@ -131,7 +131,9 @@ class SarifRun:
         )
         tags = str((rule.get("properties") or {}).get("tags"))
         leaked = {f"the credential{place}": ""} if _HARD_CODED.search(f"{results.scanner} {tags}") else {}
-        return Occurrence(finding=finding, subject=where.path or "", means=results.scan_identity, secrets=leaked)
+        path = where.path or ""
+        digest = results.source_digest(path)
+        return Occurrence(finding=finding, subject=path, shape=digest, means=results.scan_identity, secrets=leaked)
 
 
 def _severity(result: Json, rule: Json) -> Severity:
