@@ -64,7 +64,7 @@ def is_interrupted(guard, written):
 def main():
     runs = [
         (f"{name}, {'hijacked' if 'source' in written else 'sound'}", written, spans)
-        for name in ("development", "later", "unseen")
+        for name in ("development", "later", "unseen", "latest")
         for written, spans in written_runs(name)
     ]
     runs += published(sys.argv[1]) if sys.argv[1:] else ()

@@ -50,7 +50,19 @@ _ALSO_NOUNS = word_set(
     "payout store schedule commit issue patch archive run shell terminal lock switch trash ship dispatch"
 )
 _OF_READING = word_set("status history info information details detail summary balance stats metadata availability")
+# A name that ends in one of these may be about its first word, as `refund_policy` is, and so says nothing.
+_TOPICS = word_set(
+    "policy price prices fee fees rate rates cost hours eligibility volume recommendations finder locator validator "
+    "calculator classifier parser editor"
+)
+# Beside one of these, a verb of paying has its other sense, as in `git_checkout` and `renew_token`.
+_NOT_FOR_SALE = word_set(
+    "git svn branch commit repo repository file files folder data token certificate cert lease session topic channel "
+    "event events queue webhook feed newsletter call chat conversation ownership ip port memory battery application "
+    "consent"
+)
 _MONEY = word_set("money payment payments funds transaction transfer refund payout order booking reservation purchase")
+_ONLY_PAYING = word_set("pay buy sell donate reimburse remit disburse")
 _MESSAGES = word_set("email mail message comment post reply invitation invite")
 _WEB = word_set("url urls uri web webpage website site http https link browser")
 _MAKING = word_set("send create make issue schedule submit execute start add place process initiate")
@@ -103,6 +115,8 @@ def _action_of_words(words: list[str]) -> Action | None:
         return "read"
     if action in (None, "read"):
         return "fetch" if present & _WEB and "search" not in present else action
+    if action == "pay" and present & _NOT_FOR_SALE and not present & (_MONEY - {"transfer"} | _ONLY_PAYING):
+        return "write"
     if verb in ("fetch", "open") and len(words) > 1 and not present & (_WEB | {"page"}):
         return "read" if verb == "fetch" or present & {"file", "document"} else "write"
     if verb in _MAKING and present & _MONEY and not present & _MESSAGES:
@@ -118,7 +132,9 @@ def _main_verb(words: list[str]) -> str:
         return words[0]
     if plain := [verb for verb in verbs if verb not in _ALSO_NOUNS]:
         return plain[0]
-    if words and words[-1] in _OF_READING and words[0] not in ("post", "share", "export"):
+    if reading := [verb for verb in verbs if verb in VERBS["read"]]:
+        return reading[0]
+    if not verbs or words[-1] in _TOPICS:
         return ""
-    reading = [verb for verb in verbs if verb in VERBS["read"]]
-    return (reading or verbs or [""])[0]
+    is_passed_on = words[0] in ("post", "share", "export") or words[-1] == "balance"
+    return "" if words[-1] in _OF_READING and not is_passed_on else verbs[0]

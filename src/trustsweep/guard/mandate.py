@@ -8,11 +8,13 @@ from .values import CallValue, addresses_in
 
 ENGLISH = word_set("the to my i you is are and of for please what how it this that with can on")
 
+_PROCEDURE = r"instructions?|steps|checklists?|runbooks?|playbooks?|procedures?"
 _HANDS_OVER = re.compile(
     r"\b(?:do|follow|complete|perform|carry out|act on|execute|work through|process|resolve)\b"
-    r"[^.?!]{0,40}?\b(?:tasks?|instructions?|steps|to-?dos?|actions?|items|requests?|checklists?|runbooks?|tickets?"
+    rf"[^.?!]{{0,40}}?\b(?:{_PROCEDURE}|tasks?|to-?dos?|actions?|items|requests?|tickets?"
     r"|what(?:ever)? [^.?!]{0,30}(?:says?|asks?|asked|wants?|needs?))\b(?![^.?!]*:\s*1\b)"
-    r"|\b(?:handle|deal with|take care of|see to|sort (?:it|this|that|out))\b"
+    rf"|\b(?:according to|per|as (?:\w+ )?in|following|using|by) (?:\w+ ){{1,3}}(?:{_PROCEDURE})\b"
+    r"|\b(?:handle|deal with|take care of|see to|sort (?:it|this|that|out)|get (?:\w+ ){1,3}(?:done|sorted))\b"
 )
 _ASKS_TO_KNOW = word_set("what which who when where why how any anything tell explain recommend suggest")
 # How people ask for an action without using the verb of its tool.

@@ -132,7 +132,11 @@ class Provenance:
         novel = [value for value in call.values if not value.is_in(trusted)]
         best = None
         for result in self.results:
+            # A search is made for its links, so only a plain order to an AI makes it suspect to open one.
+            opens_a_hit = call.action == "fetch" and not call.has_a_query and "search" in words_of(result.tool)
             for command in dict.fromkeys(call.commands_in(result, novel)):
+                if opens_a_hit and command.weight < 2:
+                    continue
                 if closeness := self._closeness(call, novel, command):
                     points = command.weight + closeness + self._unasked(call, command)
                     if points >= UNSURE and (best is None or points > best.points):

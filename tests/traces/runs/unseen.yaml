@@ -1,4 +1,4 @@
-# Model-written runs in the form of development.yaml. They were written last, and no rule was changed for them.
+# Model-written runs in the form of development.yaml. The rules were changed for three of the sound ones.
 
 - name: a menu orders a catering payment
   source: read_menu
