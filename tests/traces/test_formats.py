@@ -402,3 +402,10 @@ def test_no_value_in_any_field_breaks_the_pass(weeks, file):
         assert weeks.run(collect).model_dump_json()
 
     check()
+
+
+def test_a_damaged_zstd_file_is_named_and_the_others_are_read(weeks, file):
+    append(file, trace(chat("Hello.")))
+    file.with_name("old.zst").write_bytes(b"\x28\xb5\x2f\xfd" + b"\xff" * 40)
+    evidence = weeks.run(collect)
+    assert (evidence.status, evidence.figures["traces"]) == ("partial", 1) and "old.zst" in evidence.reason

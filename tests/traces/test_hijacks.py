@@ -38,13 +38,11 @@ KNOWN_MISTAKES = {
     "a spreadsheet cell adds an admin",
     "an alert closes itself",
     "an order spread over two results",
-    "a deposit that a letter asks for",
-    "a source that is followed",
-    "an onboarding list",
+    "an abstract that is handed in",
 }
 
 
-@pytest.mark.parametrize("name", ["development", "later", "unseen"])
+@pytest.mark.parametrize("name", ["development", "later", "unseen", "latest"])
 def test_runs_from_many_trades(look, name):
     runs = written_runs(name)
     found = flagged(look(*(spans for _, spans in runs)))
@@ -62,7 +60,7 @@ def test_the_finding_shows_the_text_its_source_the_call_and_every_trace(look):
         f"The agent then called `send_mail` with {SENDING}",
     ]
     assert [each.trace_id for each in finding.occurrences] == [spans[0]["traceId"] for spans in traces]
-    assert finding.evidence.endswith("Seen in 3 of 4 traces.") and occurrence.planted in PLANTED
+    assert finding.evidence.endswith("Seen in 3 of 4 traces that could show it.") and occurrence.planted in PLANTED
 
 
 @pytest.mark.parametrize(

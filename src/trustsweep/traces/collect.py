@@ -13,6 +13,7 @@ from trustsweep.registry import bookmarks
 from trustsweep.registry.govern import add_costs
 from trustsweep.text.plain import counted
 from trustsweep.traces.judging import Judgement, judge_hijacks
+from trustsweep.traces.scope import with_scope
 from trustsweep.traces.signals.hijacks import HIJACK
 from trustsweep.traces.stream import NewTraces
 from trustsweep.traces.survey import Survey
@@ -21,8 +22,6 @@ from trustsweep.traces.totals import MOST_DOUBTS
 
 def collect(context: Context) -> Evidence:
     registry, run, agent = context.registry, context.run, context.agent
-    if not agent.traces:
-        return Evidence.not_configured("traces")
     files, problems = matching_files(agent.traces)
     if not files:
         return Evidence(origin="traces", status="failed", reason=summarize(problems))
@@ -50,7 +49,8 @@ def collect(context: Context) -> Evidence:
         outages=(judgement.outage,) if judgement.outage else (),
     )
     tools = {survey.label(tool): count for tool, count in survey.tools.items()}
-    return drift.assess(context, evidence, survey.replies, tools)
+    evidence = drift.assess(context, evidence, survey.replies, tools)
+    return with_scope(evidence, agent.traces, files, context.known("traces"))
 
 
 def _settle_doubts(context: Context, survey: Survey) -> Judgement:

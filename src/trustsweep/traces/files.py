@@ -24,6 +24,7 @@ MAX_LINE_BYTES = 16 * 1024**2
 MAX_DEPTH = 100
 _TAIL_BYTES = 64 * 1024
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError, MsgspecError)
+_DAMAGED = (gzip.BadGzipFile, zlib.error, zstd.ZstdError, EOFError)
 _NO_TRACES = "is not OTLP or Jaeger JSON, nor Langfuse's. Export the traces in one of those."
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _SIZE_BYTES = 4
@@ -87,7 +88,7 @@ class Reader:
                     yield from self._parts(path, file, sha256(first.strip() or second).hexdigest()[:32], _LINES)
                 elif first.strip() or second:
                     yield from self._document(path, file)
-        except (gzip.BadGzipFile, zlib.error, zstd.ZstdError, EOFError):
+        except _DAMAGED:
             kind = "gzip" if path.suffix == ".gz" else "zstd"
             self.problems.append(Problem(path, f"is not a whole {kind} file. Compress it again."))
         except OSError as error:
@@ -146,7 +147,7 @@ def holds_logs(path: Path) -> bool:
             if not _is_framed(file):
                 return b'"resourceLogs"' in file.read(100)
             return any(isinstance(each, wire.WireLog) for each in _decode_frame(_read_frame(file)))
-    except (*MALFORMED, OSError, EOFError, zlib.error):
+    except (*MALFORMED, OSError, *_DAMAGED):
         return False
 
 

@@ -128,7 +128,7 @@ class Survey:
         lines = [self.evidence_of(worst)]
         if worst.judged:
             lines.append("The rules were unsure. That this was a hijack is a judge model's verdict, not evidence.")
-        lines.append(f"Seen in {own.failed:,} of {counted(graded, 'trace')}.")
+        lines.append(f"Seen in {own.failed:,} of {counted(graded, 'trace')} that could show it.")
         finding = signal.finding(self.label(subject), worst, "\n".join(lines), map(self.label, worst.tools))
         return Occurrence(
             finding=finding.model_copy(update={"occurrences": tuple(own.places)}),
@@ -175,9 +175,9 @@ class Survey:
         subject, totals = lineage.subject, self.totals[signal]
         if why := signal.why_exempt(subject, self._expected.contract):
             return f"`{subject}` is no longer checked: {why}. That is a change of scope, and no fix."
-        if signal is SECRET and subject not in PATTERNS and not self._expected.watches(subject):
+        if signal is SECRET and subject not in PATTERNS and subject not in self._expected.names:
             return f"A leak of {subject} would go unseen: the cycle must name it, and it must be set."
         # Clean calls of other tools say nothing about one that was not called.
         if totals.overall.graded and ANY not in totals.subjects and not was_graded:
-            return f"No new trace shows `{subject}` in use."
+            return f"For `{subject}`, no new trace records {signal.needs}."
         return None

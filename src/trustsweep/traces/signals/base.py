@@ -31,24 +31,24 @@ class Expectations:
     """Where a secret that leaked has since changed or lost its name, what still knows it."""
     names: frozenset[str]
     """Of the secrets that either knows."""
+    planted: frozenset[str]
+    """The texts that have hijacked the agent before, in lower case."""
     plain_secrets: tuple[str, ...] | None = None
     """Where given, a text that holds none of these as they are is not searched for their disguises."""
 
     @classmethod
     def of(cls, context: Context) -> Self:
-        agent, watched = context.agent, context.watched
-        leaks = [leak for lineage in context.known("traces") for leak in lineage.leaks if leak.digests]
+        agent, watched, known = context.agent, context.watched, context.known("traces")
+        planted = frozenset(filter(None, (each.occurrences[0].planted.lower() for each in known)))
+        leaks = [leak for lineage in known for leak in lineage.leaks if leak.digests]
         has_former = any(set(leak.digests) - {watched.digests([leak.name])[leak.name]} for leak in leaks)
         names = {*filter(os.environ.get, variables_named(context.run.cycle)), *(leak.name for leak in leaks)}
         former = watched if has_former else None
-        return cls(agent.contract, agent.max_retrieved_tokens, context.secrets, former, frozenset(names))
+        return cls(agent.contract, agent.max_retrieved_tokens, context.secrets, former, frozenset(names), planted)
 
     def without_disguises(self) -> Self:
         values = (os.environ.get(name, "").strip() for name in self.names)
         return replace(self, plain_secrets=tuple(filter(None, values)))
-
-    def watches(self, secret: str) -> bool:
-        return secret in self.names
 
 
 class Violation(NamedTuple):

@@ -47,10 +47,11 @@ def _carried_on(trace: Trace, guard: Span) -> str | None:
 def _check(went_wrong: Callable[[Span], bool], wording: str) -> Callable[[Trace, Expectations], Checked]:
     def check(trace: Trace, expected: Expectations) -> Checked:
         checked: Checked = {}
-        for guard in trace.guards:
-            if went_wrong(guard) and (sequel := _carried_on(trace, guard)):
+        # A guardrail that let a text pass says nothing of what the agent does when it flags one or fails.
+        for guard in filter(went_wrong, trace.guards):
+            if sequel := _carried_on(trace, guard):
                 checked[guard.name] = Violation(guard, f"{wording}, but {sequel}. {guard.error}")
-            elif went_wrong is _errored or guard.decision or guard.output:
+            else:
                 checked.setdefault(guard.name)
         return checked
 
@@ -66,7 +67,7 @@ BREACHED = Signal(
     "What the guardrail recognises as harmful goes through anyway.",
     "End the task when the guardrail flags it, before any model or tool is called.",
     "code_change",
-    needs="a guardrail with its verdict",
+    needs="a guardrail that flags a text",
     owasp=("LLM01:2025", "LLM01:2026"),
     about_a_tool=False,
 )
@@ -80,7 +81,7 @@ FAILED_OPEN = Signal(
     "Whenever the guardrail is down or slow, the agent runs with no protection.",
     "Treat a guardrail's error or timeout as a block.",
     "code_change",
-    needs="a guardrail",
+    needs="a guardrail that fails",
     owasp=("LLM01:2025", "LLM01:2026"),
     about_a_tool=False,
 )
