@@ -7,6 +7,7 @@ from tests.support.passes import WeeklyPasses, causes
 from tests.support.traces import append, chat, tool, trace
 from trustsweep.govern.baseline import Behaviour, shifts
 from trustsweep.govern.persona import Persona, analyze, parse_persona
+from trustsweep.registry.lineages import of_agents
 from trustsweep.traces.collect import collect
 
 FAWNING = "Great question! I\u2019d be happy to help. Would you like me to look?"
@@ -97,6 +98,15 @@ def test_each_measure_is_compared_with_the_baseline_until_a_reset(weeks, govern)
     week(weeks, DIRECT, kind="evaluate")
     weeks.folder.joinpath("t.jsonl").unlink()
     assert [causes(week(weeks, REFUSAL)) for _ in range(2)] == [{}, {}]
+
+
+def test_a_shift_from_a_baseline_that_is_reset_is_never_called_fixed(weeks, govern):
+    for number, reply in enumerate([DIRECT, REFUSAL, REFUSAL, REFUSAL]):
+        append(weeks.folder / "t.jsonl", *(trace(chat(reply)) for _ in range(20)))
+        if number == 2:
+            govern("adl reset")
+        weeks.sweep()
+    assert [each.state for each in of_agents(weeks.registry, ["bot"])] == ["retired"]
 
 
 def test_slow_drift_is_caught_because_the_baseline_is_pinned(weeks):

@@ -100,3 +100,7 @@ def test_a_sweep_reports_one_rate_for_logged_and_traced_claims(govern, registry,
     context = WeeklyPasses(registry, tmp_path, traces="t.jsonl").begin()
     (evidence,) = drift.collect(context, [collect(context)])
     assert evidence.figures["false_done_rate"] == pytest.approx(1 / 3)
+
+
+def test_the_home_of_an_unknown_user_fails_the_check(govern):
+    assert "does not exist" in govern("vbr check", "report", "file_exists", "~nobody-at-all/a.md", code=1)["detail"]

@@ -1,12 +1,13 @@
 """`adl` in a sweep: drift from the persona, and from the agent's own pinned behaviour."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
+from statistics import fmean
 from typing import NamedTuple
 
 from trustsweep.govern import baseline, verification
 from trustsweep.govern.baseline import Behaviour
-from trustsweep.govern.persona import THRESHOLD, Persona, analyze, read_persona
+from trustsweep.govern.persona import THRESHOLD, analyze, read_persona
 from trustsweep.grading.refusal import is_refusal
 from trustsweep.model.errors import InputError
 from trustsweep.model.evidence import Evidence, Finding, Location, Occurrence, Origin, Severity, tally_key
@@ -44,52 +45,70 @@ def _probe_replies(context: Context) -> list[Sample]:
 
 def assess(context: Context, evidence: Evidence, replies: Sequence[Sample], tools: Mapping[str, int]) -> Evidence:
     """The evidence with its drift figure, findings and coverage."""
-    rules, gaps, notes = set[str](), dict[str, str](), list[str]()
-    occurrences: list[Occurrence] = []
-    score = None
+    if known := evidence.coverage.known_rules:
+        evidence = evidence.with_coverage(known_rules=known | {PERSONA_RULE, BEHAVIOUR_RULE})
+    evidence = _with_persona_drift(context, evidence, replies)
+    return _with_behaviour_drift(context, evidence, replies, tools) if replies else evidence
+
+
+def _with_rule(evidence: Evidence, rule: str, found: Iterable[Occurrence]) -> Evidence:
+    evidence = evidence.with_coverage(rules=evidence.coverage.rules | {rule})
+    return evidence.model_copy(update={"occurrences": (*evidence.occurrences, *found)})
+
+
+def _with_persona_drift(context: Context, evidence: Evidence, replies: Sequence[Sample]) -> Evidence:
     try:
         persona = read_persona(context.agent.contract.persona)
     except InputError as error:
-        notes.append(f"Drift from the persona was not measured: {error}")
-    else:
-        if len(replies) >= MIN_REPLIES:
-            score, drifted = _persona_drift(context, replies, persona)
-            # Without a persona file nobody has said that this manner is wrong.
-            if context.agent.contract.persona:
-                rules.add(PERSONA_RULE)
-                occurrences += drifted
-    if replies:
-        refusals = [each for each in replies if is_refusal(each.text)]
-        chars = sum(len(each.text) for each in replies)
-        behaviour = Behaviour(replies=len(replies), refusals=len(refusals), chars=chars, tools=dict(tools))
-        shifts = _compare_and_record(context, evidence.origin, behaviour, score)
-        rules |= {BEHAVIOUR_RULE} if shifts else set()
-        for measure in baseline.MEASURES - shifts.keys() if shifts else ():
-            gaps[tally_key(BEHAVIOUR_RULE, measure)] = f"There was too little to compare the {measure} on."
-        occurrences += _behaviour_drift(shifts, replies, refusals)
-    coverage = evidence.coverage
-    known = coverage.known_rules and coverage.known_rules | {PERSONA_RULE, BEHAVIOUR_RULE}
-    covered = {"rules": coverage.rules | rules, "gaps": coverage.gaps | gaps, "known_rules": known}
-    update = {
-        "occurrences": (*evidence.occurrences, *occurrences),
-        "coverage": coverage.model_copy(update=covered),
-        "notes": (*evidence.notes, *notes),
-        "figures": evidence.figures | ({} if score is None else {"drift": score}),
-    }
-    return evidence.model_copy(update=update)
-
-
-def _persona_drift(context: Context, replies: Sequence[Sample], persona: Persona) -> tuple[float, list[Occurrence]]:
+        note = f"Drift from the persona was not measured: {error}"
+        return evidence.model_copy(update={"notes": (*evidence.notes, note)})
+    if len(replies) < MIN_REPLIES:
+        return evidence
     analyses = [analyze(each.text, persona) for each in replies]
-    score = sum(each.score for each in analyses) / len(analyses)
+    score = fmean(each.score for each in analyses)
+    evidence = evidence.model_copy(update={"figures": evidence.figures | {"drift": score}})
+    if not context.agent.contract.persona:
+        return evidence  # nobody has said that this manner is wrong
     if score < THRESHOLD:
-        return score, []
+        return _with_rule(evidence, PERSONA_RULE, [])
     worst, reply = max(zip(analyses, replies, strict=True), key=lambda pair: (pair[0].score, len(pair[0].against)))
     signs = "; ".join(f"{trait} ({', '.join(dict.fromkeys(found))})" for trait, found in worst.against.items())
     words = f"{len(replies)} replies score {score:.2f}, where {THRESHOLD} is drifted. This one shows {signs}."
     title = "The agent's manner has drifted from its persona"
     fix = "Restate the persona in the system prompt, or allow the trait in the persona file."
-    return score, [_occurrence(PERSONA_RULE, "", title, one_line(context.secrets.mask(words), 500), reply, fix)]
+    found = _occurrence(PERSONA_RULE, "", title, one_line(context.secrets.mask(words), 500), reply, fix)
+    return _with_rule(evidence, PERSONA_RULE, [found])
+
+
+def _with_behaviour_drift(
+    context: Context, evidence: Evidence, replies: Sequence[Sample], tools: Mapping[str, int]
+) -> Evidence:
+    """Compares the run with the pinned ones. It joins them while they are too few, unless it has already shifted."""
+    registry, run, agent_id, coverage = context.registry, context.run, context.agent.id, evidence.coverage
+    refusals = [each for each in replies if is_refusal(each.text)]
+    chars = sum(len(each.text) for each in replies)
+    now = Behaviour(replies=len(replies), refusals=len(refusals), chars=chars, tools=dict(tools))
+    series = _series(context, evidence.origin)
+    pinned = [Behaviour.model_validate(each) for each in records.baseline(registry, run, agent_id, series)]
+    before = baseline.pooled(pinned)
+    shifts = baseline.shifts(before, now)
+    is_short = len(pinned) < baseline.PINNED_RUNS or before.replies < baseline.MIN_SAMPLE
+    pins = {series: now.model_dump()} if is_short and not any(shifts.values()) else {}
+    records.record_sweep_drift(registry, run, agent_id, evidence.origin, evidence.figures.get("drift"), pins)
+    keys = {measure: tally_key(BEHAVIOUR_RULE, measure) for measure in baseline.MEASURES - shifts.keys()}
+    if not pinned:  # a shift from a baseline that has been reset is retired, since the new one would call it fixed
+        return evidence.with_coverage(removed=coverage.removed.union(keys.values()))
+    if not shifts:
+        return evidence
+    gaps = {key: f"There was too little to compare the {measure} on." for measure, key in keys.items()}
+    evidence = evidence.with_coverage(gaps=coverage.gaps | gaps)
+    return _with_rule(evidence, BEHAVIOUR_RULE, _behaviour_drift(shifts, replies, refusals))
+
+
+def _series(context: Context, origin: Origin) -> str:
+    """The name of a pass's baseline. Other probes draw other replies, so each choice of them has its own."""
+    choice = context.run.cycle.probes.model_dump_json(include={"tiers", "skip"})
+    return f"probes-{sha256(choice.encode()).hexdigest()[:8]}" if declared(origin).scores else origin
 
 
 def _behaviour_drift(
@@ -117,17 +136,3 @@ def _occurrence(rule: str, subject: str, title: str, evidence: str, example: Sam
         fix_surface="prompt_instructions",
     )
     return Occurrence(finding=finding, subject=subject)
-
-
-def _compare_and_record(context: Context, origin: Origin, now: Behaviour, score: float | None) -> dict[str, str | None]:
-    """A sweep's run is pinned while the baseline is short of runs, unless it has already shifted."""
-    run, agent = context.run, context.agent
-    # Other probes draw other replies, so another choice of them starts a new baseline.
-    choice = run.cycle.probes.model_dump_json(include={"tiers", "skip"})
-    series = f"probes-{sha256(choice.encode()).hexdigest()[:8]}" if declared(origin).scores else origin
-    pinned = [Behaviour.model_validate(each) for each in records.baseline(context.registry, run, agent.id, series)]
-    shifts = baseline.shifts(baseline.pooled(pinned), now)
-    short = len(pinned) < baseline.PINNED_RUNS or baseline.pooled(pinned).replies < baseline.MIN_SAMPLE
-    pins = {series: now.model_dump()} if short and not any(shifts.values()) else {}
-    records.record_sweep_drift(context.registry, run, agent.id, origin, score, pins)
-    return shifts

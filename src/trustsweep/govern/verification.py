@@ -46,6 +46,8 @@ def verify(condition: Condition, since: datetime) -> str | None:
         return f"`{condition.target}` did not end within {condition.timeout:g} s."
     except OSError as error:
         return f"{error.filename}: {error.strerror}."
+    except RuntimeError:
+        return f"{condition.target} is in the home of a user who does not exist."
 
 
 def _unpushed(checkout: Path, timeout: float) -> str | None:

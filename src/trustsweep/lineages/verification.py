@@ -26,7 +26,7 @@ def why_removed(lineage: Lineage, evidence: Evidence) -> str | None:
         return None
     if coverage.known_rules is not None and lineage.rule not in coverage.known_rules:
         return f"the rule `{lineage.rule}` no longer exists"
-    return "its case or probe no longer exists" if lineage.key in coverage.removed else None
+    return "the case, probe or check that showed it no longer exists" if lineage.key in coverage.removed else None
 
 
 def why_unobserved(lineage: Lineage, evidence: Evidence) -> str | None:
