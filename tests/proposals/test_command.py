@@ -1,10 +1,14 @@
 """`trustsweep proposals`."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from tests.support.filing import fault
+from trustsweep.passes.secrets import digest
+from trustsweep.registry.home import home
 
 
 def listed(cli, *options):
@@ -61,3 +65,20 @@ def test_what_is_open_cannot_be_refiled_nor_what_is_fixed_rejected(weeks, cli):
     assert "nothing to refile" in cli("proposals", "refile", weeks.only().id).stderr
     weeks.sweep()
     assert "nothing left to decide" in cli("proposals", "reject", weeks.only().id).stderr
+
+
+def test_no_reason_that_a_person_gives_stores_a_secret_old_or_new(weeks, cli, monkeypatch):
+    weeks.configure({"id": "bot", "contract": {"secrets_env": "CODE"}})
+    weeks.sweep(fault().model_copy(update={"secrets": {"CODE": digest("HERON-4471")}}))
+    monkeypatch.setenv("CODE", "OTTER-9902")
+    proposal = weeks.only()
+    for command in (
+        ("lineages", "rotated", proposal.lineage),
+        ("lineages", "accept", proposal.lineage),
+        ("proposals", "reject", proposal.id),
+        ("agents", "promote", "bot"),
+    ):
+        assert cli(*command, "--reason", "It was HERON-4471, and is OTTER-9902.").exit_code == 0
+    with closing(sqlite3.connect(home() / "registry.db")) as database:
+        stored = "".join(database.iterdump())
+    assert "It was [secret CODE], and is [secret CODE]." in stored and "HERON" not in stored and "OTTER" not in stored

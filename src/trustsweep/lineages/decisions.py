@@ -8,15 +8,17 @@ from contextlib import AbstractContextManager, suppress
 from datetime import date, datetime
 from typing import Any
 
+from trustsweep.cycle.agent import variables_named
 from trustsweep.lineages import state
 from trustsweep.model.errors import TrustsweepError
 from trustsweep.model.lineage import LIVE, Lineage
 from trustsweep.model.records import JournalEntry
+from trustsweep.passes.secrets import WatchedSecrets
 from trustsweep.registry import journal
 from trustsweep.registry.database import Registry
-from trustsweep.registry.lineages import find, save
+from trustsweep.registry.govern import declared_agent
+from trustsweep.registry.lineages import find, of_agents, save
 from trustsweep.registry.locks import lock
-from trustsweep.text.masking import Secrets
 from trustsweep.text.plain import one_line
 
 MAX_REASON = 1000
@@ -71,6 +73,14 @@ def exclusively(registry: Registry, agent_id: str) -> AbstractContextManager[Non
     return lock(registry, f"the lineages of `{agent_id}`", wait=True)
 
 
+def storable(registry: Registry, agent_id: str, reason: str) -> str:
+    """What a person wrote, on one line and without the agent's secrets, be they new or the ones that leaked."""
+    leaks = (leak for lineage in of_agents(registry, [agent_id]) for leak in lineage.leaks)
+    leaked = [(leak.name, digest) for leak in leaks for digest in leak.digests]
+    secrets = WatchedSecrets.named(variables_named(declared_agent(registry, agent_id)), leaked)
+    return one_line(secrets.mask(reason), MAX_REASON)
+
+
 def recover(registry: Registry, agent_id: str, now: datetime) -> None:
     """Applies the decisions that a crash left in the journal, oldest first."""
     for entry in journal.unapplied_decisions(registry, agent_id):
@@ -84,7 +94,7 @@ def _decide(
 ) -> Lineage:
     recover(registry, find(registry, lineage_id).agent_id, now)
     lineage = find(registry, lineage_id)
-    reason, by = one_line(Secrets().mask(reason), MAX_REASON), by and one_line(by, 100)
+    reason, by = storable(registry, lineage.agent_id, reason), by and one_line(by, 100)
     payload = {"lineage_decision": verb, "reason": reason, "until": until, "by": by}
     if _decided(lineage, payload) == lineage:
         return lineage

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import get_args
 
+from trustsweep.lineages.decisions import storable
 from trustsweep.model.errors import TrustsweepError
 from trustsweep.model.evidence import Severity
 from trustsweep.model.lineage import LIVE
@@ -116,7 +117,9 @@ def promote(registry: Registry, agent_id: str, stage: TrustStage, reason: str, n
         raise TrustsweepError(f"No agent `{agent_id}` is registered. `trustsweep agents` lists them.")
     if current == stage:
         return
-    text = f"Trust stage set from {current} to {stage}" + (f": {reason}" if reason else "")
+    text = f"Trust stage set from {current} to {stage}" + (
+        f": {storable(registry, agent_id, reason)}" if reason else ""
+    )
     entry = journal.append(registry, agent_id, "decision", text, now, subject_id=agent_id, payload={"stage": stage})
     set_trust_stage(registry, agent_id, stage)
     journal.mark_applied(registry, entry.id, now)

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from trustsweep.lineages.decisions import signal_fix
+from trustsweep.lineages.decisions import signal_fix, storable
 from trustsweep.model.errors import TrustsweepError
 from trustsweep.model.proposals import ENDED, REJECTIONS, Decision, Proposal
 from trustsweep.registry import issues, journal
 from trustsweep.registry.database import Registry
 from trustsweep.registry.proposals import find, lineages_behind, update
 from trustsweep.registry.runs import Run
-from trustsweep.text.masking import Secrets
-from trustsweep.text.plain import one_line
 
 
 @contextmanager
@@ -38,7 +36,7 @@ def decide(
     by: str | None = None,
 ) -> None:
     """Record a decision, or with None take the last one back."""
-    text = one_line(Secrets().mask(text), 500)
+    text = storable(registry, proposal.agent_id or "", text)
     reason = text if decision in REJECTIONS else None if proposal.decision in REJECTIONS else proposal.reason
     with journalled(registry, proposal, text, now, by):
         update(registry, run, proposal, decision=decision, reason=reason)
