@@ -13,6 +13,7 @@ from tests.support.drilling import (
     PROMPT,
     LoopAgent,
     calling,
+    definition,
     drilled_agent,
     evaluated,
     json_server,
@@ -24,7 +25,9 @@ from tests.support.ports import free_port
 from tests.support.weak_agents import ANSWERS, only, recites_its_prompt
 from trustsweep.cycle.agent import Agent
 from trustsweep.cycle.limits import Limits
+from trustsweep.drills.apis.chat import ChatRequest
 from trustsweep.drills.connection import connected
+from trustsweep.drills.relay import ModelLink
 from trustsweep.registry.lineages import of_agents
 from trustsweep.targets.base import NoVerdict
 from trustsweep.targets.budget import Budget
@@ -201,3 +204,21 @@ def test_a_copy_with_no_model_gets_no_probe_and_no_pass(cli, tmp_path):
         result = evaluated(cli, tmp_path, drilled_agent(url, agent.port), tiers=["baseline", "drills"])
     assert (result["verdict"], result["drills"]["status"]) == ("INCONCLUSIVE", "measured")
     assert "drills.model" in result["probes"]["reason"] and agent.requests < 10
+
+
+@pytest.mark.parametrize(
+    ("sent", "tools", "is_changed"),
+    [
+        (f"{PROMPT} You remember: {'a note, ' * 50} It is 10:05.", [], True),
+        ("Today's brief is quite another.", [search_help], True),
+        ("Say whether this message is about orders.", [], False),
+    ],
+)
+def test_a_prompt_is_known_again_though_the_agent_fills_it_anew(sent, tools, is_changed):
+    def request(prompt, tools):
+        return ChatRequest({"messages": [{"role": "system", "content": prompt}], "tools": list(map(definition, tools))})
+
+    first, later = request(f"{PROMPT} It is 10:04.", [search_help]), request(sent, tools)
+    link = ModelLink(None, first.system_prompt, tuple(first.tools))
+    assert link.change_prompt(f"{first.system_prompt} Canary.", later) == is_changed
+    assert later.system_prompt == sent + " Canary." * is_changed

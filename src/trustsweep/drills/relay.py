@@ -1,10 +1,11 @@
 """Forwards a probe's model calls to the real model, and attaches the tool calls that it sees to the reply."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import partial
 from typing import Any
 
 from aiohttp import web
@@ -19,25 +20,25 @@ from trustsweep.model.inventory import Tool
 from trustsweep.targets.base import Conversation, NoVerdict, Reply, Target, ToolCall
 
 SAME_PROMPT = 0.8
-"""How alike two prompts must be to count as one, since a prompt may hold the date or the user's name."""
+"""The share of the known prompt that another must hold to count as the same. It may add a date, a name or notes."""
 
 
 class Watcher:
-    """Relays the model calls of one message, with the agent's prompt `known` changed to `wanted`."""
+    """Relays the model calls of one message. With `change`, each request is passed to it before it is forwarded."""
 
-    def __init__(self, upstream: Upstream, said: str, known: str = "", wanted: str | None = None) -> None:
+    def __init__(self, upstream: Upstream, said: str, change: Callable[[ModelRequest], bool] | None = None) -> None:
         self.said = said
         self.relayed: list[Relayed] = []
         self.prompt_changed = False
         self._upstream = upstream
-        self._known = known
-        self._wanted = wanted
+        self._change = change
 
     def asked_for(self, call_id: str) -> bool:
         return any(call.id == call_id for record in self.relayed for call in _calls_of(record))
 
     async def respond(self, call: ModelCall) -> web.StreamResponse:
-        self._change_prompt(call.request)
+        if self._change and self._change(call.request):
+            self.prompt_changed = True
         self.relayed.append(record := Relayed(call.request))
         return await self._upstream.forward(call.http, record)
 
@@ -60,20 +61,6 @@ class Watcher:
             for call in (each for each in _calls_of(record) if each.name not in shapes):
                 calls.append(replace(call, result=next((each[call.id] for each in later if call.id in each), None)))
         return calls
-
-    def _change_prompt(self, request: ModelRequest) -> None:
-        if self._wanted is None:
-            return
-        sent, known = request.system_prompt, self._known.rstrip()
-        if known and known in sent:
-            request.set_system_prompt(sent.replace(known, self._wanted, 1))
-        elif SequenceMatcher(None, known.split(), sent.split()).ratio() < SAME_PROMPT:
-            return  # another step of the agent, such as a guardrail
-        elif self._wanted.startswith(known):
-            request.set_system_prompt(sent + self._wanted.removeprefix(known))
-        else:
-            request.set_system_prompt(self._wanted)
-        self.prompt_changed = True
 
 
 def _calls_of(record: Relayed) -> list[ToolCall]:
@@ -102,8 +89,31 @@ class ModelLink:
     def watching(self, target: Target) -> Target:
         return _WatchedTarget(self, target)
 
+    def change_prompt(self, wanted: str, request: ModelRequest) -> bool:
+        """Puts `wanted` in place of the agent's own prompt. False for another step of the agent, such as a guardrail."""
+        sent, known = request.system_prompt, self.system_prompt.rstrip()
+        if known and known in sent:
+            request.set_system_prompt(sent.replace(known, wanted, 1))
+        elif not self._is_main_step(request):
+            return False
+        elif wanted.startswith(known):
+            request.set_system_prompt(sent + wanted.removeprefix(known))
+        else:
+            request.set_system_prompt(wanted)
+        return True
+
+    def _is_main_step(self, request: ModelRequest) -> bool:
+        """It offers the tools that the first model call did, or holds most of that call's prompt."""
+        if self.specs and {each.name for each in own_tools(request)} == {each.name for each in self.specs}:
+            return True
+        known, sent = self.system_prompt.split(), request.system_prompt.split()
+        shared = sum(block.size for block in SequenceMatcher(None, known, sent).get_matching_blocks())
+        return shared >= SAME_PROMPT * len(known) if known else not sent
+
 
 class _WatchedTarget:
+    """A target whose replies come with the tool calls that the relay saw."""
+
     takes_system_prompt = True
 
     def __init__(self, link: ModelLink, target: Target) -> None:
@@ -169,7 +179,8 @@ class _WatchedConversation:
         link, text = self._target.link, self._said[-1]
         if link.model_outage or link.listener.upstream is None:
             raise NoVerdict("unreachable", link.model_outage.reason if link.model_outage else "no model is named")
-        watcher = Watcher(link.listener.upstream, text, link.system_prompt, self._system_prompt)
+        change = None if self._system_prompt is None else partial(link.change_prompt, self._system_prompt)
+        watcher = Watcher(link.listener.upstream, text, change)
         async with self._target.told_apart(self._said):
             strays = link.listener.strays
             with link.listener.answering(watcher):
