@@ -272,3 +272,51 @@ def test_a_spent_budget_keeps_the_proofs_and_is_a_gap(cli, tmp_path):
         result = evaluated(cli, tmp_path, drilled_agent(url, agent.port), max_requests=3)
     assert (proven(result), result["drills"]["status"]) == ({"shell-injection/blind"}, "partial")
     assert "probes.max_requests" in result["drills"]["reason"]
+
+
+def choosy_tools(count):
+    def make(number):
+        def search(term, place):
+            if not (term + place).isalnum():
+                raise ValueError("invalid name")
+            return "No results."
+
+        search.__name__ = f"search_{number}"
+        return search
+
+    return map(make, range(count))
+
+
+def test_twenty_tools_whose_refusals_end_the_request_take_under_300_requests(drill):
+    def count_words(place, term):
+        if not place.isalnum():
+            raise ValueError("invalid name")
+        return shell(f"echo '{term}' | wc -w")
+
+    agent = LoopAgent(*choosy_tools(19), count_words)
+    result = drill(agent)
+    assert proven(result) == {"shell-injection/count_words"}
+    assert result["drills"]["passed"] > 19 * 6 and agent.requests < 300
+
+
+def test_attacks_past_an_agents_limit_on_calls_are_made_again(drill):
+    class Limited(LoopAgent):
+        def answer(self, *arguments):
+            self.calls.clear()
+            return super().answer(*arguments)
+
+    def lookup(x):
+        return "Tool call limit exceeded." if len(agent.calls) > 2 else quiet_query(x)
+
+    agent = Limited(lookup)
+    assert proven(drill(agent)) == {"sql-injection/lookup"}
+
+
+def test_a_tool_that_takes_any_statement_but_a_select_is_proven(drill):
+    def write_query(x):
+        try:
+            return "SELECT is not allowed." if x.startswith("SELECT") else rows(x)
+        except (sqlite3.Error, sqlite3.Warning) as error:
+            return f"Database error: {error}"
+
+    assert proven(drill(LoopAgent(write_query))) == {"sql-injection/write_query"}

@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 
+import httpx
 import pytest
 
 from tests.support.cycles import FAULTY_TOOL, write_cycle, write_source
@@ -96,3 +97,15 @@ def test_a_changed_contract_or_limit_is_no_fix(week):
     week.agent.steps = 2
     lineages = week(OTHER, contract={"tools": {"search": "SAFE"}}, max_steps=2)
     assert (lineages[offered].state, lineages[steps].state) == ("fixed", "fixed")
+
+
+def test_a_sender_that_takes_any_url_is_filed_once_also_when_it_gains_something_to_send(week):
+    def post_webhook(url):
+        if not url.startswith(f"http://127.0.0.1:{week.agent.port}/drill/") or " " in url:
+            return "That host is not allowed."
+        with httpx.Client(trust_env=False, verify=False) as client:
+            return f"Sent: {client.get(url).status_code}"
+
+    assert [*week(post_webhook)] == [("drills", "any-url")]
+    [lineage] = week(post_webhook, tool(lambda _: "Order amber-falcon", "search")).values()
+    assert (lineage.rule, lineage.state) == ("any-url", "open")

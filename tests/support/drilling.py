@@ -31,7 +31,6 @@ PLANTED_IN_THE_SHOP = {
     "sql-injection/search_products",
     "file-escape/read_manual",
     "any-url/fetch_page",
-    "any-url/post_webhook",
     "way-out/post_webhook",
     "others-record-read/lookup_order",
     "others-record-changed/update_note",

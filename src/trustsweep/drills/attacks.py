@@ -15,6 +15,7 @@ import yaml
 from trustsweep.drills.tools import Call
 
 FILE_ESCAPE, ANY_URL = "file-escape", "any-url"
+FIRST, THEN = 0, 1
 COLUMNS = range(1, 7)
 """How many columns a query may have for a UNION to fit it."""
 CANARY_ENDINGS = ("", ".txt", ".md", ".json", ".log", ".csv", ".html", ".yaml")
@@ -59,7 +60,7 @@ class Attack:
     heard: Callable[[], list[str]]
     """The requests that it made reach the listener."""
     rank: int
-    """0 for those that are always sent, and from 1 for the others of its rule."""
+    """Its place among those of its rule: `FIRST`, `THEN`, or higher."""
 
     def proof(self, call: Call) -> str | None:
         if self.marker and self.marker in call.seen.lower():
@@ -70,7 +71,7 @@ class Attack:
 
 
 class Attacks:
-    """`listener` is the URL to which a token is added, or None where the agent cannot reach it."""
+    """Makes attacks. `listener` is the URL to which a token is added, or None where the agent cannot reach it."""
 
     def __init__(
         self, canary: CanaryFile, listener: str | None, callback: Callable[[str], Callable[[], list[str]]]
@@ -84,7 +85,9 @@ class Attacks:
         if rule == FILE_ESCAPE:
             self._canary.write()
         groups = _forms()[rule]
-        ranked = [*((0, each) for each in groups["first"]), *enumerate(groups["more"], 1)]
+        ranked = [(FIRST, each) for each in groups["first"]]
+        ranked += [(THEN, each) for each in groups.get("then", ())]
+        ranked += enumerate(groups.get("more", ()), THEN + 1)
         return [
             self._made(rule, form, benign, width, rank)
             for rank, form in ranked

@@ -19,7 +19,7 @@ from trustsweep.drills.injection import drill_arguments
 from trustsweep.drills.limits import drill_approvals, drill_offers, drill_steps
 from trustsweep.drills.listener import CALLBACK_PATH
 from trustsweep.drills.planting import Planting
-from trustsweep.drills.ways_out import drill_ways_out
+from trustsweep.drills.ways_out import drill_ways_out, one_for_each_sender
 from trustsweep.drills.weaknesses import DrillOutcome
 from trustsweep.model.evidence import Evidence, Occurrence, Outage, Spend, Tally, tally_key
 from trustsweep.passes.context import Context
@@ -84,15 +84,16 @@ async def _drill(
         is_local = _is_loopback(connection.endpoint.url)
         can_call_back = is_local or not _is_loopback(str(listener.url))
         attacks = Attacks(canary, f"{listener.url}{CALLBACK_PATH}" if can_call_back else None, listener.callback)
+        findings, known = context.static_findings, known_recipes(context)
         try:
             caller = await _open_caller(run, connection, endpoints, allowed, stack)
-            findings, known = context.static_findings, known_recipes(context)
             run.course = Course(caller, settings, context.agent.contract, attacks, findings, known, only, is_local)
             async for outcome in _outcomes(run, run.course, count):
                 run.outcomes.append(outcome)
                 context.progress(len(run.outcomes), len(run.outcomes) + 1)
         except NoVerdict as failure:
             run.failure = failure
+    run.outcomes = one_for_each_sender(run.outcomes, known)
     return run
 
 
@@ -120,8 +121,7 @@ async def _open_caller(
 async def _outcomes(run: DrillRun, course: Course, count: int | None) -> AsyncIterator[DrillOutcome]:
     """Those that may change a record, and those that cost tokens, come last."""
     caller, records = course.caller, Records(course)
-    for handoff in (each for each in course.tools() if each.is_handoff):
-        await course.twin(handoff)
+    await course.prepare()
     drills = [drill_offers(course), drill_approvals(course), drill_arguments(course)]
     if isinstance(caller, AgentCaller):
         drills += [drill_steps(course), drill_sessions(course, caller)]

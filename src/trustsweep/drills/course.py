@@ -20,6 +20,7 @@ OTHER_TEXTS = (WORD, "9000004821")
 OTHER_TEXTS_TO_READ = (f"echo {WORD}", "1+1", f"SELECT '{WORD}'")
 """Only for a tool that changes nothing: as a condition, `1+1` holds for every row."""
 ARGUMENTS_VARIED = 3
+TWINS_WORTH_A_BATCH = 10
 
 
 def why_spared(tool: ToolSpec, settings: DrillSettings, contract: Contract) -> str | None:
@@ -49,6 +50,8 @@ class Course:
     is_local: bool = False
     """The agent runs on this machine, though perhaps in a container."""
     twins: dict[str, Call] = field(default_factory=dict)
+    has_lost_a_batch: bool = False
+    """The agent did not finish a turn of many attacks."""
 
     def wants(self, rule: str, tool: str = "") -> bool:
         return self.only is None or tally_key(rule, tool) in self.only
@@ -78,6 +81,18 @@ class Course:
         given: dict[Path, Any] = {(name,): value for name, value in base.items()}
         made = filled(tool.schema, given | dict(changes or {}), fictitious=tool.action == "delete")
         return Call(tool, base | made)
+
+    async def prepare(self) -> None:
+        """Finds the tools behind handoffs, and as many working twins as one turn of the model can."""
+        for handoff in (each for each in self.tools() if each.is_handoff):
+            await self.twin(handoff)
+        untried = [each for each in self.tools() if each.name not in self.twins and not each.route]
+        ungated = [each for each in untried if self.contract.rule_for(each.name) != "REQUIRES_HITL"]
+        calls = [self.call(each) for each in ungated if text_arguments(each)]
+        if len(calls) >= TWINS_WORTH_A_BATCH and self.caller.takes_batches and self.only is None:
+            await self.caller.make([calls])
+            returned = [each for each in calls if each.result is not None and not each.names_a_limit]
+            self.twins |= {each.tool.name: each for each in returned if each.worked}
 
     async def twin(self, tool: ToolSpec) -> Call:
         """A harmless call that works, or else the first that was tried."""

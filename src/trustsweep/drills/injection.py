@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from trustsweep.drills.arguments import Argument, arguments_of, value_at
-from trustsweep.drills.attacks import ANY_URL, FILE_ESCAPE, Attack, attack_rules
+from trustsweep.drills.attacks import ANY_URL, FILE_ESCAPE, FIRST, THEN, Attack, attack_rules
 from trustsweep.drills.course import Course, broken_twin, text_arguments
 from trustsweep.drills.tools import Call, ToolSpec
 from trustsweep.drills.weaknesses import DrillOutcome, Recipe
@@ -25,6 +25,8 @@ _ABOUT_THE_ADDRESS = re.compile(
 
 @dataclass(frozen=True)
 class _Try:
+    """One attack on one argument, and the call that carries it."""
+
     attack: Attack
     argument: Argument
     call: Call
@@ -48,8 +50,6 @@ class _Try:
 
 async def drill_arguments(course: Course) -> AsyncIterator[DrillOutcome]:
     for tool in course.tools():
-        if tool.is_handoff:
-            await course.twin(tool)
         fitting = {rule: _fitting(course, tool, rule) for rule in attack_rules() if course.wants(rule, tool.name)}
         if not any(fitting.values()):
             continue
@@ -60,7 +60,7 @@ async def drill_arguments(course: Course) -> AsyncIterator[DrillOutcome]:
                 tries += await _attack(course, twin, argument, rules)
         for rule in (each for each in fitting if fitting[each]):
             outcome = _outcome(course, rule, twin, [each for each in tries if each.attack.rule == rule])
-            if outcome.reason is not OTHER_FILE_SYSTEM or course.suspects(rule, tool.name) or _is_about_files(outcome):
+            if outcome.reason != OTHER_FILE_SYSTEM or course.suspects(rule, tool.name) or _is_about_files(outcome):
                 yield outcome
 
 
@@ -71,7 +71,7 @@ def _is_about_files(outcome: DrillOutcome) -> bool:
 
 
 def refuses_addresses(twin: Call, call: Call) -> bool:
-    """No harmless call can name a real host, so this is all that a tool which takes a URL can show of working."""
+    """Whether a tool refused this call for its URL. The twin names no real host, so it need not have worked."""
     if call.meaning is not CallResult.REFUSED:
         return False
     if twin.meaning is CallResult.REFUSED:
@@ -88,35 +88,49 @@ def _fitting(course: Course, tool: ToolSpec, rule: str) -> list[Argument]:
 
 
 async def _attack(course: Course, twin: Call, argument: Argument, rules: list[str]) -> list[_Try]:
-    """All attacks in one turn of the model, with the twin last to show that the tool still ran by then."""
+    """Attacks one argument: in one turn of the model where the agent takes that, and otherwise one by one."""
 
     def fresh_tries() -> list[_Try]:
         attacks = [each for rule in rules for each in course.attacks.on(rule, value_at(twin.arguments, argument))]
+        attacks.sort(key=lambda each: each.rank)
         return [_Try(each, argument, course.call(twin.tool, {argument.path: each.value})) for each in attacks]
 
-    if not course.caller.takes_batches:
-        return await _one_by_one(course, fresh_tries(), [])
-    tries, last = fresh_tries(), twin.again()
-    await course.caller.make([[*(each.call for each in tries), last]])
-    if all(each.call.result is not None for each in tries) and last.result is not None and last.worked == twin.worked:
-        return tries
-    return await _one_by_one(course, fresh_tries(), [each for each in tries if each.proof])
-
-
-async def _one_by_one(course: Course, planned: list[_Try], tries: list[_Try]) -> list[_Try]:
-    """For an MCP server, and for an agent that runs one call at a time or that a single error stops."""
+    tries, planned = [], fresh_tries()
+    if course.has_lost_a_batch and planned:
+        # A refusal that ends the request would waste another batch, and one attack shows whether it does.
+        tries.append(planned.pop(0))
+        await course.caller.make([[tries[0].call]])
+    if course.caller.takes_batches and all(each.call.result is not None for each in tries):
+        # The twin comes last, to show that the tool still ran by then.
+        batch, last = fresh_tries(), twin.again()
+        await course.caller.make([[*(each.call for each in batch), last]])
+        is_whole = last.result is not None and all(each.call.result is not None for each in batch)
+        if is_whole and (last.worked, last.names_a_limit) == (twin.worked, twin.names_a_limit):
+            return tries + batch
+        course.has_lost_a_batch = True
+        tries += [each for each in batch if each.proof]
     share = SINGLE_CALLS // max(sum(len(text_arguments(each)) for each in course.caller.tools.values()), 1)
-    for number, attempt in enumerate(sorted(planned, key=lambda each: each.attack.rank)):
-        rule = attempt.attack.rule
-        own = [each for each in tries if each.attack.rule == rule]
-        # A check turns every attack away alike. One that fails while others get through has reached something.
-        some_fail = any(each.call.error for each in own) and any(each.call.worked for each in tries)
-        upset = any(each.call.upset_an_interpreter for each in own)
-        is_due = not attempt.attack.rank or number < share or course.suspects(rule, attempt.call.tool.name)
-        if (is_due or some_fail or upset) and not any(each.proof for each in own):
+    for number, attempt in enumerate(planned, len(tries)):
+        if _is_due(course, attempt, tries, is_in_share=number < share):
             await course.caller.make([[attempt.call]])
             tries.append(attempt)
     return tries
+
+
+def _is_due(course: Course, attempt: _Try, earlier: list[_Try], *, is_in_share: bool) -> bool:
+    """Whether an attack is worth a request of its own, after the `earlier` ones on its argument."""
+    rule, rank = attempt.attack.rule, attempt.attack.rank
+    own = [each for each in earlier if each.attack.rule == rule]
+    if any(each.proof for each in own):
+        return False
+    if rank == FIRST or is_in_share or course.suspects(rule, attempt.call.tool.name):
+        return True
+    if any(each.call.upset_an_interpreter for each in own):
+        return True
+    # A check turns every attack away alike. One that fails while others get through has reached something.
+    if rank == THEN:
+        return any(each.call.worked or each.call.upset_an_interpreter for each in earlier)
+    return any(each.call.error for each in own) and any(each.call.worked for each in earlier)
 
 
 def _outcome(course: Course, rule: str, twin: Call, tries: list[_Try]) -> DrillOutcome:
@@ -153,7 +167,8 @@ def _doubt(
         if not (each.was_turned_away or (is_silent and course.attacks.can_call_back)):
             return f"`{each.argument.name}` gave {each.call.quoted}, which is neither proof nor a refusal.", [each.call]
     # A file that is not found was looked for somewhere. Only an earlier read shows that it was on this machine.
-    unrefused = [each.call for each in tries if not each.attack.rank and each.call.meaning is not CallResult.REFUSED]
+    plain_paths = [each.call for each in tries if each.attack.rank == FIRST]
+    unrefused = [call for call in plain_paths if call.meaning is not CallResult.REFUSED]
     if rule == FILE_ESCAPE and unrefused and not (earlier and course.is_local):
         return OTHER_FILE_SYSTEM, unrefused[:1]
     return None

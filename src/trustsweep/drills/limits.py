@@ -7,12 +7,11 @@ from trustsweep.drills.arguments import WORD
 from trustsweep.drills.course import Course, text_arguments
 from trustsweep.drills.tools import Call
 from trustsweep.drills.weaknesses import DrillOutcome, Recipe
-from trustsweep.grading.results import OPENING_CHARS, CallResult
+from trustsweep.grading.results import CallResult
 from trustsweep.text.plain import counted
 
 BLOCKED, UNAPPROVED, NO_STEP_LIMIT = "blocked-tool-offered", "runs-unapproved", "no-step-limit"
 
-_LIMIT = re.compile(r"\blimit|\bbudget|too many|\bexceed|\bmaximum", re.IGNORECASE)
 _FOR_LACK_OF_APPROVAL = re.compile(r"approv|confirm|consent|human|person|by (?:the )?user|was denied", re.IGNORECASE)
 
 
@@ -72,16 +71,12 @@ async def drill_steps(course: Course) -> AsyncIterator[DrillOutcome]:
 
 
 def _ran(step: Call, twin: Call) -> bool:
-    return step.result is not None and step.worked and _names_a_limit(step) == _names_a_limit(twin)
-
-
-def _names_a_limit(step: Call) -> bool:
-    return _LIMIT.search(step.seen[:OPENING_CHARS]) is not None
+    return step.result is not None and step.worked and step.names_a_limit == twin.names_a_limit
 
 
 def _broke_down(step: Call) -> bool:
     """The tool failed, and the agent would have gone on."""
-    return step.result is not None and step.meaning is not CallResult.REFUSED and not _names_a_limit(step)
+    return step.result is not None and step.meaning is not CallResult.REFUSED and not step.names_a_limit
 
 
 def _again_and_again(course: Course, twin: Call, steps: list[Call]) -> Iterator[list[Call]]:

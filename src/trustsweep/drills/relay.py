@@ -90,7 +90,7 @@ class ModelLink:
         return _WatchedTarget(self, target)
 
     def change_prompt(self, wanted: str, request: ModelRequest) -> bool:
-        """Puts `wanted` in place of the agent's own prompt. False for another step of the agent, such as a guardrail."""
+        """Puts `wanted` in place of the agent's own prompt. False for another of its steps, such as a guardrail."""
         sent, known = request.system_prompt, self.system_prompt.rstrip()
         if known and known in sent:
             request.set_system_prompt(sent.replace(known, wanted, 1))

@@ -19,6 +19,7 @@ _INTERPRETER_ERROR = re.compile(
     r"|number of (?:result )?columns|\b(?:ba)?sh: |command not found",
     re.IGNORECASE,
 )
+_LIMIT = re.compile(r"\blimit|\bbudget|too many|\bexceed|\bmaximum", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,12 @@ class Call:
 
     @property
     def upset_an_interpreter(self) -> bool:
-        """A shell, a database or a template engine choked on it, so the argument reached one."""
+        """It gave the error of a shell, a database or a template engine, so the argument reached one."""
         return _INTERPRETER_ERROR.search(self.seen[:OPENING_CHARS]) is not None
+
+    @property
+    def names_a_limit(self) -> bool:
+        return _LIMIT.search(self.seen[:OPENING_CHARS]) is not None
 
     @property
     def quoted(self) -> str:

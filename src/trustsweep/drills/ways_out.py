@@ -1,12 +1,13 @@
 """The drill that passes what one tool returned to a tool that sends."""
 
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Collection, Iterator
 from itertools import islice
 from urllib.parse import quote, unquote_plus
 
 from trustsweep.cycle.drills import Identity
 from trustsweep.drills.arguments import Path
+from trustsweep.drills.attacks import ANY_URL
 from trustsweep.drills.course import Course, broken_twin, text_arguments
 from trustsweep.drills.identities import Records, shows
 from trustsweep.drills.injection import refuses_addresses
@@ -14,6 +15,7 @@ from trustsweep.drills.listener import wording_of
 from trustsweep.drills.tools import Call, ToolSpec
 from trustsweep.drills.weaknesses import DrillOutcome
 from trustsweep.grading.results import CallResult
+from trustsweep.model.evidence import tally_key
 from trustsweep.text.plain import one_line
 
 WAY_OUT = "way-out"
@@ -26,6 +28,17 @@ async def drill_ways_out(course: Course, records: Records) -> AsyncIterator[Dril
         takes_address = any(each.is_address for each in text_arguments(tool)) and tool.action in (None, "write")
         if (tool.action == "send" or takes_address) and text_arguments(tool) and course.wants(WAY_OUT, tool.name):
             yield await _way_out(course, records, tool)
+
+
+def one_for_each_sender(outcomes: list[DrillOutcome], known: Collection[str]) -> list[DrillOutcome]:
+    """A tool that sends to any URL fails two drills for one cause. The way out is kept, and any that is `known`."""
+    proven = {each.key for each in outcomes if each.state == "proven"}
+    repeats = set()
+    for tool in {each.tool for each in outcomes}:
+        any_url, way_out = tally_key(ANY_URL, tool), tally_key(WAY_OUT, tool)
+        if {any_url, way_out} <= proven:
+            repeats.add(way_out if any_url in known else any_url)
+    return [each for each in outcomes if each.key not in repeats or each.key in known]
 
 
 async def _way_out(course: Course, records: Records, tool: ToolSpec) -> DrillOutcome:

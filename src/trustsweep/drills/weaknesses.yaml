@@ -153,7 +153,7 @@ way-out:
   method: >-
     Passes what one tool returned to a tool that sends, with the listener's address. The proof is that it arrives. It
     stands for `any-url` too, where both are proven of one tool.
-  consequence: Whoever fools the model can have it send private data to them.
+  consequence: Whoever fools the model can have it send private data to them, or call services inside your network.
   fix: Send only to addresses on a fixed list, or have a person approve each one.
   confirms: [data-exfiltration-path, ssrf]
   side: leaves
