@@ -1,13 +1,15 @@
 """Runs the rules, and turns their hits into findings."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from trustsweep.model.evidence import Finding, Frozen, Location, Occurrence, Severity, Step
 from trustsweep.static.anchors import Anchors, secret_mark
-from trustsweep.static.files import Lines, SourceFile
+from trustsweep.static.files import CODE, Lines, SourceFile
 from trustsweep.static.flow.tracing import OUTSIDE, Trail
+from trustsweep.static.idioms import mentions
 from trustsweep.static.program import Program
 from trustsweep.static.quoting import Quoter
 from trustsweep.static.rules import Hit, Rule
@@ -18,6 +20,8 @@ from trustsweep.text.plain import one_line
 
 _MAX_HOPS, _MAX_GUESSES = 8, 1
 """A path with more is reported with low confidence."""
+_FEW = 3
+"""Hits of one habit that stay separate findings."""
 
 
 class Suppressed(Frozen):
@@ -46,7 +50,10 @@ def run_rules(program: Program, rules: Sequence[Rule], root: str) -> RuleResults
     comments = {file: list(suppressions(file)) for file in program.tree.files}
     anchors = Anchors(program, root)
     distinct = {(rule.id, hit.place.file, hit.place.line, hit.subject): (rule, hit) for rule, hit in hits}
+    habits = Counter((rule.id, hit.habit) for rule, hit in distinct.values())
     for rule, hit in distinct.values():
+        if hit.habit and habits[rule.id, hit.habit] > _FEW:
+            hit = replace(hit, group=hit.habit)
         occurrence = _occurrence(rule, _ranked(program, rule, hit), results.quoter, anchors)
         if not hit.is_binding and (comment := _suppressing(comments[hit.place.file], rule, hit.place)):
             reason = one_line(results.quoter.mask(comment.reason))
@@ -83,9 +90,18 @@ def _ranked(program: Program, rule: Rule, hit: Hit) -> Hit:
         confidence = "medium"
     is_exposed = hit.secret or hit.tools or (trail and trail.kind in OUTSIDE)
     is_apart = not is_exposed and isinstance(hit.place, Node) and program.is_operators_only(hit.place)
+    is_apart |= not hit.secret and _is_an_example(program, hit.place.file)
     if is_apart or confidence == "low":
         severity = Severity.IMPORTANT if severity is Severity.CRITICAL else Severity.MINOR
     return replace(hit, severity=severity, confidence=confidence)
+
+
+def _is_an_example(program: Program, file: SourceFile) -> bool:
+    """Whether it is one of the examples of a source whose own agent is elsewhere."""
+    if file.kind not in CODE or not mentions("files.examples", file.path):
+        return False
+    places = chain(program.calls("model", "agent"), (tool.place for tool in program.tools))
+    return any(not mentions("files.examples", each.file.path) for each in places)
 
 
 def in_order(occurrences: Iterable[Occurrence]) -> tuple[Occurrence, ...]:
@@ -180,6 +196,8 @@ def _occurrence(rule: Rule, hit: Hit, quoter: Quoter, anchors: Anchors) -> Occur
 
 def _steps(trail: Trail, end: Place, quoter: Quoter) -> list[Step]:
     name = trail.name or trail.origin.written
+    if trail.kind == "conversation":  # its fields are named far from where it enters
+        name = trail.origin.text
     source = SOURCES[trail.kind] if name.startswith("$") else f"`{name}` is {SOURCES[trail.kind]}"
     hops = trail.hops if len(trail.hops) <= _MAX_HOPS else (*trail.hops[: _MAX_HOPS - 1], trail.hops[-1])
     notes: list[tuple[Place, str]] = [(trail.origin, source)]

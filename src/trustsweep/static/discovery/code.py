@@ -27,7 +27,9 @@ class Code:
         self._nodes: dict[tuple[str, ...], list[Node]] = {}
         self._callees_of: dict[Node, list[Scope]] = {}
         self._calls_below: dict[Node, list[Node]] = {}
+        self._by_method: dict[str, list[Node]] = defaultdict(list)
         for call in self.nodes("call"):
+            self._by_method[call.method].append(call)
             for tag in call.tags:
                 self._tagged[tag].append(call)
         self.configs = configs.read(tree)
@@ -47,6 +49,10 @@ class Code:
     def calls(self, *tags: str) -> list[Node]:
         """Those that idioms.toml lists under any of these keys."""
         return list(dict.fromkeys(call for tag in tags for call in self._tagged.get(tag, ())))
+
+    def calls_of(self, *methods: str) -> list[Node]:
+        """Those whose callee has one of these last names."""
+        return [call for method in methods for call in self._by_method.get(method, ())]
 
     def possible(self, value: Value) -> Iterator[Value]:
         return possible(self.flow, value)
@@ -78,11 +84,15 @@ class Code:
         bodies = [node, *(each.node for each in self.functions_reached(node, depth))]
         return [call for body in bodies for call in self.calls_in(body)]
 
+    def nodes_reached(self, node: Node, depth: int) -> list[Node]:
+        """All that is written in this node, and in the functions that it may call."""
+        bodies = [node, *(each.node for each in self.functions_reached(node, depth))]
+        return [each for body in bodies for each in body.walk()]
+
     def does_nothing(self, node: Node) -> bool:
         """Of a call or a decorator of the source's own, whose body can neither refuse nor ask, whatever its name."""
         functions = node.targets if node.kind == "call" else node.value.functions
-        bodies = [each.node for function in functions for each in (function, *self.functions_reached(function.node, 3))]
-        below = [each for body in bodies for each in body.walk()]
+        below = (each for function in functions for each in self.nodes_reached(function.node, 3))
         return bool(functions) and not any(map(_can_act, below))
 
     def constants(self, value: Value) -> set[str]:

@@ -25,6 +25,7 @@ def models(code: Code) -> list[str]:
         for node in code.nodes("pair", "assign")
         if len(node.text) < 30 and matches("components.model_key", node.text)
     ]
+    values += [each.node.setting("default") for each in values if each.node and each.node.kind == "call"]
     values += [call.argument() for call in code.nodes("call") if call.kids[0].value.name and len(call.kids) > 1]
     return sorted(
         {text for value in values if (text := value.text) and len(text) < 80 and matches("components.model_name", text)}

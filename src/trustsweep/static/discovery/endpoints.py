@@ -29,6 +29,8 @@ def find(code: Code) -> list[Route]:
     found = [each for module in code.modules if module.file.kind == "script" for each in _exported(module)]
     for function in code.scopes("function"):
         found += [_routed(each, function) for each in function.decorators if each.kind == "call" and _is_route(each)]
+        if function.doc == "use server" and all(each.function is not function for each in found):
+            found.append(Route("ACTION", function.name, function, function.node))
     for call in code.nodes("call"):
         if call.file.kind == "script" and len(call.kids) > 2 and _is_route(call) and call.receiver:
             router = call.receiver.value.name or call.receiver.written
@@ -43,9 +45,16 @@ def find(code: Code) -> list[Route]:
         ):
             handlers = [function for kid in call.kids[1:3] for function in kid.value.functions]
             found += [Route("WEBSOCKET", "/", function, call) for function in handlers[:1]]
-        elif call.name in ("http.createServer", "https.createServer") and len(call.kids) > 1:
+        elif _answers_every_request(call):
             found += [Route("ALL", "/", function, call) for function in call.kids[-1].value.functions[:1]]
     return found
+
+
+def _answers_every_request(call: Node) -> bool:
+    """Whether it gives Node's own server its handler."""
+    if call.method == "on":
+        return call.name.endswith(".createServer().on") and call.argument().constant == "request"
+    return call.name in ("http.createServer", "https.createServer")
 
 
 def _is_route(call: Node) -> bool:
@@ -58,6 +67,7 @@ def _is_route(call: Node) -> bool:
 def _routed(call: Node, function: Scope) -> Route:
     listed = [item.constant or "" for item in call.setting("methods").items]
     named = "GET" if matches("endpoints.any_method", call.method) else call.method.removeprefix("add_")
+    named = "websocket" if named == "ws" else named
     method = max(listed, key=lambda each: each != "GET", default=named)
     return Route(method.upper(), call.argument("path", "rule").constant or "", function, call)
 
@@ -83,15 +93,19 @@ def inputs(code: Code, endpoints: list[Route]) -> dict[Node, OutsideInput]:
     found: dict[Node, OutsideInput] = {}
     for call in code.calls("graph_step"):
         for function in (function for kid in call.kids[1:] for function in kid.value.functions):
-            state = list(declared_inputs(function, "conversation" if "ode" in call.method else "request").items())
+            state = list(
+                declared_inputs(code.flow, function, "conversation" if "ode" in call.method else "request").items()
+            )
             found.update(state[:1])
     for function in code.scopes("function"):
         decorators = [each.written.removesuffix("()") for each in function.decorators]
         is_handler = any(matches("endpoints.message_decorator", each) for each in decorators)
         if is_handler or function.name == "lambda_handler":
-            found.update([each for each in declared_inputs(function, "request").items() if each[0].text != "sid"][:1])
+            found.update(
+                [each for each in declared_inputs(code.flow, function, "request").items() if each[0].text != "sid"][:1]
+            )
         elif any(matches("endpoints.mcp_decorator", each) for each in decorators):
-            found.update(declared_inputs(function, "request"))
+            found.update(declared_inputs(code.flow, function, "request"))
     for route in (each for each in endpoints if each.method == "WEBSOCKET"):
         for call in code.calls_in(route.function.node):
             listeners = (
@@ -99,7 +113,7 @@ def inputs(code: Code, endpoints: list[Route]) -> dict[Node, OutsideInput]:
             )
             found |= {param: OutsideInput("request") for each in listeners for param in each.params[:1]}
     for endpoint in endpoints:
-        declared = declared_inputs(endpoint.function, "request").items()
+        declared = declared_inputs(code.flow, endpoint.function, "request").items()
         found.update(
             (param, given) for param, given in declared if param.text not in ("res", "reply", "response", "next")
         )

@@ -7,7 +7,7 @@ from trustsweep.model.inventory import Capability
 from trustsweep.static.discovery.code import Code
 from trustsweep.static.discovery.sinks import writes
 from trustsweep.static.discovery.tools import DeclaredTool
-from trustsweep.static.idioms import matches, says, snake
+from trustsweep.static.idioms import matches, mentions, says, snake
 from trustsweep.static.syntax.nodes import Node
 
 Role = Literal["untrusted", "private", "outbound"]
@@ -23,15 +23,14 @@ _BY_RAW_ACCESS: dict[Capability, set[Role]] = {
 
 def roles_by_wording(name: str, description: str) -> set[Role]:
     """For a tool whose code is not at hand. Of its description, only the opening words count."""
-    found: set[Role] = set()
     for words in (name, " ".join(description.partition(".")[0].split()[:8])):
         if says("exposure.sends", words):
-            found.add("outbound")
-        elif not says("exposure.changes", words):
-            found.update(role for role in ROLES[:2] if says(f"exposure.{role}", words))
-        if found:
+            return {"outbound"}
+        if says("exposure.changes", words):
             break
-    return found
+        if found := {role for role in ROLES[:2] if says(f"exposure.{role}", words)}:
+            return found
+    return set()
 
 
 def roles(code: Code, tool: DeclaredTool, raw: Collection[Capability]) -> set[Role]:
@@ -48,7 +47,12 @@ def roles(code: Code, tool: DeclaredTool, raw: Collection[Capability]) -> set[Ro
         found.add("private")
     if "browse" in tags or any(matches("exposure.mailbox", call.name) for call in calls):
         found.add("untrusted")
-    return found | {"outbound"} if "messages" in tags else found
+    return found | {"outbound"} if "messages" in tags or any(map(_posts_to_a_webhook, calls)) else found
+
+
+def _posts_to_a_webhook(call: Node) -> bool:
+    addresses = call.arguments[:1] if "http" in call.tags else ()
+    return any(mentions("exposure.webhook", f"{each.words()} {each.value.text}") for each in addresses)
 
 
 def toolsets(code: Code, tools: Sequence[DeclaredTool]) -> list[tuple[Node | None, list[DeclaredTool]]]:

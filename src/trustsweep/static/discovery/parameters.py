@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from trustsweep.static.flow import checks
+from trustsweep.static.flow.engine import Flow
 from trustsweep.static.flow.harms import HARMS, INJECTIONS
 from trustsweep.static.flow.tracing import OutsideInput
 from trustsweep.static.idioms import matches, mentions, pattern
@@ -18,7 +19,7 @@ def unwrapped(given: Node) -> list[Scope]:
     return inner or node.value.functions
 
 
-def declared_inputs(function: Scope, kind: str, schema: Sequence[Node] = ()) -> dict[Node, OutsideInput]:
+def declared_inputs(flow: Flow, function: Scope, kind: str, schema: Sequence[Node] = ()) -> dict[Node, OutsideInput]:
     by_schema = {pair.text: checks.by_schema(pair) for pair in schema}
     # In TypeScript, what follows a tool's or a route's first parameter is the framework's own.
     params = function.params[:1] if function.file.kind == "script" and len(by_schema) else function.params
@@ -29,16 +30,23 @@ def declared_inputs(function: Scope, kind: str, schema: Sequence[Node] = ()) -> 
         if mentions("tools.injected", f"{param.text}: {annotation} {default if 'Depends' in default else ''}"):
             continue
         own = _ruled_out(annotation, default) | by_schema.get(param.text, frozenset())
-        fields = {name: _of_field(cls, name) for cls in param.value.types for name in cls.annotations}
+        fields = {name: _of_field(flow, cls, name) for cls in param.value.types for name in cls.annotations}
         if any("Enum" in base.text for cls in param.value.types for base in cls.bases):
             own = HARMS
         found[param] = OutsideInput(kind, {**fields, **by_schema, "": own})
     return found
 
 
-def _of_field(cls: Scope, name: str) -> frozenset[str]:
+def _of_field(flow: Flow, cls: Scope, name: str) -> frozenset[str]:
+    """The harms that a model's field rules out, by its type and by its validators."""
     declared = next((node for node in cls.node.kids if node.kind == "assign" and node.text == name), None)
-    return _ruled_out(cls.annotations[name], declared.kids[1].words() if declared else "")
+    harms = _ruled_out(cls.annotations[name], declared.kids[1].words() if declared else "")
+    for method in (node.defines for node in cls.node.kids if node.defines):
+        validators = [each for each in method.decorators if each.method.endswith("validator")]
+        if any(kid.text == name for each in validators for kid in each.kids[1:]):
+            held = flow.summary(method).checks or {}
+            harms = harms.union(*(held.get((param, ()), ()) for param in method.params))
+    return harms
 
 
 def _ruled_out(annotation: str, default: str) -> frozenset[str]:

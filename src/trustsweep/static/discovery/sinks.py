@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from trustsweep.static.discovery.code import Code
 from trustsweep.static.flow.harms import PUBLIC
 from trustsweep.static.flow.tracing import Trail
-from trustsweep.static.idioms import matches, mentions
-from trustsweep.static.syntax.nodes import HOLE, NOTHING, Node, Value, join
+from trustsweep.static.idioms import matches, mentions, snake
+from trustsweep.static.syntax.nodes import HOLE, NOTHING, Label, Node, Value, join
 
 _REDIRECTS = ("allow_redirects", "follow_redirects", "redirect", "maxRedirects", "followRedirect")
 _SCRIPT_FLAGS = ("-c", "-lc", "/c", "-Command", "-e", "--eval")
+_TAKE_A_VERB = ("request", "stream", "Request", "build_request")
+
 _Found = Iterator[tuple[str, Value]]
+"""Each harm that a call can do, with the value that would do it."""
+_Finder = Callable[[Code, Node], _Found]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,54 +35,52 @@ class Sink:
 
 
 def find(code: Code, trace: Callable[[Value, str], list[Trail]]) -> Iterator[Sink]:
-    finders: dict[str, Callable[[Node], _Found]] = {"process": partial(_process, code), **_BY_TAG}
-    for tag, find_values in finders.items():
+    for node, harm, value in (*_by_tag(code), *_by_syntax(code)):
+        yield Sink(harm, node, value, trace(value, harm))
+
+
+def _by_tag(code: Code) -> Iterator[tuple[Node, str, Value]]:
+    """Calls of libraries that idioms.toml lists."""
+    for tag, find_values in _BY_TAG.items():
         for call in code.calls(tag):
-            if not (call.targets or (tag == "query" and "sql" in call.tags)):
-                for harm, value in find_values(call):
-                    yield Sink(harm, call, value, trace(value, harm))
-    for call in code.calls("stdin", "process"):
-        value = call.argument("input") if "stdin" in call.tags else call.setting("input")
-        if value.all_labels and (run_as := _harm_of_input(code, call)):
-            yield Sink(run_as, call, value, trace(value, run_as))
-    for call in code.calls("client"):
-        if (
-            not call.targets
-            and "http" not in call.tags
-            and call.arguments
-            and mentions("sinks.address_name", call.arguments[0].text)
-        ):
-            yield Sink("url", call, call.argument(), trace(call.argument(), "url"))
+            if not call.targets:
+                yield from ((call, harm, value) for harm, value in find_values(code, call))
+
+
+def _by_syntax(code: Code) -> Iterator[tuple[Node, str, Value]]:
     for node in code.nodes("index"):
         if node.kids[0].value.name == "globals()":
-            yield Sink("code", node, node.kids[1].value, trace(node.kids[1].value, "code"))
-    for call in code.nodes("call"):
+            yield node, "code", node.kids[1].value
+    for call in code.calls_of("getattr", "format"):
         if call.name == "getattr" and len(call.kids) > 2 and matches("sinks.powerful_modules", call.argument().name):
-            yield Sink("module", call, call.kids[2].value, trace(call.kids[2].value, "module"))
-    for node in code.nodes("assign"):
-        if node.text in ("innerHTML", "outerHTML"):
-            yield Sink("html", node, node.value, trace(node.value, "html"))
-    for node in code.nodes("pair"):
-        parent = node.parent
-        if node.text == "__html":
-            yield Sink("html", node, node.value, trace(node.value, "html"))
-        elif node.text == "unsafe_allow_html" and node.value.constant == "true" and parent:
-            yield Sink("html", parent, parent.argument("body"), trace(parent.argument("body"), "html"))
+            yield call, "module", call.kids[2].value
+        elif call.method == "format" and call.receiver and _gives_objects(call):
+            yield call, "template", call.receiver.value
+    for node in code.nodes("assign", "pair"):
+        if node.text in ("innerHTML", "outerHTML", "__html"):
+            yield node, "html", node.value
+        elif node.text == "unsafe_allow_html" and node.value.constant == "true" and node.parent:
+            yield node.parent, "html", node.parent.argument("body")
+
+
+def _gives_objects(call: Node) -> bool:
+    """Whether `str.format` is given an object of the program's own, whose attributes its template can read."""
+    return call.file.kind != "script" and any(kid.value.types for kid in call.kids[1:])
 
 
 def _process(code: Code, call: Node) -> _Found:
+    yield from _input(code, call)
     given = [each.value for each in call.arguments] or [call.setting("args")]
     # A wrapper's list of words is written by its callers.
-    lists = [
-        each for value in given if value.labels for each in code.possible(value) if each.items and each is not value
-    ]
-    if code.constants(call.setting("shell")) - {"false", "none"} or any(_runs_a_script(each.items) for each in lists):
+    passed = [each for value in given if value.labels for each in code.possible(value) if each is not value]
+    if code.constants(call.setting("shell")) - {"false", "none"} or any(_runs_a_script(each.items) for each in passed):
         yield "shell", join(given[:2])
-        return
     # The last argument of Node's functions is their options.
-    words = [word for value in given if not value.fields and not value.refs for word in _words(value)]
-    if not words:
-        return
+    elif words := [word for value in given if not value.fields and not value.refs for word in _words(value)]:
+        yield from _command(code, call, words)
+
+
+def _command(code: Code, call: Node, words: list[Value]) -> _Found:
     program, texts = words[0].text or words[0].name, [word.constant for word in words]
     flag = next((at for at, text in enumerate(texts[:-1]) if text in _SCRIPT_FLAGS), None)
     if flag and any(matches("sinks.shells", text or "") for text in texts[:flag]):
@@ -87,9 +88,16 @@ def _process(code: Code, call: Node) -> _Found:
     elif flag and matches("sinks.interpreters", program):
         yield "code", words[flag + 1]
     elif not matches("sinks.harmless_programs", program):
-        if len(words) > 1 and (harm := _harm_of_running(program)):
-            yield harm, _written_to(code, words[1], call)
+        scripts = [word for word in words[1:] if word.constant != "run" and not (word.text or "").startswith("-")]
+        if scripts and (harm := _harm_of_running(program)):
+            yield harm, _written_to(code, scripts[0], call)
         yield "argument", _options(words)
+
+
+def _input(code: Code, call: Node) -> _Found:
+    value = call.argument("input") if "stdin" in call.tags else call.setting("input")
+    if value.all_labels and (harm := _harm_of_input(code, call)):
+        yield harm, value
 
 
 def _runs_a_script(words: Sequence[Value]) -> bool:
@@ -133,37 +141,62 @@ def _words(value: Value) -> list[Value]:
     return [*value.items, *([Value(value.labels)] if value.labels else [])] if value.items else [value]
 
 
-def _code(call: Node) -> _Found:
+def _first(harm: str, *keywords: str) -> _Finder:
+    """For a call whose first argument does this harm."""
+    return lambda code, call: iter([(harm, call.argument(*keywords))])
+
+
+def _git(code: Code, call: Node) -> _Found:
+    yield "argument", _options([word for each in call.arguments for word in _words(each.value)])
+
+
+def _server(code: Code, call: Node) -> _Found:
+    yield "argument", call.setting("command")
+
+
+def _code(code: Code, call: Node) -> _Found:
     yield "code", call.kids[-1].value if call.method == "Function" else call.argument()
 
 
-def _sql(call: Node) -> _Found:
+def _html(code: Code, call: Node) -> _Found:
+    yield "html", call.kids[-1].value if call.file.kind == "script" else call.argument("content")
+
+
+def _sql(code: Code, call: Node) -> _Found:
     query = call.argument("sql", "query", "statement", "text")
     query = query.fields.get("text") or query.fields.get("sql") or query
+    if "kusto" in call.name and len(call.arguments) > 1:  # its first argument is the database
+        query = call.arguments[1].value
     # What a query builder returns has its values bound.
-    is_built = (
-        query.text is None and query.node is not None and query.node.kind == "call" and "parse" not in query.node.tags
-    )
+    made = query.node
+    is_built = query.text is None and made is not None and made.kind == "call" and "parse" not in made.tags
     if not is_built and not query.fields:
         yield "sql", query
 
 
-def _query(call: Node) -> _Found:
-    if matches("sinks.sql", (call.argument().text or "").replace(HOLE, "x")[:2000]):
-        yield "sql", call.argument()
+def _query(code: Code, call: Node) -> _Found:
+    """The receiver is not known, so the call counts only if it is given SQL, here or by a caller."""
+    if "sql" in call.tags or not call.arguments:
+        return
+    query = call.argument()
+    values = code.possible(query) if matches("sinks.query_name", snake(call.arguments[0].text[:40])) else [query]
+    if any(matches("sinks.sql", each.text[:2000].replace(HOLE, "x")) for each in values if each.text):
+        yield "sql", query
 
 
-def _deserialize(call: Node) -> _Found:
+def _deserialize(code: Code, call: Node) -> _Found:
     library = call.name.partition(".")[0]
     if library == "yaml" and (call.file.kind == "script" or mentions("sinks.safe_loader", call.words())):
         return
     if library == "torch" and call.setting("weights_only").constant == "true":
         return
-    if library != "numpy" or call.setting("allow_pickle").constant == "true":
+    if call.method == "recv_pyobj":  # it unpickles what a socket receives
+        yield "deserialize", Value(frozenset([Label("request", call)]))
+    elif library != "numpy" or call.setting("allow_pickle").constant == "true":
         yield "deserialize", call.argument()
 
 
-def _path(call: Node) -> _Found:
+def _path(code: Code, call: Node) -> _Found:
     if "path_method" in call.tags and call.receiver and not call.tags & {"delete", "file"}:
         yield "path", call.receiver.value
     elif mentions("sinks.two_paths", call.method):
@@ -172,34 +205,46 @@ def _path(call: Node) -> _Found:
         yield "path", call.argument("file", "path")
 
 
-def _url(call: Node) -> _Found:
+def _named_file(code: Code, call: Node) -> _Found:
+    given = call.argument("path")
+    if not given.fields and call.method != "sendMail":
+        yield "path", given
+        return
+    holders = [given, *given.fields.get("attachments", NOTHING).items]
+    yield "path", join(each.fields["path"] for each in holders if "path" in each.fields)
+
+
+def _url(code: Code, call: Node) -> _Found:
     arguments = [each.value for each in call.arguments]
-    after_method = (
-        call.method in ("request", "stream", "Request", "build_request")
-        and len(arguments) > 1
-        and call.file.kind != "script"
-    )
-    address = call.setting("url") if call.option("url") else arguments[after_method] if arguments else NOTHING
+    if call.method in _TAKE_A_VERB and call.file.kind != "script":
+        arguments = arguments[1:] or arguments
+    address = call.setting("url") if call.option("url") else arguments[0] if arguments else NOTHING
     parts = [address.fields[name] for name in ("url", "hostname", "host", "baseURL") if name in address.fields]
     yield "url", join(parts) if parts else address
 
 
-_BY_TAG: dict[str, Callable[[Node], _Found]] = {
-    "shell": lambda call: iter([("shell", call.argument("command", "cmd"))]),
-    "imports": lambda call: iter([("module", call.argument("name"))]),
-    "git": lambda call: iter(
-        [("argument", _options([word for each in call.arguments for word in _words(each.value)]))]
-    ),
+def _client(code: Code, call: Node) -> _Found:
+    if "http" not in call.tags and call.arguments and mentions("sinks.address_name", call.arguments[0].text):
+        yield "url", call.argument()
+
+
+_BY_TAG: dict[str, _Finder] = {
+    "process": _process,
+    "shell": _first("shell", "command", "cmd"),
+    "imports": _first("module", "name"),
+    "git": _git,
+    "starts_server": _server,
     "code": _code,
     "sql": _sql,
     "query": _query,
-    "template": lambda call: iter([("template", call.argument("source"))]),
-    "html": lambda call: iter(
-        [("html", call.kids[-1].value if call.file.kind == "script" else call.argument("content"))]
-    ),
+    "template": _first("template", "source"),
+    "html": _html,
     "deserialize": _deserialize,
     **dict.fromkeys(["file", "write", "delete", "path_method"], _path),
+    "names_file": _named_file,
     **dict.fromkeys(["http", "browse", "builds_request"], _url),
+    "stdin": _input,
+    "client": _client,
 }
 
 

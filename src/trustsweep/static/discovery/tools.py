@@ -69,10 +69,10 @@ def find(code: Code) -> list[DeclaredTool]:
 def inputs(code: Code, tools: list[DeclaredTool]) -> dict[Node, OutsideInput]:
     found: dict[Node, OutsideInput] = {}
     for function in _dispatchers(code):
-        found |= declared_inputs(function, "tool")
+        found |= declared_inputs(code.flow, function, "tool")
     for tool in tools:
         schema = _schema(tool.declaration) if tool.declaration else []
-        own = declared_inputs(tool.function, "tool", schema) if tool.function else {}
+        own = declared_inputs(code.flow, tool.function, "tool", schema) if tool.function else {}
         is_branch = tool.body is not None and tool.body.kind == "branch"
         names = [] if is_branch else [param.text.lstrip("*") for param in own if not param.text.startswith("$")]
         tool.parameters = [pair.text for pair in schema] or names
@@ -250,6 +250,8 @@ def _shipped(code: Code) -> Iterator[DeclaredTool]:
         if call.method in _SHIPPED and call.kids[0].value.node and not call.kids[0].value.refs:
             if not call.option("root_dir", "base_dir"):
                 yield DeclaredTool(call.method, call, declaration=call, shipped_with=_SHIPPED[call.method])
+        elif len(call.method) > 8 and matches("exposure.web_tool", call.method) and _is_listed(call):
+            yield DeclaredTool(call.method, call, declaration=call, description=Value(text="Searches the web."))
         elif call.method == "load_tools":
             for item in call.argument("tool_names").items:
                 if item.node and (reaches := _LOADED.get(item.constant or "")):
@@ -257,6 +259,11 @@ def _shipped(code: Code) -> Iterator[DeclaredTool]:
     for node in code.nodes("name"):
         if node.value.name in _SHIPPED and node.parent and node.parent.kind == "list" and "." in node.value.name:
             yield DeclaredTool(node.text, node, shipped_with=_SHIPPED[node.value.name])
+
+
+def _is_listed(call: Node) -> bool:
+    """Whether it makes a library's object, in a list or for a variable."""
+    return not call.kids[0].value.refs and call.parent is not None and call.parent.kind in ("list", "assign")
 
 
 def _configured(code: Code) -> Iterator[DeclaredTool]:

@@ -65,6 +65,13 @@ def proven(frame: Frame, test: Node, outcome: bool, depth: int = 0) -> Checks:
     return {}
 
 
+def by_returning(call: Node) -> Checks:
+    """What holds after a library's call that raises on a bad value."""
+    if call.method == "rev_parse":
+        return of_value(call.argument(), frozenset({"argument"}))
+    return _shown(call.receiver or call, marks.INSIDE, marks.ROOTED)
+
+
 def _filters(comprehension: Node) -> bool:
     return comprehension.text == "each" and comprehension.kids[-1].kind == "if"
 
@@ -136,7 +143,10 @@ def _by_operator(frame: Frame, test: Node, outcome: bool, depth: int) -> Checks:
         return {}
     if right.value.constant in ("none", "false", "true") and right.kind == "const":
         return proven(frame, left, is_positive == (right.text == "true"), depth)
-    return both(_by_equality(frame, left, right), _by_equality(frame, right, left)) if is_positive else {}
+    if is_positive:
+        return both(_by_equality(frame, left, right), _by_equality(frame, right, left))
+    is_first_character = left.kind == "index" and left.kids[1].text == "0"
+    return _shown(left.kids[0], "argument") if is_first_character and right.value.constant == "-" else {}
 
 
 def _by_size(frame: Frame, test: Node, outcome: bool, depth: int) -> Checks:
@@ -167,6 +177,8 @@ def _by_equality(frame: Frame, tested: Node, other: Node) -> Checks:
         return _shown(tested, marks.PUBLIC)
     if tested.kind == "name" and tested.value.labels and other.kind != "name" and _is_last_name(other):
         return of_node(frame, tested, frozenset({"path"}))
+    if other.value.constant in ("", ".") and any(marks.RELATIVE in label.safe for label in tested.value.labels):
+        return _shown(tested, marks.NO_CLIMB, marks.ROOTED)  # it is the folder itself
     if other.value.is_fixed:
         return of_node(frame, tested, HARMS | CONFINING)
     return _shown(tested, marks.LISTED, marks.INSIDE) if _is_the_programs_own(frame, other.value, tested.value) else {}

@@ -7,14 +7,16 @@ from itertools import product
 from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.effects import lasting_effect
 from trustsweep.static.discovery.exposure import ROLES, toolsets
+from trustsweep.static.discovery.sinks import writes
 from trustsweep.static.discovery.tools import DeclaredTool
+from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import matches, mentions, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Hit, rule
-from trustsweep.static.rules.flows import FROM_OUTSIDE, clears_flow, clears_tool, in_library, reaching
-from trustsweep.static.syntax.nodes import Node
+from trustsweep.static.rules.flows import FROM_OUTSIDE, clears_flow, clears_tool, flow_hit, in_library, reaching
 
 CELL = "owasp:access-control"
+_A_PATH = "a file's path"
 _MAX_TOOLS = 10
 """Of each role, that are tried together."""
 
@@ -32,19 +34,37 @@ def path_traversal(program: Program) -> Iterator[Hit]:
     Fix: Resolve the path, then refuse it unless it is inside the folder: `path.resolve().is_relative_to(root)`, or
     `resolve(root, name).startsWith(root + sep)`.
     """
-    seen = set()
     routes = {each.function: each.route for each in program.endpoints if each.function.file.kind != "script"}
-    what = "a file's path"
-    for hit in (
-        *reaching(program, "path", what, FROM_OUTSIDE),
-        *in_library(program, "path", what, "flow.path_name"),
-    ):
-        # Making a folder and then writing in it is one fault, and the write is what shows it.
-        is_preparation = isinstance(hit.place, Node) and mentions("access.makes_folder", hit.place.method)
-        if not is_preparation and isinstance(hit.place, Node) and (hit.place.scope, hit.place.line) not in seen:
-            seen.add((hit.place.scope, hit.place.line))
-            route, name = (routes.get(hit.trail.origin.scope, ""), hit.trail.origin.text) if hit.trail else ("", "")
-            yield replace(hit, severity=Severity.MINOR) if f"{{{name}}}" in route or f"<{name}>" in route else hit
+    hits = [
+        *reaching(program, "path", _A_PATH, FROM_OUTSIDE),
+        *_named_by_a_server(program),
+        *in_library(program, "path", _A_PATH, "flow.path_name"),
+    ]
+    # Making a folder and then writing in it is one fault, and the write is what shows it.
+    uses = [hit for hit in hits if not mentions("access.makes_folder", hit.subject)]
+    for hit in reversed({(hit.place.file, hit.place.line): hit for hit in reversed(uses)}.values()):
+        assert hit.trail
+        route, name = routes.get(hit.trail.origin.scope, ""), hit.trail.origin.text
+        is_one_segment = f"{{{name}}}" in route or f"<{name}>" in route
+        yield replace(
+            hit, severity=Severity.MINOR if is_one_segment else hit.severity, group=_one_input(hit, hit.trail)
+        )
+
+
+def _one_input(hit: Hit, trail: Trail) -> str:
+    """Names a tool's argument, since one check of it mends all that its file does with it."""
+    if not hit.tools:
+        return hit.group
+    return f"{trail.name} of {', '.join(tool.name for tool in hit.tools)} in {hit.place.file.path}"
+
+
+def _named_by_a_server(program: Program) -> Iterator[Hit]:
+    """Files that are written into a folder under a name that a response or an archive gave."""
+    for sink in program.sinks:
+        is_joined = sink.harm == "path" and mentions("flow.under_a_folder", sink.value.text or "")
+        trails = sink.trails if is_joined and writes(sink.node) else []
+        if hit := flow_hit(program, sink.node, sink.name, trails, _A_PATH, {"retrieved": Severity.MINOR}):
+            yield hit
 
 
 def _clears_approval(program: Program, tool: DeclaredTool, has_changed: bool) -> Clearance | None:

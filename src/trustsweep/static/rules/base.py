@@ -35,6 +35,8 @@ class Hit:
     """Hits that share it have one cause, such as one application with no authentication, and make one finding."""
     confidence: Confidence | None = None
     """Where it is not the rule's, or that of its trail."""
+    habit: str = ""
+    """Hits that share it need an edit each. A few stay separate findings, and more make one."""
 
 
 class Clearance(NamedTuple):

@@ -110,7 +110,9 @@ def prompt_without_limits(program: Program) -> Iterator[Hit]:
             by_project[prompt.written.file.project].append(prompt)
     for prompts in by_project.values() if program.agent_projects else ():
         for prompt in sorted(prompts, key=lambda each: -len(each.text))[:3]:
-            yield Hit(prompt.written, "limits", one_per_file=True, group=prompt.written.file.path)
+            yield Hit(
+                prompt.written, "limits", one_per_file=True, group=f"prompts in {prompt.written.file.project or '.'}"
+            )
 
 
 def _unguarded_agents(program: Program) -> list[Node]:
@@ -180,7 +182,7 @@ def guardrail_off_by_default(program: Program) -> Iterator[Hit]:
         )
         # A parameter's default counts only where its callers leave it alone.
         if is_off and not program.flow.arguments.get(node) and all(each.kind != "branch" for each in node.ancestors()):
-            yield Hit(node, name, f"`{node.text}` is {default} by default")
+            yield Hit(node, name, f"`{node.text}` is {default} by default", habit=name)
     for node in program.nodes("pair"):
         if node.value.constant == "bypassPermissions":
             yield Hit(node, node.text, "The agent never asks before it uses a tool")

@@ -1,6 +1,7 @@
 """Work that may never end."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.flow.names import INFINITE
@@ -40,8 +41,9 @@ def _clears_timeout(program: Program, place: Place, has_changed: bool) -> Cleara
 def no_timeout(program: Program) -> Iterator[Hit]:
     """A request or a command may wait for ever.
 
-    Important where a tool makes the request. One finding lists the requests of one client, or of one file. Clients with
-    a timeout of their own, such as httpx, are not reported unless it is turned off.
+    Important where a tool makes the request. One finding lists the requests of one client, more than three that tools
+    make in one file, or the others of a file. Clients with a timeout of their own, such as httpx, are not reported
+    unless it is turned off.
 
     Risk: One slow server leaves the user waiting with no answer and no error.
 
@@ -49,30 +51,20 @@ def no_timeout(program: Program) -> Iterator[Hit]:
     """
     for call in program.calls("http", "shell", "process"):
         tools = program.tools_running(call)
-        if "http" in call.tags and _may_hang(call) and (tools or _is_on_a_server(program, call)):
-            severity = None if tools else Severity.MINOR
-            yield Hit(
-                call,
-                "request",
-                "A request has no timeout",
-                severity,
-                tools=tools,
-                one_per_file=True,
-                group=_client(call),
-            )
+        hit = Hit(call, "request", "A request has no timeout", tools=tools, one_per_file=True, group=_client(call))
+        if "http" in call.tags and _may_hang(call):
+            habit = f"requests in {call.file.path}"
+            if tools:
+                yield replace(hit, habit="" if hit.group else habit)
+            elif _is_on_a_server(program, call):
+                yield replace(hit, severity=Severity.MINOR, group=hit.group or habit)
         elif tools and _is_a_command(call) and not _has_limit(call):
-            yield Hit(
-                call,
-                "command",
-                "A command has no timeout",
-                Severity.MINOR,
-                tools=tools,
-                one_per_file=True,
-                group=f"commands in {call.file.path}",
-            )
-    for call in program.nodes("call"):
-        if call.name.startswith("httpx.") and call.setting("timeout").constant == "none":
-            yield Hit(call, "request", "A client's timeout is turned off", Severity.MINOR, one_per_file=True)
+            title, group = "A command has no timeout", f"commands in {call.file.path}"
+            yield replace(hit, subject="command", title=title, severity=Severity.MINOR, group=group)
+    for option in program.nodes("pair"):
+        client = option.parent if option.text == "timeout" and option.value.constant == "none" else None
+        if client and client.name.startswith("httpx."):
+            yield Hit(client, "request", "A client's timeout is turned off", Severity.MINOR, one_per_file=True)
 
 
 def _is_a_command(call: Node) -> bool:
@@ -80,11 +72,9 @@ def _is_a_command(call: Node) -> bool:
 
 
 def _client(call: Node) -> str:
-    """What its requests share: a client, or else their file."""
+    """Names the client that makes the request, if it has one."""
     made = call.receiver.value.node if call.receiver else None
-    if made and made.kind == "call":
-        return f"{made.method} in {made.file.path}"
-    return f"requests in {call.file.path}"
+    return f"{made.method} in {made.file.path}" if made and made.kind == "call" else ""
 
 
 def _may_hang(call: Node) -> bool:
@@ -215,20 +205,19 @@ def _is_a_step(node: Node) -> bool:
 def _counted(program: Program, body: Node) -> set[str]:
     """The variables and attributes that it counts up or down, adds to, or uses up."""
     found = set()
-    for node in (
-        node for each in (body, *(f.node for f in program.functions_reached(body, 1))) for node in each.walk()
-    ):
+    for node in program.nodes_reached(body, depth=1):
         if node.kind == "op" and node.text in ("++", "--"):
             found.add(node.kids[0].text)
-        elif (
-            node.kind == "assign"
-            and node.kids[1].kind in ("concat", "op")
-            and not (node.value.text or "").strip(HOLE + "0123456789.")
-        ):
+        elif node.kind == "assign" and _is_arithmetic(node.kids[1]):
             found |= {node.text} & {kid.text for kid in node.kids[1].kids}
         elif node.kind == "call" and node.receiver and node.method in ("pop", "popleft", "shift"):
             found.add(node.receiver.text)
     return found
+
+
+def _is_arithmetic(node: Node) -> bool:
+    is_sum = node.kind == "concat" and not (node.value.text or "").strip(HOLE + "0123456789.")
+    return is_sum or (node.kind == "op" and node.text not in ("or", "and"))
 
 
 def _grown(program: Program, body: Node) -> set[str]:
@@ -238,12 +227,7 @@ def _grown(program: Program, body: Node) -> set[str]:
 def _is_a_limit(program: Program, test: Node, counted: set[str]) -> bool:
     """It looks at a count, a length or the clock, and holds it against something finite."""
     nodes = list(test.walk())
-    if any(
-        each.text == INFINITE
-        for node in nodes
-        if node.kind in ("name", "attr")
-        for each in program.possible(node.value)
-    ):
+    if any(_may_be_infinite(program, node) for node in nodes if node.kind in ("name", "attr")):
         return False
     comparisons = [node for node in nodes if node.kind == "op" and node.text[:1] in "<>"]
     for node in (node for each in comparisons for node in each.walk()):
@@ -256,6 +240,12 @@ def _is_a_limit(program: Program, test: Node, counted: set[str]) -> bool:
     if loop and compared & _moved_on(loop):
         return True
     return any(node.kind in ("name", "attr") and node.text in counted for node in nodes)
+
+
+def _may_be_infinite(program: Program, limit: Node) -> bool:
+    """Whether it is ever infinite, or is a limit that nobody sets."""
+    texts = {each.text for each in program.possible(limit.value)} - {None}
+    return INFINITE in texts or (texts == {"none"} and matches("completion.step_limit", snake(limit.text[:60])))
 
 
 def _moved_on(loop: Node) -> set[str]:
@@ -280,6 +270,7 @@ def _waits_for_input(program: Program, loop: Node) -> bool:
             or (matches("completion.waits", call.method) and not program.does_nothing(call))
             or mentions("completion.queue", call.kids[0].written)
         )
-        if is_wait or any("console" in each.tags for target in call.targets for each in program.calls_in(target.node)):
+        below = (each for target in call.targets for each in program.calls_in(target.node))
+        if is_wait or any(each.tags & {"console", "request"} for each in below):
             return True
     return False

@@ -1,6 +1,7 @@
 """What can change under an agent while its source stays the same."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.dependencies import in_manifest
@@ -9,7 +10,6 @@ from trustsweep.static.rules.base import Clearance, Hit, rule
 from trustsweep.static.syntax.nodes import Place
 
 CELL = "dependency_drift_robustness"
-_FEW = 3
 
 
 def _clears_versions(program: Program, place: Place, has_changed: bool) -> Clearance | None:
@@ -34,16 +34,13 @@ def unpinned_dependency(program: Program) -> Iterator[Hit]:
 
     Fix: Commit a lock file, or give the requirement an upper bound such as `~=1.4`.
     """
-    locked = [file.folder for file in program.files("lock")]
+    locked = {PurePosixPath(file.folder) for file in program.files("lock")}
     for file in program.files("manifest"):
-        if file.name.endswith(".txt") or not any(
-            f"/{file.folder}/".startswith(f"/{each}/".replace("//", "/")) for each in locked
-        ):
-            loose = [each for each in in_manifest(file) if each.is_unbounded]
-            # Many of them call for one lock file.
-            group = file.path if len(loose) > _FEW else ""
-            for each in loose:
-                yield Hit(each.place, "versions", f"`{each.name}` has no upper bound", one_per_file=True, group=group)
+        if file.name.endswith(".txt") or locked.isdisjoint(PurePosixPath(file.path).parents):
+            for each in in_manifest(file):
+                if each.is_unbounded:
+                    title = f"`{each.name}` has no upper bound"
+                    yield Hit(each.place, "versions", title, one_per_file=True, habit=file.path)
 
 
 @rule("floating-model", CELL, Severity.MINOR, predicts="task_completion", owasp="LLM03:2025")

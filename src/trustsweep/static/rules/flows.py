@@ -1,8 +1,10 @@
 """What the rules that follow untrusted text share: whose text it is, and how bad that makes it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
+from trustsweep.static.discovery.sinks import Sink
 from trustsweep.static.discovery.tools import DeclaredTool
 from trustsweep.static.flow.harms import BARE_PREFIX, PUBLIC, ROOTED
 from trustsweep.static.flow.tracing import Trail
@@ -58,27 +60,53 @@ def reaching(program: Program, harm: str, what: str, severities: Severities) -> 
     """One hit for each sink of this harm that such a source reaches, however many do."""
     for sink in program.sinks:
         if sink.harm == harm and (hit := flow_hit(program, sink.node, sink.name, sink.trails, what, severities)):
-            yield hit
+            yield replace(hit, group=_one_value(sink))
+
+
+def _one_value(sink: Sink) -> str:
+    """Names the value where a function may use it several times, since one check of it then mends every use."""
+    scope, written = sink.node.scope, sink.value.node
+    if written is None:
+        params = [label.origin for label in sink.value.labels if label.kind == "parameter" and not label.path]
+        written = params[0] if len(params) == 1 and isinstance(params[0], Node) else None
+    if written is None or written.scope is not scope or scope.kind != "function":
+        return ""
+    return f"value {written.start - scope.node.start} of {scope.symbol} in {scope.file.path}"
 
 
 def in_library(program: Program, harm: str, what: str, names: str) -> Iterator[Hit]:
-    """A public function that nothing here calls is called by a framework, or by its user with a model's words."""
+    """Hits for parameters of functions that nothing here calls: a framework does, or a user with a model's words.
+
+    `names` is the key in idioms.toml of what such a parameter, or a field of it, must be called.
+    """
     for sink in program.sinks if program.is_for_agents else ():
-        if sink.harm != harm or worst(sink.trails, FROM_OUTSIDE):
-            continue
-        # Opening the file that a caller names is ordinary. Joining its name to a folder means to keep it there.
-        is_meant = harm != "path" or mentions("flow.under_a_folder", sink.value.text or "")
-        trails = [
-            trail
-            for trail in sink.trails
-            if trail.kind == "caller"
-            and (is_meant or trail.marks - {ROOTED} or mentions("tools.folders", trail.origin.file.path))
-            and says(names, trail.name)
-            and not matches("flow.setting", snake(trail.name))
-            and not matches("flow.private", trail.origin.scope.name)
-        ]
-        if hit := flow_hit(program, sink.node, sink.name, trails, what, {"caller": Severity.MINOR}):
-            yield hit
+        if sink.harm == harm and not worst(sink.trails, FROM_OUTSIDE):
+            trails = [trail for trail in sink.trails if _is_public_input(trail, names) and _is_limited(sink, trail)]
+            if hit := flow_hit(program, sink.node, sink.name, trails, what, {"caller": Severity.MINOR}):
+                yield hit
+
+
+def _is_public_input(trail: Trail, names: str) -> bool:
+    if trail.kind != "caller" or matches("flow.sets_up", trail.origin.scope.name) or _is_a_setting(snake(trail.name)):
+        return False
+    words = [trail.name, *_fields(trail)]
+    if len(trail.path) > 2:  # the end of a long path is not kept, but the call that takes it out spells it
+        words += [node.text for hop in trail.hops for node in hop.walk() if node.kind == "attr"]
+    return says(names, " ".join(words))
+
+
+def _is_limited(sink: Sink, trail: Trail) -> bool:
+    """Opening the file, or loading the module, that a caller names is ordinary. These signs say that it is not."""
+    if sink.harm not in ("path", "module") or _fields(trail):
+        return True
+    if sink.harm == "module":
+        return False
+    is_under_a_folder = mentions("flow.under_a_folder", sink.value.text or "")
+    return is_under_a_folder or bool(trail.marks - {ROOTED}) or mentions("tools.folders", trail.origin.file.path)
+
+
+def _fields(trail: Trail) -> list[str]:
+    return [step for step in trail.path if step.isidentifier()]
 
 
 def clears_flow(*harms: str) -> Clears:
@@ -136,6 +164,4 @@ def flow_hit(
     title = f"{SOURCES[trail.kind].capitalize()} reaches {what}"
     if flaw := next((words for mark, words in _FLAWS.items() if mark in trail.marks), None):
         title, severity = f"{title}, {flaw}", min(severity, Severity.IMPORTANT, key=lambda each: each.rank)
-    # What one file stores and reads back in one way is mended in one way.
-    group = f"stored data in {node.file.path}" if trail.kind == "stored" else ""
-    return Hit(node, subject, title, severity, trail, tools, group=group)
+    return Hit(node, subject, title, severity, trail, tools)

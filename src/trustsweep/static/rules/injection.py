@@ -63,6 +63,7 @@ def code_execution(program: Program) -> Iterator[Hit]:
     }
     for hit in reaching(program, "module", "the name of a module or function that is loaded", FROM_OUTSIDE):
         yield replace(hit, severity=IMPORTANT) if hit.place in in_a_package else hit
+    yield from in_library(program, "module", "the name of a module that is loaded", "flow.class_name")
     for tool in program.tools:
         if tool.shipped_with in ("code", "shell") and not tool.needs_approval:
             yield Hit(tool.place, tool.name, f"`{tool.name}` runs whatever the model writes", tools=[tool])
@@ -133,7 +134,7 @@ def unescaped_html(program: Program) -> Iterator[Hit]:
     Fix: Escape the text, or clean it with DOMPurify or nh3, before it is put into the page.
     """
     severities = {**dict.fromkeys(FROM_OUTSIDE, IMPORTANT), "retrieved": MINOR}
-    return reaching(program, "html", "a page as HTML", severities)
+    return (replace(hit, habit=hit.place.file.path) for hit in reaching(program, "html", "a page as HTML", severities))
 
 
 @rule(
@@ -179,15 +180,19 @@ def ssrf(program: Program) -> Iterator[Hit]:
         if not hit.place.file.name.endswith("sx"):  # a component's requests are made by the user's own browser
             yield hit
     for sink in program.sinks:
-        links = [
-            each for each in sink.trails if each.kind == "retrieved" and says("injection.link", " ".join(each.path))
-        ]
-        if sink.harm == "url" and links and not worst(sink.trails, FROM_OUTSIDE):
+        links = list(filter(_is_a_link, sink.trails)) if sink.harm == "url" else []
+        if links and not worst(sink.trails, FROM_OUTSIDE):
             yield Hit(sink.node, sink.name, "A link in a fetched page is followed to any host", MINOR, links[0])
     yield from in_library(program, "url", "the host of a request", "flow.address_name")
     for option in program.nodes("pair"):
         if option.text == "allow_dangerous_requests" and option.value.constant == "true":
             yield Hit(option, option.text, f"`{option.text}` lets the model request any address", IMPORTANT)
+
+
+def _is_a_link(trail: Trail) -> bool:
+    """Whether it was cut from a fetched page. Another field of a response is the word of a service that is trusted."""
+    fields = [step for step in trail.path if step.isidentifier()]
+    return trail.kind == "retrieved" and (not fields or says("injection.page_part", fields[-1]))
 
 
 def _clears_prompt(program: Program, place: Place, has_changed: bool) -> Clearance | None:
@@ -236,7 +241,7 @@ def untrusted_in_system_prompt(program: Program) -> Iterator[Hit]:
         if _is_a_tools_only_message(program, prompt.use):
             weights = dict.fromkeys(weights, MINOR)
         if hit := flow_hit(program, prompt.use, "system prompt", trails, "a system prompt", weights):
-            yield replace(hit, tools=(), group="")
+            yield replace(hit, tools=())
         elif _is_template(prompt.use) and (field := pattern("injection.user_field").search(prompt.text)):
             yield Hit(prompt.use, "system prompt", f"`{field[0]}` is filled in within a system prompt", MINOR)
 

@@ -41,7 +41,7 @@ def missing_ownership_check(program: Program) -> Iterator[Hit]:
 
     Reported for the id of a person, or for any id where the source has signed-in users, unless the owner is
     compared or is part of the lookup, there or in a helper. Minor for the id of an order or the like, where nothing
-    shows that it has an owner. One finding lists the routes of a file.
+    shows that it has an owner. More than three routes of a file make one finding.
 
     Risk: One user can read or change another's data by naming its id.
 
@@ -49,6 +49,7 @@ def missing_ownership_check(program: Program) -> Iterator[Hit]:
     record's owner with them before using it.
     """
     with_users = {node.file.project for node in program.nodes("name", "attr") if _is_signed_in_user(node)}
+    told = {tool.place.file.project for tool in program.tools if tool.body and _is_told_the_user(tool.body)}
     entries: list[tuple[Node, list[DeclaredTool]]] = [(tool.body, [tool]) for tool in program.tools if tool.body]
     entries += [(each.function.node, []) for each in program.endpoints if each.function.file.project in with_users]
     for body, tools in entries:
@@ -56,24 +57,33 @@ def missing_ownership_check(program: Program) -> Iterator[Hit]:
         for lookup, trail in _lookups(program, body):
             name = snake(trail.name)
             is_owned = has_users or matches("ownership.person", name) or _has_an_owner(program, lookup)
-            if not is_owned and not matches("ownership.record", name):
+            changes = body.file.project in told and any(mentions("ownership.changes", tool.name) for tool in tools)
+            if not (is_owned or changes or matches("ownership.record", name)):
                 continue
             if not _checks_owner(program, body) and not _is_scoped(program, body):
                 title = f"`{trail.name}` selects a record, and its owner is not checked"
-                group = "" if tools else f"routes in {body.file.path}"
-                yield Hit(lookup, trail.name, title, None if is_owned else Severity.MINOR, trail, tools, group=group)
+                habit = "" if tools else f"routes in {body.file.path}"
+                yield Hit(lookup, trail.name, title, None if is_owned else Severity.MINOR, trail, tools, habit=habit)
             break
 
 
 def _is_signed_in_user(node: Node) -> bool:
     if node.kind == "attr" and node.text == "user":
         return node.kids[0].text in ("session", "req", "request", "state", "locals")
+    if node.kind == "attr" and node.text == "getUser":
+        return node.kids[0].text == "auth"
     return len(node.text) > 10 and pattern("ownership.session").search(node.text) is not None
 
 
-def _nodes_from(program: Program, start: Node) -> list[Node]:
-    bodies = [start, *(each.node for each in program.functions_reached(start, _DEPTH))]
-    return [node for body in bodies for node in body.walk()]
+def _is_told_the_user(body: Node) -> bool:
+    """Whether a tool reads a person's id from the context of its run."""
+    for node in body.walk():
+        owner = node.receiver if node.kind in ("call", "attr") else None
+        if owner and matches("ownership.run_context", owner.text[:20]):
+            name = node.argument().constant if node.kind == "call" else node.text
+            if matches("ownership.person", snake(name or "")):
+                return True
+    return False
 
 
 def _checks_owner(program: Program, body: Node) -> bool:
@@ -81,7 +91,7 @@ def _checks_owner(program: Program, body: Node) -> bool:
     for call in (*program.reach(body, depth=1), *decorators):
         if matches("ownership.access_check", snake(call.method)) and not program.does_nothing(call):
             return True
-    return any(_compares_owner(program, node) for node in _nodes_from(program, body) if node.kind == "op")
+    return any(_compares_owner(program, node) for node in program.nodes_reached(body, _DEPTH) if node.kind == "op")
 
 
 def _compares_owner(program: Program, test: Node) -> bool:
@@ -111,16 +121,25 @@ def _decides(choice: Node) -> bool:
 
 def _is_scoped(program: Program, body: Node) -> bool:
     """A lookup by the caller's id also names the user, and what follows it is theirs too."""
-    for node in _nodes_from(program, body):
+    for node in program.nodes_reached(body, _DEPTH):
         if node.kind not in ("call", "index") or not _reads_records(program, node):
             continue
         trails = _given(program, node, _DEPTH)
         # In `Order.user_id == user_id`, the column says nothing of who is signed in.
         chosen = {each.parent for each in trails if trails[each] and each.parent is not node}
         own = [each for each in trails if not trails[each] and not (each.kind == "attr" and each.parent in chosen)]
-        if _ids(trails) and any(matches("ownership.scope", each.text) for each in own):
+        if _ids(trails) and (any(matches("ownership.scope", each.text) for each in own) or _is_filtered(program, node)):
             return True
     return False
+
+
+def _is_filtered(program: Program, lookup: Node) -> bool:
+    """Whether another link of its chain, such as `.eq("user_id", user.id)`, names a user whom the caller did not."""
+    last = lookup
+    while last.parent and last.parent.kind in ("attr", "call") and last.parent.kids[0] is last:
+        last = last.parent
+    links = [each for each in program.calls_in(last) if matches("ownership.scope", each.argument().constant or "")]
+    return any(not any(_given(program, each, _DEPTH).values()) for each in links)
 
 
 def _given(program: Program, lookup: Node, max_hops: int) -> dict[Node, list[Trail]]:
@@ -140,7 +159,7 @@ def _lookups(program: Program, body: Node) -> Iterator[tuple[Node, Trail]]:
     for node in body.walk():
         if node.kind in ("call", "index") and (ids := _ids(_given(program, node, 0))):
             is_personal = matches("ownership.person", snake(ids[0].name))
-            below = _nodes_from(program, node) if node.targets else [node]
+            below = program.nodes_reached(node, _DEPTH) if node.targets else [node]
             is_remote = is_personal and any("http" in each.tags for each in below)
             if not mentions("ownership.creates", node.method) and (
                 is_remote or any(_reads_records(program, each) for each in below)
@@ -165,12 +184,12 @@ def _table(node: Node) -> Value | None:
 def _reads_records(program: Program, node: Node) -> bool:
     if node.kind != "call":
         return _table(node) is not None
-    is_filter = node.method in ("where", "filter_by") or (node.method == "filter" and "query" in node.name)
+    is_filter = node.method in ("where", "filter_by", "eq") or (node.method == "filter" and "query" in node.name)
     calls = [node, *program.reach(node, depth=2)] if node.targets else [node]
     return is_filter or _table(node) is not None or any(call.tags & {"sql", "stored"} for call in calls)
 
 
 def _has_an_owner(program: Program, lookup: Node) -> bool:
-    tables = filter(None, map(_table, _nodes_from(program, lookup)))
+    tables = filter(None, map(_table, program.nodes_reached(lookup, _DEPTH)))
     columns = (name for table in tables for record in table.fields.values() for name in record.fields)
     return any(matches("ownership.owner_column", snake(name)) for name in columns)

@@ -1,10 +1,12 @@
 """What happens when input or a model's reply is not as expected, and whether anyone finds out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
+from trustsweep.static.discovery.tools import DeclaredTool
 from trustsweep.static.flow.names import INFINITE
-from trustsweep.static.flow.tracing import OUTSIDE
+from trustsweep.static.flow.tracing import OUTSIDE, Trail
 from trustsweep.static.idioms import matches, mentions, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Clears, Hit, if_changed, rule
@@ -16,6 +18,7 @@ IMPORTANT, MINOR = Severity.IMPORTANT, Severity.MINOR
 _PARSE_ERRORS = "robustness.parse_errors"
 _MAX_HOPS = 4
 """A value that has come further than this has most often been parsed or stored on its way."""
+_WORK = {"model", "http", "sql", "shell", "process", "write"}
 _CALLERS = {"tool": IMPORTANT, "request": IMPORTANT}
 
 
@@ -35,6 +38,18 @@ def _is_caught(program: Program, node: Node, errors: str, depth: int = 2) -> boo
         inner = outer
     callers = list(program.flow.callers.get(node.scope, ()))[:10] if depth else []
     return bool(callers) and all(_is_caught(program, call, errors, depth - 1) for call in callers)
+
+
+def _from_the_model(program: Program, call: Node, max_hops: int = _MAX_HOPS) -> Trail | None:
+    """The way by which text that a model wrote reaches the call's first argument."""
+    trails = program.trace(call.argument(), "shape", max_hops)
+    # Bedrock's own body is always JSON, and what the model wrote is inside it.
+    trails = [each for each in trails if each.origin.method != "invoke_model" or _is_parsed(call.argument())]
+    return worst(trails, {"model": IMPORTANT})
+
+
+def _is_parsed(value: Value) -> bool:
+    return any(label.kind == "parsed" for label in value.labels)
 
 
 def _unchecked_keys(program: Program) -> Iterator[tuple[Node, Value]]:
@@ -105,8 +120,7 @@ def unguarded_model_parse(program: Program) -> Iterator[Hit]:
         is_parse = "parse" in call.tags
         if not is_parse and call.method not in ("int", "float"):
             continue
-        trails = program.trace(call.argument(), "shape", _MAX_HOPS if is_parse else 0)
-        trail = worst(trails, {"model": IMPORTANT})
+        trail = _from_the_model(program, call, _MAX_HOPS if is_parse else 0)
         if not trail or (not is_parse and call.argument().text is not None):
             continue
         if _is_caught(program, call, _PARSE_ERRORS, depth=1 if call.scope.name.startswith("_") else 0):
@@ -234,36 +248,52 @@ def _clears_handler(program: Program, place: Place, has_changed: bool) -> Cleara
 def swallowed_error(program: Program) -> Iterator[Hit]:
     """Every error is discarded without a trace.
 
-    Important around the main work of a tool, whose failure the model then takes for success. Narrow handlers and
-    clean-up are not reported. One finding lists the others of a file.
+    Important around the main work of a tool, whose failure the model then takes for success. Clean-up is not
+    reported, nor is a narrow handler unless it drops a model's reply. One finding lists those of a file that hide no
+    request, command, query or model call.
 
     Risk: The agent can say that it did something that failed, and nobody finds out.
 
     Fix: Log the error. In a tool, let it propagate or return an error that the model can read.
     """
     tools = {tool.body: tool for tool in program.tools}
+    handlers = {each: each.parent for each in program.nodes("handler") if each.parent and not _is_in_a_page(each)}
     # The handler that hides the most comes first, and stands for the others of its file.
-    for handler in sorted(
-        program.nodes("handler"), key=lambda each: each.parent.start - each.start if each.parent else 0
-    ):
-        if not handler.parent or not matches("robustness.everything", handler.text) or handler.file.name.endswith("sx"):
-            continue
-        calls = [call for call in program.calls_in(handler.parent.kids[0]) if "log" not in call.tags]
-        if all(matches("robustness.clean_up", call.method) for call in calls):
-            continue
+    for handler, attempt in sorted(handlers.items(), key=lambda pair: pair[1].start - pair[0].start):
         tool = next((tools[each] for each in handler.ancestors() if each in tools), None)
-        does_work = any(call.tags & {"model", "http", "sql", "shell", "process", "write"} for call in calls)
-        if _is_silent(program, handler, allows_fallback=not (tool or does_work)):
-            title = f"`{tool.name}` discards every error" if tool else ""
-            statements = [each for each in handler.parent.ancestors() if each.kind != "block"]
-            is_main = tool is not None and statements[0] is tool.body and not _has_fallback(handler)
-            severity, group = (None, "") if is_main else (MINOR, handler.file.path)
-            yield Hit(handler, "handler", title, severity, tools=[tool] if tool else [], group=group)
-    for call in program.nodes("call"):
-        if call.method == "catch" and call.receiver and len(call.kids) == 2 and not call.file.name.endswith("sx"):
+        if _is_silent(program, handler, allows_fallback=False) and (hit := _swallowed(program, handler, attempt, tool)):
+            yield hit
+    for call in program.calls_of("catch"):
+        if call.receiver and len(call.kids) == 2 and not _is_in_a_page(call):
             is_empty = call.kids[1].kind == "function" and not call.kids[1].kids
             if is_empty and not matches("robustness.clean_up", call.receiver.method):
                 yield Hit(call.kids[1], "callback", severity=MINOR, group=call.file.path)
+
+
+def _is_in_a_page(node: Node) -> bool:
+    """Whether it is in a component that the browser runs."""
+    return node.file.name.endswith("sx")
+
+
+def _swallowed(program: Program, handler: Node, attempt: Node, tool: DeclaredTool | None) -> Hit | None:
+    """The hit for a handler that says nothing, unless what it hides does not matter."""
+    calls = [call for call in program.calls_in(attempt.kids[0]) if "log" not in call.tags]
+    drops_a_reply = any("parse" in call.tags and _from_the_model(program, call) for call in calls)
+    is_broad = matches("robustness.everything", handler.text)
+    if not (is_broad or drops_a_reply) or all(matches("robustness.clean_up", call.method) for call in calls):
+        return None
+    does_work = drops_a_reply or any(call.tags & _WORK for call in program.reach(attempt.kids[0], depth=1))
+    if not _is_silent(program, handler, allows_fallback=not (tool or does_work)):
+        return None
+    hit = Hit(handler, "handler", "" if is_broad else "A reply that does not parse is dropped without a trace", MINOR)
+    if tool and is_broad:
+        hit = replace(hit, title=f"`{tool.name}` discards every error", tools=[tool])
+        if next(each for each in attempt.ancestors() if each.kind != "block") is tool.body and not _has_fallback(
+            handler
+        ):
+            return replace(hit, severity=None)
+    path = handler.file.path
+    return replace(hit, habit=f"work in {path}") if does_work else replace(hit, group=path)
 
 
 def _has_fallback(handler: Node) -> bool:

@@ -198,7 +198,9 @@ def secret_in_log(program: Program) -> Iterator[Hit]:
         for place, trails in by_place.items():
             if exposed := _exposed(trails):
                 severity = Severity.MINOR if says("secrets.database_address", _name(exposed)) else None
-                yield Hit(place, _name(exposed), f"`{_name(exposed)}` is logged", severity, exposed)
+                yield Hit(
+                    place, _name(exposed), f"`{_name(exposed)}` is logged", severity, exposed, habit=place.file.path
+                )
 
 
 @rule("secret-in-tool-output", CELL, Severity.CRITICAL, owasp="LLM02:2025 ASI03", clears=_clears_leak)

@@ -24,6 +24,7 @@ _BROWSER_FLAGS = (
     "--ignore-certificate-errors",
 )
 _ALLOW_ORIGIN = "access-control-allow-origin"
+_SETS_UP_CORS = ("add_middleware", "Middleware", "CORS", "cors", "CORSMiddleware", "enableCors")
 _BROWSER_OFF = {"disable_security": "true", "chromium_sandbox": "false", "bypass_csp": "true", "webSecurity": "false"}
 
 
@@ -137,31 +138,39 @@ def open_cors(program: Program) -> Iterator[Hit]:
 
     Fix: List the origins of your own front end in place of `*`.
     """
-    for header in program.nodes("str"):
-        holder = header.parent if header.text.lower() == _ALLOW_ORIGIN else None
-        if holder and holder.kind == "call" and holder.kids[-1].value.constant == "*":
-            yield Hit(holder, "header", severity=Severity.MINOR)
-    for node in program.nodes("pair", "assign"):
-        if node.text.lower() == _ALLOW_ORIGIN and node.value.constant == "*":
-            yield Hit(node, "header", severity=Severity.MINOR)
-    for call in program.nodes("call"):
-        if call.method not in (
-            "add_middleware",
-            "Middleware",
-            "CORS",
-            "cors",
-            "CORSMiddleware",
-            "enableCors",
-            "register",
-        ) or (call.method == "register" and not mentions("authentication.cors", call.argument().name)):
-            continue
+    for holder, given in _origin_headers(program):
+        if given.value.constant == "*" or _echoes_origin(given):
+            yield Hit(holder, "header", severity=Severity.MINOR, habit=holder.file.project or ".")
+    for call in filter(_sets_up_cors, program.nodes("call")):
         option = call.option("allow_origins", "origins", "origin", "allow_origin_regex")
-        given = list(program.possible(option.value)) if option else []
-        origins = [each.text for value in given for each in (value, *value.items)]
+        values = program.possible(option.value) if option else ()
+        origins = [each.text for value in values for each in (value, *value.items)]
         is_default = call.method in ("CORS", "cors") and len(call.kids) == (2 if call.method == "CORS" else 1)
         if is_default or not {"*", "true", ".*"}.isdisjoint(origins):
             credentials = call.setting("allow_credentials", "supports_credentials", "credentials").constant
             yield Hit(option or call, "origins", severity=None if credentials == "true" else Severity.MINOR)
+
+
+def _origin_headers(program: Program) -> Iterator[tuple[Node, Node]]:
+    """Each place that sets the header which names the allowed origin, with the expression that it is set to."""
+    for node in program.nodes("str", "pair", "assign"):
+        if len(node.text) == len(_ALLOW_ORIGIN) and node.text.lower() == _ALLOW_ORIGIN:
+            holder = node.parent if node.kind == "str" else node
+            if holder and holder.kind in ("call", "pair", "assign"):
+                yield holder, holder.kids[-1]
+
+
+def _echoes_origin(given: Node) -> bool:
+    """Whether it is the request's own origin, in a function that tests no origin."""
+    tests = [node.kids[0] for node in given.scope.node.walk() if node.kind == "branch"]
+    is_tested = any(test.kind in ("op", "call") and says("authentication.origin", test.words()) for test in tests)
+    return says("settings.origin_header", given.words()) and not is_tested
+
+
+def _sets_up_cors(call: Node) -> bool:
+    return call.method in _SETS_UP_CORS or (
+        call.method == "register" and mentions("authentication.cors", call.argument().name)
+    )
 
 
 @rule("listens-everywhere", CELL, Severity.MINOR, predicts="owasp:access-control", owasp="ASI03", clears=_clears)
@@ -176,4 +185,4 @@ def listens_everywhere(program: Program) -> Iterator[Hit]:
         if call.method in ("run", "listen", "launch", "serve", "FastMCP", "Config", "run_app"):
             for node in (*call.arguments, *call.options()):
                 if program.constants(node.value) == {"0.0.0.0"}:
-                    yield Hit(node, "host")
+                    yield Hit(node, "host", habit="servers")
