@@ -1,7 +1,9 @@
 """The static pass, from a source to its evidence."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import gc
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +24,7 @@ from trustsweep.static.program import Program
 from trustsweep.static.rules import all_rules
 from trustsweep.static.sites import accounts_without_looking
 from trustsweep.static.survey import blind_spots, facts_of, inventory_of
+from trustsweep.static.syntax.labels import forget
 from trustsweep.static.syntax.nodes import Module
 from trustsweep.static.syntax.parsing import parse
 from trustsweep.text.plain import clean, counted
@@ -29,6 +32,8 @@ from trustsweep.text.plain import clean, counted
 if TYPE_CHECKING:
     from trustsweep.cycle.contract import Contract
     from trustsweep.model.lineage import Lineage
+
+_ANALYSING = threading.Lock()
 
 
 class Skipped(Frozen):
@@ -141,6 +146,22 @@ def scan(source: str, contract: "Contract | None" = None, known: "Sequence[Linea
         return scanned
 
 
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Threads take turns: two analyses at once would be no faster, and would take twice the memory."""
+    with _ANALYSING:
+        # An analysis makes millions of objects and no garbage. The collector would search them again and again.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            forget()
+            if was_collecting:
+                gc.enable()
+
+
+@_alone()
 def _analysed(source: _Source, contract: "Contract | None", known: "Sequence[Lineage]") -> Scan:
     folder, root, commit, tree = source
     program = Program(tree, _parsed(tree), contract)

@@ -3,6 +3,8 @@
 import string
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from trustsweep.static.flow import checks, facts, names, strings
 from trustsweep.static.flow import harms as marks
 from trustsweep.static.flow.engine import Checks, Flow
@@ -10,9 +12,9 @@ from trustsweep.static.flow.frame import Frame
 from trustsweep.static.flow.harms import CONFINING, INJECTIONS
 from trustsweep.static.flow.tracing import possible
 from trustsweep.static.idioms import IDIOMS, matches, tags_of
+from trustsweep.static.syntax.labels import NO_LABELS, Label, Labels, remembered, straight_from
 from trustsweep.static.syntax.nodes import (
     NOTHING,
-    Label,
     Node,
     Scope,
     Value,
@@ -58,7 +60,7 @@ def result_of(frame: Frame, call: Node) -> Value:
     value = _invoke_all(frame, call, targets, call.kids[1:]) if targets else _of_library(frame, call)
     # A library's own model classes answer as any other's do.
     is_reply = targets and call.receiver and "model" in call.tags | tags_of(call.kids[0].written)
-    return value.labelled([Label("model", call)]) if is_reply else value
+    return value.labelled(straight_from("model", call)) if is_reply else value
 
 
 def _call_methods(flow: Flow, instance: Value) -> list[Scope]:
@@ -164,12 +166,16 @@ def _invoke(frame: Frame, call: Node, function: Scope, bound: dict[Node, Value],
             if held:
                 frame.proven_if[call, outcome] = _for_the_caller(frame, call, bound, held)
 
-    def passed(label: Label) -> Iterable[Label]:
-        origin = label.origin
-        if label.kind != "parameter" or not isinstance(origin, Node) or origin.scope is not function:
-            return (label,)
-        given = bound.get(origin, NOTHING).at(label.path).all_labels
-        return [each.cleaned(marks.settled(label.safe, each.safe)) for each in given]
+    passed: dict[Label, Iterable[Label]] = {}
+
+    def swapped(labels: Labels) -> Labels:
+        for label in labels.difference(passed):
+            origin = label.origin
+            if label.kind == "parameter" and isinstance(origin, Node) and origin.scope is function:
+                passed[label] = _after(bound.get(origin, NOTHING).at(label.path).all_labels, label.safe)
+            else:
+                passed[label] = (label,)
+        return NO_LABELS.union(*map(passed.__getitem__, labels))
 
     result = summary.result
     own = [label for label in result.all_labels if label.kind == "parameter"]
@@ -180,8 +186,14 @@ def _invoke(frame: Frame, call: Node, function: Scope, bound: dict[Node, Value],
     ):
         # It hands back what it was given, with all that is known of that.
         given = next(value for param, value in bound.items() if param is own[0].origin)
-        return given.cleaned(own[0].safe) if given.name or not result.name else given._replace(name=result.name)
-    return result.relabelled(passed) if own else result
+        return given.cleaned(own[0].safe) if given.name or not result.name else replace(given, name=result.name)
+    return result.relabelled(swapped) if own else result
+
+
+@remembered()
+def _after(given: Labels, shown: frozenset[str]) -> tuple[Label, ...]:
+    """The labels of an argument, once its function has shown this of it."""
+    return tuple([label.cleaned(marks.settled(shown, label.safe)) for label in given])
 
 
 def _for_the_caller(frame: Frame, call: Node, bound: dict[Node, Value], held: Checks) -> Checks:
@@ -202,7 +214,7 @@ def _for_the_caller(frame: Frame, call: Node, bound: dict[Node, Value], held: Ch
 
 def environment(node: Node, key: Value) -> Value:
     """A key that is not constant may be the model's choice, which a rule works out later."""
-    return names.variable(node, key.constant) if key.constant else Value(frozenset([Label("variable", node)]))
+    return names.variable(node, key.constant) if key.constant else Value(straight_from("variable", node))
 
 
 def _of_library(frame: Frame, call: Node) -> Value:
@@ -223,16 +235,16 @@ def _of_library(frame: Frame, call: Node) -> Value:
     if call.name == "float" and (first.constant or "").lower() in ("inf", "infinity"):
         return Value(text=names.INFINITE, node=call)
     if "environment" in tags:
-        return either(environment(call, first), join(given[1:]))._replace(is_fixed=False)
+        return either(environment(call, first), join(given[1:])).unfixed()
     if kind := next((kind for kind in _SOURCE_TAGS if kind in tags), None):
-        return Value(frozenset([Label(kind, call)]), name)
+        return Value(straight_from(kind, call), name)
     if "http" in tags or "browse" in tags:
-        return Value(frozenset([Label("retrieved", call)]), name)
+        return Value(straight_from("retrieved", call), name)
     is_sql = "sql" in tags or ("query" in tags and matches("flow.select", (first.text or "")[:100]))
     if is_sql and call.method != "prepare":
-        return Value(frozenset([Label("stored", call)]), name)
+        return Value(straight_from("stored", call), name)
     if "file" in tags or "path_method" in tags:
-        return Value(derived([first, receiver], _OPAQUE) | {Label("file", call)}, name)
+        return Value(derived([first, receiver], _OPAQUE) | straight_from("file", call), name)
     if "makes_harmless" in tags or "log" in tags:
         return Value(name=name)
     if callbacks and ("each" in tags or "defers" in tags):
@@ -261,7 +273,7 @@ def _of_library(frame: Frame, call: Node) -> Value:
     safe |= set() if "readable" in tags else _OPAQUE
     safe |= {"size"} if call.method == "len" else set()
     labels = derived([receiver, *given], frozenset(safe))
-    labels |= {Label("parsed", call)} if "parse" in tags else set()
+    labels |= straight_from("parsed", call) if "parse" in tags else set()
     # A wrapper such as `Tool(func=f)` or `withAuth(f)` still stands for its function.
     text = first.text if call.method in ("compile", "RegExp", "Path", "URL", "from_template") else None
     return Value(labels, name, text, node=call, refs=tuple(callbacks[:1]))
@@ -358,7 +370,7 @@ def _of_method(frame: Frame, call: Node, owner: Node, positional: list[Value]) -
     if method in ("get", "pop") and positional and not receiver.name.endswith(")"):
         is_known = first.constant and (first.constant in receiver.fields or "" not in receiver.fields)
         known = receiver.member(first.constant or "") if is_known else receiver.element()
-        return join([known, *positional[1:]])._replace(is_fixed=False)
+        return join([known, *positional[1:]]).unfixed()
     if (
         method in ("items", "entries")
         and (table := first if positional else receiver).fields

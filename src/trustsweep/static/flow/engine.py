@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 from trustsweep.static.files import SourceFile
 from trustsweep.static.flow.imports import Imports
-from trustsweep.static.syntax.nodes import NOTHING, Bundle, Module, Node, Scope, Slot, Value
+from trustsweep.static.syntax.labels import Origin
+from trustsweep.static.syntax.nodes import NOTHING, Module, Node, Scope, Slot, Value
 
 _MAX_NAMESAKES = 24
 
-Checks = Mapping[tuple[Node | Slot | Bundle, tuple[str, ...]], frozenset[str]]
+Checks = Mapping[tuple[Origin, tuple[str, ...]], frozenset[str]]
 """The harms that each origin, or part of one, has been checked against."""
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from trustsweep.static.flow.engine import Checks
 from trustsweep.static.flow.harms import LISTED, settled
 from trustsweep.static.idioms import IDIOMS
-from trustsweep.static.syntax.nodes import DERIVED, Label, Value
+from trustsweep.static.syntax.labels import DERIVED, Label
+from trustsweep.static.syntax.nodes import Value
 
 _PARTS = frozenset({DERIVED, *IDIOMS["checks"]["host_parts"], *IDIOMS["checks"]["other_parts"]})
 
@@ -13,17 +14,19 @@ _PARTS = frozenset({DERIVED, *IDIOMS["checks"]["host_parts"], *IDIOMS["checks"][
 def apply(checks: Checks, value: Value, variable: str = "") -> Value:
     """The value, cleaned of all that has been ruled out for its origins, or for the variable that holds it."""
     origins = {origin for origin, _ in checks}
-    if not any(label.origin in origins for label in value.all_labels):
+    if origins.isdisjoint([label.origin for label in value.all_labels]):
         return value
 
-    def checked(label: Label) -> tuple[Label]:
+    def checked(label: Label) -> Label:
+        if label.origin not in origins:
+            return label
         paths = [label.path[:length] for length in range(len(label.path) + 1)]
         for path in (*paths, (f"={variable}",)):
             if harms := checks.get((label.origin, path)):
                 label = label.cleaned(harms)
-        return (label,)
+        return label
 
-    return value.relabelled(checked)
+    return value.relabelled(lambda labels: frozenset(map(checked, labels)))
 
 
 def both(first: Checks, second: Checks) -> Checks:

@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from trustsweep.static.flow import calls, checks, facts, names, strings
 from trustsweep.static.flow.engine import Checks, Flow, FunctionSummary
 from trustsweep.static.flow.frame import Frame
 from trustsweep.static.flow.harms import CONFINING, PUBLIC
 from trustsweep.static.idioms import IDIOMS, is_secret_name, matches
-from trustsweep.static.syntax.nodes import NOTHING, Label, Node, Scope, Value, derived, either, join
+from trustsweep.static.syntax.labels import straight_from
+from trustsweep.static.syntax.nodes import NOTHING, Node, Scope, Value, derived, either, join
 
 MAX_STEPS = 2_000_000
 """For one function: each variable that a branch or a loop carries counts as one."""
@@ -94,7 +97,7 @@ class Interpreter(Frame):
             return Value(types=(self.scope.owner,))
         annotation = self.scope.annotations.get(param.text)
         typed = names.instance_of(self.flow, self.scope, annotation) if annotation else NOTHING
-        return Value(frozenset([Label("parameter", param)]), typed.name, refs=default.refs, types=typed.types)
+        return Value(straight_from("parameter", param), typed.name, refs=default.refs, types=typed.types)
 
     def evaluate(self, node: Node) -> Value:
         node.value = value = _BY_KIND[node.kind](self, node)
@@ -131,7 +134,7 @@ class Interpreter(Frame):
 
     def _read(self, node: Node, value: Value) -> Value:
         if value.name in names.SOURCES:
-            value = Value(frozenset([Label(names.SOURCES[value.name], node)]), value.name)
+            value = Value(straight_from(names.SOURCES[value.name], node), value.name)
         if not self.checks or not (value.labels or value.inner):
             return value
         return facts.apply(self.checks, value, node.text if node.kind == "name" else "")
@@ -141,7 +144,7 @@ class Interpreter(Frame):
         if names.SOURCES.get(owner.name) == "environment":
             return calls.environment(node, key)
         if node.kids[1].text == "slice":
-            return owner.cleaned(frozenset({"secret", "size"}))._replace(is_fixed=False)
+            return owner.cleaned(frozenset({"secret", "size"})).unfixed()
         if owner.name == strings.SEGMENTS and node.kids[1].kind == "op":
             return owner.element().cleaned(frozenset({"path"}))
         if key.constant in owner.fields:
@@ -177,15 +180,15 @@ class Interpreter(Frame):
         values = [self.evaluate(kid) for kid in node.kids]
         match node.text:
             case "or":
-                return join(values)._replace(is_fixed=False)
+                return join(values).unfixed()
             case "not" if values[0].constant in ("true", "false"):
-                return values[0]._replace(text="true" if values[0].text == "false" else "false")
+                return replace(values[0], text="true" if values[0].text == "false" else "false")
             case "and":
-                return values[-1]._replace(is_fixed=False)
+                return values[-1].unfixed()
             case "%" if values[0].text and "%" in values[0].text:
                 return strings.formatted(node, values[0], values[1].items or [values[1]], dict(values[1].fields))
             case "/":
-                return strings.path(node, [values[0], values[1]])._replace(name=values[0].name)
+                return replace(strings.path(node, [values[0], values[1]]), name=values[0].name)
             case operator if operator in _ARITHMETIC:
                 # In LangChain, `prompt | llm` is a model.
                 return Value(derived(values, _SECRET), "|".join(value.name for value in values if value.name)[-200:])
@@ -200,7 +203,7 @@ class Interpreter(Frame):
         target, source = node.kids
         value = self.evaluate(source)
         if source.kind in ("call", "str") and is_secret_name(node.text) and not (value.types or value.fields):
-            value = value.labelled([Label("secret", target)])
+            value = value.labelled(straight_from("secret", target))
         for each in target.kids[:1] if target.kind == "list" else [target]:
             if each.kind == "name":
                 self._remember(each.text, source)
@@ -229,7 +232,7 @@ class Interpreter(Frame):
                 self.scope.variables[target.text] = value
             case "list":
                 for at, kid in enumerate(target.kids):
-                    rest = Value(value.labels).holding({}, value.items[at:])._replace(name=value.name)
+                    rest = Value(value.labels, value.name).holding({}, value.items[at:])
                     known = value.items[at] if at < len(value.items) else value.element()
                     self.store(kid, rest if kid.kind == "spread" else known)
             case "dict":
@@ -314,7 +317,7 @@ class Interpreter(Frame):
             endings.append(_Ending(self.scope.variables, self.checks, False, is_rest_waived))
         self._merge(endings)
         self.has_left, self._is_waived = self.has_left or had_left, was_waived
-        value = join(values)._replace(is_fixed=False)
+        value = join(values).unfixed()
         # Whoever writes `"***" if ... else value` picks out the secrets.
         return (
             value.cleaned(_SECRET)
@@ -346,7 +349,7 @@ class Interpreter(Frame):
         if target.kind == "name":
             self.iterated[target.text] = iterable
         value = self._loop(body, lambda: self.store(target, element))
-        return Value(node=node).holding({}, [value._replace(is_fixed=False)]) if node.text == "each" else NOTHING
+        return Value(node=node).holding({}, [value.unfixed()]) if node.text == "each" else NOTHING
 
     def on_while(self, node: Node) -> Value:
         self._loop(node.kids, lambda: None)

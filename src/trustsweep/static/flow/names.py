@@ -1,9 +1,12 @@
 """What a name or an attribute stands for."""
 
+from msgspec.structs import replace
+
 from trustsweep.static.flow.engine import Flow
 from trustsweep.static.flow.harms import HARMS, HOST
 from trustsweep.static.idioms import IDIOMS, is_secret_name, is_secret_variable, matches, pattern
-from trustsweep.static.syntax.nodes import HOLE, NOTHING, Label, Node, Scope, Value, either, join
+from trustsweep.static.syntax.labels import straight_from
+from trustsweep.static.syntax.nodes import HOLE, NOTHING, Node, Scope, Value, either, join
 
 SOURCES = {
     "flask.request": "request",
@@ -97,8 +100,8 @@ def attribute(flow: Flow, node: Node, owner: Value, name: str) -> Value:
     if name == "name" and owner.name.startswith("pathlib."):
         return value.cleaned(frozenset({"path"}))
     if name in _OF_A_REPLY or (name in _OF_A_TOOL_CALL and _is_a_tool_call(node.kids[0], owner)):
-        return value.labelled([Label("model", node)])
-    return value.labelled([Label("secret", node)]) if is_secret_name(name) and not value.refs else value
+        return value.labelled(straight_from("model", node))
+    return value.labelled(straight_from("secret", node)) if is_secret_name(name) and not value.refs else value
 
 
 def _is_a_tool_call(written: Node, value: Value) -> bool:
@@ -122,12 +125,12 @@ def by_reflection(flow: Flow, node: Node, owner: Value, key: Value) -> Value:
     functions = [function for value in named for function in value.functions if start or function.name[:1] != "_"]
     if len(functions) > 1:
         flow.guessed.add(node.parent or node)
-    return owner.element()._replace(name=REFLECTED, refs=tuple(dict.fromkeys(functions))[:_MAX_REFLECTED])
+    return replace(owner.element(), name=REFLECTED, refs=tuple(dict.fromkeys(functions))[:_MAX_REFLECTED])
 
 
 def variable(node: Node, name: str) -> Value:
     """An environment variable. The operator sets it, so it is trusted."""
-    return Value(frozenset([Label("secret", node)] if is_secret_variable(name) else []), node=node)
+    return Value(straight_from("secret", node), node=node) if is_secret_variable(name) else Value(node=node)
 
 
 def _of_module(flow: Flow, node: Node, module: Value, name: str) -> Value:
@@ -155,7 +158,7 @@ def _of_class(flow: Flow, cls: Scope, name: str) -> Value:
             return flow.summary(declared.functions[0]).result
         return join([declared, *(each.variables.get(name, NOTHING) for each in flow.descendants(cls))])
     slot = flow.slot(cls, name)
-    value = either(declared, slot.value._replace(labels=frozenset([Label("slot", slot)])))
+    value = either(declared, replace(slot.value, labels=straight_from("slot", slot)))
     if not value.types and not value.name:
         annotated = next((each for each in ancestry if name in each.annotations), None)
         value = either(value, instance_of(flow, annotated, annotated.annotations[name])) if annotated else value

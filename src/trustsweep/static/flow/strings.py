@@ -3,9 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from trustsweep.static.flow.harms import ROOTED, WORD
 from trustsweep.static.idioms import matches
-from trustsweep.static.syntax.nodes import HOLE, NOTHING, Label, Node, Value, derived, join
+from trustsweep.static.syntax.labels import Label
+from trustsweep.static.syntax.nodes import HOLE, NOTHING, Node, Value, derived, join
 
 SEGMENTS = "segments"
 """The name of a string that was split at the separators of a path, which its last part lacks."""
@@ -26,7 +29,7 @@ def concatenated(node: Node, parts: Sequence[Value]) -> Value:
             labels |= derived([part], _safe_after(text))
         if len(text) < _MAX_TEXT:
             text += HOLE if part.text is None or part.text == "none" else part.text[:_MAX_TEXT]
-    return Value(text=text, is_fixed=all(part.is_fixed for part in parts), node=node).labelled(labels)
+    return Value(text=text, is_fixed=all(part.is_fixed for part in parts), node=node).labelled(frozenset(labels))
 
 
 def _safe_after(text: str) -> frozenset[str]:
@@ -43,7 +46,7 @@ def path(node: Node, parts: Sequence[Value]) -> Value:
         return value
     restarts = {label.origin for part in parts for label in part.all_labels if ROOTED not in label.safe}
     return value.relabelled(
-        lambda label: [label._replace(safe=label.safe - {ROOTED}) if label.origin in restarts else label]
+        lambda labels: frozenset([label.exposed(ROOTED) if label.origin in restarts else label for label in labels])
     )
 
 
@@ -51,7 +54,7 @@ def formatted(node: Node, template: Value, positional: Sequence[Value], named: d
     """`template.format(...)` and `template % ...`."""
     everything = [*positional, *named.values()]
     if template.text is None or not _FIELD.search(template.text):
-        return concatenated(node, [template, *everything])._replace(node=template.node or node)
+        return replace(concatenated(node, [template, *everything]), node=template.node or node)
     parts, done, unnamed = [Value(template.all_labels, text="", is_fixed=template.is_fixed)], 0, iter(positional)
     for match in _FIELD.finditer(template.text):
         key = match[1] or match[2]
@@ -75,8 +78,7 @@ def joined(node: Node, separator: Value, sequence: Value) -> Value:
 def split(value: Value) -> Value:
     """Once split into words, any part can be an option again."""
     labels = [
-        label._replace(safe=label.safe - {"argument"}) if _is_placed(label) else label
-        for label in derived([value], frozenset({WORD}))
+        label.exposed("argument") if _is_placed(label) else label for label in derived([value], frozenset({WORD}))
     ]
     first = (value.text or HOLE).split(maxsplit=1)[:1]
     words = Value(frozenset(labels))

@@ -59,7 +59,10 @@ class Lowering:
         return kids[0] if len(kids) == 1 else self.make("block", syntax, "", kids)
 
     def make(self, kind: str, syntax: Syntax, text: str = "", kids: Sequence[Node] = ()) -> Node:
-        node = Node(kind, text, kids, syntax.start_byte, syntax.end_byte, self.scope)
+        method = kids[0].text if kind == "call" else text
+        node = Node(kind, text, tuple(kids), syntax.start_byte, syntax.end_byte, self.scope, method)
+        for kid in kids:
+            kid.parent = node
         self.module.nodes[kind].append(node)
         return node
 

@@ -23,82 +23,41 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, reduce
 from hashlib import sha256
 from itertools import zip_longest
-from typing import NamedTuple
+from types import MappingProxyType
 from zlib import crc32
 
-from trustsweep.static.files import Lines, SourceFile
+from msgspec import Struct
+from msgspec.structs import replace
 
-_NO_TAGS: frozenset[str] = frozenset()
+from trustsweep.static.files import Lines, SourceFile
+from trustsweep.static.syntax.labels import (
+    DERIVED,
+    NO_LABELS,
+    Label,
+    Labels,
+    all_at,
+    all_cleaned,
+    both,
+    bounded,
+    remembered,
+    union,
+)
 
 HOLE = "\ufffc"
 """Stands in a value's text for a part that is not known."""
-DERIVED = "*"
-"""In a label's path, a step that computes something new from the value."""
 
-# These bound the work on any one value. Past them, structure is dropped and labels are bundled, never lost.
-_MAX_PATH, _MAX_LABELS, _MAX_ITEMS, _MAX_DEPTH, _MAX_REFS, _MAX_PARTS = 4, 16, 64, 4, 64, 48
-
-
-@dataclass(eq=False)
-class Slot:
-    """An attribute, shared by all instances of a class."""
-
-    value: "Value"
-    rank: int
-    writes: dict["Node", "Value"] = field(default_factory=dict)
-
-    def write(self, place: "Node", value: "Value") -> None:
-        self.writes[place], self.value = value, either(self.value, value)
+# These bound the work on any one value. Past them, structure is dropped, and its labels are kept.
+_MAX_ITEMS, _MAX_DEPTH, _MAX_REFS, _MAX_PARTS = 64, 4, 64, 48
+_NO_FIELDS: Mapping[str, "Value"] = MappingProxyType({})
 
 
-@dataclass(eq=False, slots=True)
-class Bundle:
-    """Stands for many labels as one, so that no value has more than a few."""
+class Value(Struct, frozen=True, eq=False):
+    """What is known of the result of an expression."""
 
-    labels: "Labels"
-    rank: int
-
-
-_made = tuple.__new__
-"""Makes a named tuple in a third of the time that calling its class takes. Labels are made by the million."""
-
-
-@lru_cache(maxsize=4096)
-def _with(safe: frozenset[str], more: frozenset[str]) -> frozenset[str]:
-    """There are few such sets, so labels share them."""
-    return safe | more
-
-
-class Label(NamedTuple):
-    """Says that a value comes from `origin`, or from the part of it at `path`."""
-
-    kind: str
-    """`parameter`, `slot`, `bundle`, or a kind of source such as `model`."""
-    origin: "Node | Slot | Bundle"
-    path: tuple[str, ...] = ()
-    safe: frozenset[str] = frozenset()
-    """The harms that it has been checked or escaped against, and the marks of `flow.harms`."""
-
-    def at(self, step: str) -> "Label":
-        kind, origin, path, safe = self
-        if (step == DERIVED and path[-1:] == (DERIVED,)) or kind == "bundle":
-            return self
-        return _made(Label, (kind, origin, (*path, step) if len(path) < _MAX_PATH else (*path[:-1], DERIVED), safe))
-
-    def cleaned(self, harms: frozenset[str]) -> "Label":
-        return (
-            self if harms <= self.safe else _made(Label, (self.kind, self.origin, self.path, _with(self.safe, harms)))
-        )
-
-
-Labels = frozenset[Label]
-
-
-class Value(NamedTuple):
-    labels: Labels = frozenset()
+    labels: Labels = NO_LABELS
     name: str = ""
     """What it is in a library: `httpx.Client().get`."""
     text: str | None = None
@@ -111,16 +70,19 @@ class Value(NamedTuple):
     """The functions, classes or modules that it may be."""
     types: tuple["Scope", ...] = ()
     """The classes that it may be an instance of."""
-    fields: Mapping[str, "Value"] = {}
+    fields: Mapping[str, "Value"] = _NO_FIELDS
     items: tuple["Value", ...] = ()
-    inner: Labels = frozenset()
+    inner: Labels = NO_LABELS
     """The labels of its fields and items."""
     parts: int = 0
     """How many of its fields and items, at any depth, have labels."""
 
+    def _replace(self, **changes: object) -> "Value":
+        return replace(self, **changes)
+
     @property
     def all_labels(self) -> Labels:
-        return self.labels | self.inner if self.inner else self.labels
+        return both(self.labels, self.inner) if self.inner else self.labels
 
     @property
     def constant(self) -> str | None:
@@ -128,18 +90,17 @@ class Value(NamedTuple):
 
     @property
     def functions(self) -> list["Scope"]:
-        return [ref for ref in self.refs if ref.kind == "function"]
+        return [ref for ref in self.refs if ref.kind == "function"] if self.refs else []
 
     def member(self, name: str) -> "Value":
         if name in self.fields:
             return self.fields[name]
         labels = self.all_labels if self.items else self.labels
-        return Value(frozenset([label.at(name) for label in labels])) if labels else NOTHING
+        return _part(labels, name) if labels else NOTHING
 
     def element(self) -> "Value":
         """Any one of its items or fields."""
-        own = Value(frozenset([label.at(DERIVED) for label in self.labels]))
-        return join([own, *self.items, *self.fields.values()]) if self.items or self.fields else own
+        return _any_part(self) if self.items or self.fields else _part(self.labels, DERIVED)
 
     def at(self, path: Sequence[str]) -> "Value":
         value = self
@@ -150,43 +111,75 @@ class Value(NamedTuple):
     def holding(self, fields: Mapping[str, "Value"], items: Sequence["Value"]) -> "Value":
         if len(items) > _MAX_ITEMS:
             items = [*items[: _MAX_ITEMS - 1], join(items[_MAX_ITEMS - 1 :])]
-        held = [each for each in (*fields.values(), *items) if each.labels or each.inner]
-        if not held:
-            return Value(*self[:7], fields, tuple(items))
-        inner = _bounded(NOTHING.labels.union(*[each.all_labels for each in held]))
-        parts = sum([each.parts + 1 for each in held])
+        held, parts = [], 0
+        for each in (*fields.values(), *items):
+            if each.labels or each.inner:
+                held.append(each.all_labels)
+                parts += each.parts + 1
         if parts > _MAX_PARTS and parts > len(held):
             fields, items = {name: each.flat() for name, each in fields.items()}, [each.flat() for each in items]
             parts = len(held)
-        return Value(*self[:7], fields, tuple(items), inner, parts)
+        inner = union(held) if held else NO_LABELS
+        return replace(self, fields=fields or _NO_FIELDS, items=tuple(items), inner=inner, parts=parts)
 
     def flat(self) -> "Value":
         """With the labels of its fields and items as its own."""
-        return Value(_bounded(self.all_labels), *self[1:7]) if self.inner else self
-
-    def labelled(self, labels: Iterable[Label]) -> "Value":
-        return Value(_bounded(self.labels.union(labels)), *self[1:])
-
-    def relabelled(self, change: Callable[[Label], Iterable[Label]]) -> "Value":
-        if not self.labels and not self.inner:
+        if not self.inner:
             return self
-        labels = frozenset([new for label in self.labels for new in change(label)])
-        own = self if labels == self.labels else Value(_bounded(labels), *self[1:])
+        return Value(bounded(self.all_labels), self.name, self.text, self.is_fixed, self.node, self.refs, self.types)
+
+    def unfixed(self) -> "Value":
+        """The same value, where its text is only one of the things that it may be."""
+        return replace(self, is_fixed=False) if self.is_fixed or self is NOTHING else self
+
+    def labelled(self, labels: Labels) -> "Value":
+        return replace(self, labels=bounded(both(self.labels, labels)))
+
+    def relabelled(self, change: Callable[[Labels], Labels]) -> "Value":
+        """With its own labels changed, and those of each field and item."""
+        labels = change(self.labels) if self.labels else self.labels
+        own = self if labels == self.labels else replace(self, labels=bounded(labels))
         if not self.inner:
             return own
         fields = {name: each.relabelled(change) for name, each in self.fields.items()}
         return own.holding(fields, [each.relabelled(change) for each in self.items])
 
     def cleaned(self, harms: frozenset[str]) -> "Value":
-        return self.relabelled(lambda label: (label.cleaned(harms),)) if harms else self
+        return self.relabelled(lambda labels: all_cleaned(labels, harms)) if harms else self
 
 
 NOTHING = Value()
 
 
+class Slot(Struct, eq=False):
+    """An attribute, shared by all instances of a class."""
+
+    value: Value
+    rank: int
+    writes: dict["Node", Value] = {}
+
+    def write(self, place: "Node", value: Value) -> None:
+        self.writes[place], self.value = value, either(self.value, value)
+
+
+@remembered()
+def _part(labels: Labels, step: str) -> Value:
+    return Value(all_at(labels, step))
+
+
+@remembered(2**12)
+def _any_part(value: Value) -> Value:
+    return join([_part(value.labels, DERIVED), *value.items, *value.fields.values()])
+
+
 def derived(values: Iterable[Value], safe: frozenset[str] = frozenset()) -> Labels:
     """The labels of something computed from these values."""
-    return _bounded(frozenset([label.at(DERIVED).cleaned(safe) for value in values for label in value.all_labels]))
+    return union([_derived(value.all_labels, safe) for value in values if value.labels or value.inner])
+
+
+@remembered()
+def _derived(labels: Labels, safe: frozenset[str]) -> tuple[Label, ...]:
+    return tuple([label.at(DERIVED).cleaned(safe) for label in labels])
 
 
 def join(values: Iterable[Value]) -> Value:
@@ -202,9 +195,14 @@ def either(first: Value, second: Value, depth: int = 0) -> Value:
     is_plain = not (second.name or second.node or second.refs or second.types or second.fields or second.items)
     if is_plain and second.text is None and not first.is_fixed:
         return first if second.labels <= first.labels else first.labelled(second.labels)
-    fuller = second if _fullness(second) > _fullness(first) else first
+    return _merged(first, second, depth)
+
+
+@remembered(2**12)
+def _merged(first: Value, second: Value, depth: int) -> Value:
+    fuller = second if second.text is not None and _fullness(second) > _fullness(first) else first
     value = Value(
-        _bounded(first.labels | second.labels),
+        bounded(both(first.labels, second.labels)),
         first.name or second.name,
         fuller.text,
         first.is_fixed and second.is_fixed and first.text == second.text,
@@ -215,10 +213,10 @@ def either(first: Value, second: Value, depth: int = 0) -> Value:
     if not (first.fields or second.fields or first.items or second.items):
         return value
     if depth >= _MAX_DEPTH - 1:
-        return value.labelled(first.inner | second.inner)
-    fields = {**first.fields, **second.fields}
-    for name in first.fields.keys() & second.fields.keys():
-        fields[name] = either(first.fields[name], second.fields[name], depth + 1)
+        return value.labelled(both(first.inner, second.inner))
+    fields = dict(first.fields)
+    for name, each in second.fields.items():
+        fields[name] = either(fields.get(name, NOTHING), each, depth + 1)
     pairs = zip_longest(first.items, second.items, fillvalue=NOTHING)
     return value.holding(fields, [either(one, other, depth + 1) for one, other in pairs])
 
@@ -228,64 +226,32 @@ def _fullness(value: Value) -> int:
 
 
 def _union(first: tuple["Scope", ...], second: tuple["Scope", ...]) -> tuple["Scope", ...]:
-    return tuple(dict.fromkeys(first + second))[:_MAX_REFS] if first and second else first or second
+    if not first or not second or first == second:
+        return first or second
+    return tuple(dict.fromkeys(first + second))[:_MAX_REFS]
 
 
-def _bounded(labels: Labels) -> Labels:
-    """Parameters are bundled last, since a call can then no longer swap them for its own arguments."""
-    if len(labels) <= _MAX_LABELS:
-        return labels
-    kept = frozenset([label for label in labels if label.kind == "parameter"])
-    bundled = labels - kept
-    if len(kept) >= _MAX_LABELS:
-        weakest: dict[Node | Slot | Bundle, frozenset[str]] = {}
-        for _, origin, _, safe in kept:
-            weakest[origin] = weakest.get(origin, safe) & safe
-        kept = frozenset([Label("parameter", origin, (DERIVED,), safe) for origin, safe in weakest.items()])
-    if len(kept) >= _MAX_LABELS:
-        kept, bundled = NOTHING.labels, labels
-    return (
-        kept | {Label("bundle", Bundle(bundled, sum([each.origin.rank for each in bundled]) % 2**60), (DERIVED,))}
-        if bundled
-        else kept
-    )
+class Node(Struct, eq=False):
+    """One expression or statement. The table above gives the meaning of `text` and `kids` for each kind."""
 
+    kind: str
+    text: str
+    kids: Sequence["Node"]
+    start: int
+    end: int
+    scope: "Scope"
+    method: str
+    """The last name of what a call calls, or of a decorator."""
+    parent: "Node | None" = None
+    defines: "Scope | None" = None
+    # The flow engine fills in the rest. Only a call has the last three.
+    value: Value = NOTHING
+    name: str = ""
+    tags: frozenset[str] = frozenset()
+    targets: Sequence["Scope"] = ()
 
-class Node:
-    __slots__ = (
-        "defines",
-        "end",
-        "kids",
-        "kind",
-        "method",
-        "name",
-        "parent",
-        "scope",
-        "start",
-        "tags",
-        "targets",
-        "text",
-        "value",
-    )
-
-    def __init__(self, kind: str, text: str, kids: Sequence["Node"], start: int, end: int, scope: "Scope") -> None:
-        self.kind = kind
-        self.text = text
-        self.kids: Sequence[Node] = tuple(kids)
-        self.method: str = kids[0].text if kind == "call" else text
-        """The last name of what a call calls, or of a decorator."""
-        self.start = start
-        self.end = end
-        self.scope = scope
-        self.parent: Node | None = None
-        self.defines: Scope | None = None
-        # The flow engine fills in the rest. Only a call has the last three.
-        self.value: Value = NOTHING
-        self.name = ""
-        self.tags = _NO_TAGS
-        self.targets: Sequence[Scope] = ()
-        for kid in kids:
-            kid.parent = self
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self.text!r} at {self.file.path}:{self.line}>"
 
     @property
     def file(self) -> SourceFile:
@@ -293,7 +259,6 @@ class Node:
 
     @property
     def rank(self) -> int:
-        """Puts the origins of labels in the same order on every run."""
         return self.scope.rank + self.start
 
     @property
@@ -360,7 +325,8 @@ class Node:
         while pending:
             node = pending.pop()
             yield node
-            pending.extend(reversed(node.kids))
+            if node.kids:
+                pending += node.kids[::-1]
 
     def ancestors(self) -> Iterator["Node"]:
         node = self.parent
