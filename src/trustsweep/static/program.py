@@ -66,15 +66,6 @@ class Program(Code):
         return {tool: exposure.roles(self, tool, self.raw_tools.get(tool, set())) for tool in self.tools}
 
     @cached_property
-    def mounts(self) -> dict[Node | None, list[Node]]:
-        """The calls that include each router in another, by the call that made it."""
-        found = defaultdict(list)
-        for call in self.nodes("call"):
-            if call.method == "include_router":
-                found[call.argument().node].append(call)
-        return found
-
-    @cached_property
     def is_for_agents(self) -> bool:
         """It is an agent, or a library or server that is built on an agent framework."""
         return bool(self.agent_projects or components.frameworks(self))

@@ -228,6 +228,8 @@ def _of_library(frame: Frame, call: Node) -> Value:
         return join([names.by_reflection(frame.flow, call, first, positional[1]), *positional[2:]])
     if call.name == "Map":
         return Value(node=call).holding({"": join(pair.items[-1] for pair in first.items if pair.items)}, ())
+    if call.name == "enumerate":
+        return NOTHING.holding({}, [NOTHING.holding({}, [NOTHING, first.element()])])
     if call.name == "map" and len(positional) == 2 and (cleaned := _cleaned_by(tags_of(first.name))):
         return NOTHING.holding({}, [Value(derived(positional[1:], cleaned))])
     if "imports" in tags and first.constant:
@@ -264,7 +266,7 @@ def _of_library(frame: Frame, call: Node) -> Value:
         is_relative = matches("flow.relative_address", relative.text or "")
         return Value(derived([base]) | derived([relative], frozenset({"url"} if is_relative else ())), name)
     if "confines" in tags:
-        frame.checks = facts.both(frame.checks, facts.of_source([receiver], frozenset({marks.INSIDE, marks.ROOTED})))
+        frame.checks = facts.both(frame.checks, checks.by_returning(call))
     safe = set(_cleaned_by(tags))
     safe |= {marks.RESOLVED} if "resolves" in tags else {marks.RELATIVE} if "relativises" in tags else set()
     safe |= {marks.SYNTAX} if call.name == "ast.walk" else set()

@@ -12,7 +12,7 @@ from trustsweep.static.flow.frame import Frame
 from trustsweep.static.flow.harms import CONFINING, PUBLIC
 from trustsweep.static.idioms import IDIOMS, is_secret_name, matches
 from trustsweep.static.syntax.labels import straight_from
-from trustsweep.static.syntax.nodes import NOTHING, Node, Scope, Value, derived, either, join
+from trustsweep.static.syntax.nodes import NOTHING, UNKNOWN, Node, Scope, Value, derived, either, join
 
 MAX_STEPS = 2_000_000
 """For one function: each variable that a branch or a loop carries counts as one."""
@@ -192,7 +192,7 @@ class Interpreter(Frame):
             case operator if operator in _ARITHMETIC:
                 # In LangChain, `prompt | llm` is a model.
                 return Value(derived(values, _SECRET), "|".join(value.name for value in values if value.name)[-200:])
-        return NOTHING
+        return UNKNOWN
 
     def on_call(self, node: Node) -> Value:
         for kid in node.kids:
@@ -227,7 +227,7 @@ class Interpreter(Frame):
             case "name":
                 outer = names.holder(self.scope, target.text)
                 # A variable that starts empty outside a function is there to be filled by it.
-                if outer and outer is not self.scope and outer.variables[target.text].text == "none":
+                if outer and outer is not self.scope and outer.variables[target.text].text in ("none", ""):
                     outer.variables[target.text] = either(outer.variables[target.text], value)
                 self.scope.variables[target.text] = value
             case "list":

@@ -77,9 +77,6 @@ class Value(Struct, frozen=True, eq=False):
     parts: int = 0
     """How many of its fields and items, at any depth, have labels."""
 
-    def _replace(self, **changes: object) -> "Value":
-        return replace(self, **changes)
-
     @property
     def all_labels(self) -> Labels:
         return both(self.labels, self.inner) if self.inner else self.labels
@@ -130,7 +127,7 @@ class Value(Struct, frozen=True, eq=False):
 
     def unfixed(self) -> "Value":
         """The same value, where its text is only one of the things that it may be."""
-        return replace(self, is_fixed=False) if self.is_fixed or self is NOTHING else self
+        return UNKNOWN if self is NOTHING else replace(self, is_fixed=False) if self.is_fixed else self
 
     def labelled(self, labels: Labels) -> "Value":
         return replace(self, labels=bounded(both(self.labels, labels)))
@@ -149,6 +146,9 @@ class Value(Struct, frozen=True, eq=False):
 
 
 NOTHING = Value()
+"""No value at all. A value that may be it or another is that other."""
+UNKNOWN = Value()
+"""Some value, of which nothing is known. One that may be it or a constant is no constant."""
 
 
 class Slot(Struct, eq=False):
