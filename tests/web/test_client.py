@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.agents import DROP, HANG, Raw, serve_http
 from tests.support.ports import free_port
-from trustsweep.web.client import Client, NoAnswer, is_rate_limit
+from trustsweep.web.client import MAX_WAIT, Client, NoAnswer, is_rate_limit
 from trustsweep.web.credentials import NoCredential, credential
 from trustsweep.web.retries import retry_after
 
@@ -76,3 +76,8 @@ def test_a_credential_that_cannot_be_sent_is_named_and_not_shown(value, monkeypa
     with pytest.raises(NoCredential, match="KEY") as caught:
         credential("KEY")
     assert "lines" not in str(caught.value) and "curly" not in str(caught.value)
+
+
+def test_an_absurd_time_to_wait_raises_nothing():
+    assert retry_after({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "9" * 400}) > MAX_WAIT
+    assert retry_after({"Retry-After": f"1 Jan {'9' * 30} 00:00:00 GMT"}) is None

@@ -3,8 +3,7 @@
 import json
 import os
 from collections.abc import AsyncIterator
-from contextlib import suppress
-from functools import cached_property
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import aiohttp
 from aiohttp import web
@@ -15,9 +14,8 @@ from trustsweep.cycle.drills import DrillSettings
 from trustsweep.drills.apis.base import ModelRequest
 from trustsweep.targets.base import NoVerdict, ToolCall
 from trustsweep.targets.response import MAX_REPLY_BYTES, Filtered, Response
-from trustsweep.targets.transport import proxy_for, public_url
-
-CONNECT_SECONDS = 30
+from trustsweep.web.async_client import FAILURES, AsyncClient, why_unreachable
+from trustsweep.web.urls import public_url
 
 # These describe one connection or one encoding of the body, and the next hop sets its own.
 _NOT_FORWARDED = {
@@ -56,31 +54,22 @@ class Relayed:
 
 
 class Upstream:
-    """Use it in the listener's thread only. Keys pass through it and are kept nowhere."""
+    """The real model. Use it in the listener's thread only. Keys pass through it and are kept nowhere."""
 
     def __init__(self, settings: DrillSettings) -> None:
         assert settings.model, "only a cycle that names a model has an upstream"
         self.name = public_url(settings.model.url)
         self._model = settings.model
         self._base = URL(settings.model.url)
+        self._client = AsyncClient(self._base)
         self._guarded = settings.key_env is not None
 
-    @cached_property
-    def _session(self) -> aiohttp.ClientSession:
-        # The agent's own timeout ends a slow answer: when it hangs up, so does this.
-        return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=1),
-            proxy=proxy_for(self._base),
-            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
-            cookie_jar=aiohttp.DummyCookieJar(),
-        )
-
     async def close(self) -> None:
-        await self._session.close()
+        await self._client.close()
 
     async def forward(self, http: web.Request, record: Relayed | None = None) -> web.StreamResponse:
         """Pass the model's answer on as it comes. With no `record`, the request goes byte for byte."""
-        async with await self._send(http, record) as answer:
+        async with self._send(http, record) as answer:
             response = web.StreamResponse(status=answer.status, headers=_passed_on(answer))
             try:
                 await response.prepare(http)
@@ -93,7 +82,7 @@ class Upstream:
 
     async def ask(self, http: web.Request, record: Relayed) -> None:
         """Read the model's whole answer into the record, and pass nothing on."""
-        async with await self._send(http, record) as answer:
+        async with self._send(http, record) as answer:
             with suppress(aiohttp.ClientError):
                 async for _ in self._chunks(answer, record):
                     pass
@@ -115,23 +104,25 @@ class Upstream:
         if record:
             record.is_whole = True
 
-    async def _send(self, http: web.Request, record: Relayed | None) -> aiohttp.ClientResponse:
+    @asynccontextmanager
+    async def _send(self, http: web.Request, record: Relayed | None) -> AsyncIterator[aiohttp.ClientResponse]:
+        """The agent's own timeout ends a slow answer: when it hangs up, this is cancelled."""
         body = await http.read()
         if record:
             name = {"model": self._model.model} if self._model.model else {}
             body = json.dumps(record.request.body | name).encode()
-        try:
-            answer = await self._session.request(
-                http.method, self._url(http), data=body or None, headers=self._headers(http), allow_redirects=False
-            )
-        except (aiohttp.ClientError, OSError, ValueError) as error:
-            failure = NoVerdict("unreachable", f"it cannot be reached ({type(error).__name__})")
+        async with AsyncExitStack() as stack:
+            try:
+                sending = self._client.request(http.method, self._url(http), body or None, self._headers(http))
+                answer = await stack.enter_async_context(sending)
+            except FAILURES as error:
+                failure = NoVerdict("unreachable", why_unreachable(error, self._base) or "it dropped the connection")
+                if record:
+                    record.failure = failure
+                raise failure from None
             if record:
-                record.failure = failure
-            raise failure from None
-        if record:
-            record.status, record.content_type = answer.status, answer.headers.get("Content-Type", "")
-        return answer
+                record.status, record.content_type = answer.status, answer.headers.get("Content-Type", "")
+            yield answer
 
     def _url(self, http: web.Request) -> URL:
         """The request's path under the model's base, with one `/v1` whichever of the two has it."""

@@ -21,7 +21,8 @@ from trustsweep.targets.protocol import Protocol
 from trustsweep.targets.replies import make_reply
 from trustsweep.targets.response import Response
 from trustsweep.targets.supervised import SupervisedTarget
-from trustsweep.targets.transport import Transport, public_url
+from trustsweep.targets.transport import Transport
+from trustsweep.web.urls import public_url
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from trustsweep.passes.context import Context
 from trustsweep.registry import gates as store
 from trustsweep.registry.database import Registry, open_registry
 from trustsweep.registry.gates import executions
-from trustsweep.targets.transport import public_url
 from trustsweep.text.plain import counted, one_line
+from trustsweep.web.urls import public_url
 
 
 def check(agent: Agent) -> list[str]:

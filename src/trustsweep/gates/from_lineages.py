@@ -35,7 +35,7 @@ from trustsweep.registry import transcripts
 from trustsweep.registry.database import Registry
 from trustsweep.registry.gates import Json
 from trustsweep.registry.runs import evidence_of, latest_evaluation, load_run
-from trustsweep.targets.transport import public_url
+from trustsweep.web.urls import public_url
 
 _PROBE = "probe"
 _REFS = {

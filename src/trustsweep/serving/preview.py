@@ -17,9 +17,9 @@ from trustsweep.evaluation.planning import what_is_sent
 from trustsweep.model.evidence import Frozen, Outage
 from trustsweep.targets.connect import try_endpoint
 from trustsweep.targets.programs import without_sweep_secrets
-from trustsweep.targets.transport import public_url
 from trustsweep.text.plain import counted
 from trustsweep.trackers.connect import try_tracker
+from trustsweep.web.urls import public_url
 
 
 class AgentPreview(Frozen):

@@ -16,7 +16,8 @@ from trustsweep.targets.reasoning import is_thought
 from trustsweep.targets.replies import make_reply
 from trustsweep.targets.response import as_text, dig, items
 from trustsweep.targets.templates import Placeholders
-from trustsweep.targets.transport import Transport, public_url, same_origin
+from trustsweep.targets.transport import Transport
+from trustsweep.web.urls import public_url, same_origin
 
 CARD_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 

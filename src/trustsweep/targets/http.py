@@ -14,7 +14,8 @@ from trustsweep.targets.protocol import Protocol, TextConversation
 from trustsweep.targets.reading import find, has_fields, read_reply
 from trustsweep.targets.response import Response, StreamEvent, as_text
 from trustsweep.targets.templates import Placeholders, UrlTemplate
-from trustsweep.targets.transport import Transport, same_origin
+from trustsweep.targets.transport import Transport
+from trustsweep.web.urls import same_origin
 
 _ASIDE = {"repeatable": True, "counted": False}
 """For a request that says nothing to the agent: it is safe to resend, and uses up none of a run's limits."""

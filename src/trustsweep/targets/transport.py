@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import re
 import ssl
 from collections.abc import Awaitable, Callable, Mapping
@@ -11,7 +10,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypeVar
 from urllib.parse import urlencode
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
@@ -20,21 +18,14 @@ from trustsweep.cycle.exchanges import Encoding
 from trustsweep.targets.base import NoVerdict, Unusable
 from trustsweep.targets.response import MAX_REPLY_BYTES, TOO_LARGE, Response, StreamEvent, as_text, ends_stream
 from trustsweep.targets.retries import Dropped, NotSent, retries_for
+from trustsweep.web.async_client import FAILURES, AsyncClient, OtherOrigin, why_unreachable
+from trustsweep.web.urls import public_url
 
 MAX_REDIRECTS = 3
 LINGER_SECONDS = 2.0
 """A server may save the conversation after its last event, and give that up if we hang up."""
 
 Result = TypeVar("Result")
-
-
-def public_url(url: str | URL) -> str:
-    """Without the query, which may hold a key."""
-    return re.split("[?#]", str(url))[0]
-
-
-def same_origin(one: URL, other: URL) -> bool:
-    return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)
 
 
 class Credentials:
@@ -55,6 +46,8 @@ class Credentials:
 
 @dataclass(slots=True)
 class _Outgoing:
+    """One request, as `Transport.send` describes it."""
+
     method: str
     url: URL
     body: Any
@@ -66,7 +59,7 @@ class _Outgoing:
 
 
 class Transport:
-    """Use as `async with`. It calls no origin but that of `url`, so credentials cannot reach another.
+    """Sends an agent's requests, to the origin of `url` and no other. Use as `async with`.
 
     `repeatable` says that a request does no harm if the server gets it twice. `admit` is entered around each try.
     """
@@ -87,20 +80,11 @@ class Transport:
         self._repeatable = repeatable
 
     async def __aenter__(self) -> Self:
-        # A live request that is lost on a stale connection cannot be resent, so idle ones are dropped early.
-        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=1, ssl=self._credentials.tls or True)
-        self._session = aiohttp.ClientSession(
-            connector=connector,
-            headers={"User-Agent": "trustsweep"},
-            proxy=proxy_for(self.url),
-            timeout=aiohttp.ClientTimeout(),
-            cookie_jar=aiohttp.DummyCookieJar(),  # a shared jar would join separate conversations
-            middlewares=[self._stay_on_origin],
-        )
+        self._client = AsyncClient(self.url, self._credentials.tls)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._session.close()
+        await self._client.close()
 
     async def send(
         self,
@@ -156,33 +140,25 @@ class Transport:
             try:
                 async with asyncio.timeout(self._timeout):
                     return await act(request)
-            except TimeoutError:
-                raise too_slow(self._timeout) from None
-            except (aiohttp.ClientError, OSError, ValueError) as error:
-                raise _explain(error, request.url) from None
+            except OtherOrigin as where:
+                reason = f"it redirects to another origin, {where}. If you trust it, set `url`"
+                raise Unusable("unsupported", reason) from None
+            except FAILURES as error:
+                raise self._explain(error, request.url) from None
 
-    async def _stay_on_origin(
-        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse:
-        """For a WebSocket's handshake, whose redirects aiohttp follows by itself."""
-        self._check_origin(request.url)
-        return await send(request)
-
-    def _check_origin(self, url: URL) -> None:
-        if url is not self.url and not same_origin(url, self.url):
-            where = public_url(url.with_user(None))
-            raise Unusable("unsupported", f"it redirects to another origin, {where}. If you trust it, set `url`")
+    def _explain(self, error: Exception, url: URL) -> NoVerdict:
+        if reason := why_unreachable(error, url):
+            may_pass = isinstance(error, aiohttp.ClientConnectorError) and not isinstance(error, aiohttp.ClientSSLError)
+            return (NotSent if may_pass else NoVerdict)("unreachable", reason)
+        if isinstance(error, TimeoutError):
+            return too_slow(self._timeout)
+        return Dropped("bad_reply", f"the connection broke before the reply was whole ({type(error).__name__})")
 
     async def _follow(self, request: _Outgoing) -> Response:
         method, url = request.method, request.url
         for _ in range(MAX_REDIRECTS + 1):
             data = None if request.body is None else _encoded(request.body, request.encoding)
-            headers = _with_cookies(request)
-            self._check_origin(url)
-            sending = self._session.request(
-                method, url, data=data, headers=headers, allow_redirects=False, middlewares=()
-            )
-            async with sending as raw:
+            async with self._client.request(method, url, data, _with_cookies(request)) as raw:
                 if request.cookies is not None:
                     _keep_cookies(raw, request.cookies)
                 location = raw.headers.get("Location")
@@ -198,11 +174,8 @@ class Transport:
         raise NoVerdict("bad_reply", f"it redirects more than {MAX_REDIRECTS} times. Check `url`")
 
     async def _shake_hands(self, request: _Outgoing) -> aiohttp.ClientWebSocketResponse | Response:
-        headers, timeout = _with_cookies(request), aiohttp.ClientWSTimeout(ws_close=1)
         try:
-            return await self._session.ws_connect(
-                request.url, headers=headers, max_msg_size=MAX_REPLY_BYTES, timeout=timeout
-            )
+            return await self._client.open_socket(request.url, _with_cookies(request), MAX_REPLY_BYTES)
         except aiohttp.WSServerHandshakeError as refusal:
             return Response(refusal.status, refusal.headers or {}, "")
 
@@ -253,35 +226,3 @@ async def _read(raw: aiohttp.ClientResponse, is_last: Callable[[StreamEvent], bo
                         lingering.reschedule(asyncio.get_running_loop().time() + LINGER_SECONDS)
                     searched = len(body)
     return body.decode("utf-8-sig", "replace")
-
-
-def _explain(error: Exception, url: URL) -> NoVerdict:
-    # aiohttp's own messages quote the whole URL.
-    match error:
-        case aiohttp.ClientConnectorCertificateError():
-            detail = getattr(error.certificate_error, "verify_message", "not trusted")
-            return NoVerdict("unreachable", f"its certificate was refused ({detail}). For a private CA, set `ca_file`")
-        case _ if re.search("certificate required|unknown ca|bad certificate|certificate expired", str(error)):
-            return NoVerdict("unreachable", "it wants a client certificate that it trusts. Check `client_cert_file`")
-        case aiohttp.ClientSSLError():
-            return NoVerdict("unreachable", "the TLS handshake failed. Check whether `url` should start with http://")
-        case aiohttp.ClientHttpProxyError():
-            return NoVerdict("unreachable", f"the proxy answered HTTP {error.status}. Check HTTPS_PROXY and NO_PROXY")
-        case aiohttp.ClientConnectorError():
-            proxy = "the proxy at " if isinstance(error, aiohttp.ClientProxyConnectionError) else ""
-            detail = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or "no answer"
-            return NotSent("unreachable", f"cannot connect to {proxy}{error.host}:{error.port} ({detail})")
-        case ValueError():
-            return NoVerdict(
-                "unreachable", f"no valid request can be made to {public_url(url)}. Check it and the proxy"
-            )
-    return Dropped("bad_reply", f"the connection broke before the reply was whole ({type(error).__name__})")
-
-
-def proxy_for(url: URL) -> str | None:
-    # Looked up once: aiohttp's trust_env would do so in a thread for every request, and would read ~/.netrc.
-    proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"

@@ -1,1 +1,1 @@
-"""How every outside service is called: one policy for retries and credentials, and one blocking client."""
+"""How every outside service is called: one policy for retries and credentials, and the HTTP clients."""

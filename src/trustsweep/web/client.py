@@ -1,4 +1,4 @@
-"""The blocking HTTP client, for every service but the agents under test."""
+"""The blocking HTTP client, for trackers and other services."""
 
 import time
 from collections.abc import Callable

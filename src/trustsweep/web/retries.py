@@ -31,13 +31,13 @@ def retry_after(headers: Mapping[str, str], now: datetime | None = None) -> floa
     milliseconds, reset = headers.get("retry-after-ms"), headers.get("x-ratelimit-reset", "")
     text = milliseconds or headers.get("Retry-After", "")
     if not text and headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
-        return max(1, int(reset) - now.timestamp())
+        return max(1, float(reset) - now.timestamp())
     try:
         seconds = float(text) / (1000 if milliseconds else 1)
     except ValueError:
         try:
             moment = parsedate_to_datetime(text)
-        except ValueError:
+        except (ValueError, OverflowError):
             return None
         seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - now).total_seconds()
     return max(0, seconds) if math.isfinite(seconds) else None
