@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import ExitStack
+from functools import partial
 
 import anthropic
 import httpx
@@ -11,7 +12,7 @@ import pytest
 
 from trustsweep.cycle.drills import DrillSettings
 from trustsweep.drills.listener import Listener
-from trustsweep.drills.relay import Watcher
+from trustsweep.drills.relay import ModelLink, Watcher
 from trustsweep.drills.stand_in import LAST_WORDS, StandIn, own_tools
 from trustsweep.drills.tools import Call, ToolSpec
 
@@ -100,7 +101,7 @@ def test_an_sdk_runs_the_stand_ins_calls_and_the_relay_sees_them(listen, agent, 
     relay = listen(model={"url": f"{model.url}/v1", "model": "real"})
     calls = [Call(SPEC, {"city": city}) for city in ("Oslo", 'Köln "am" Rhein', "Lima")]
     stand_in = StandIn([calls[:2], calls[2:]])
-    watcher = Watcher(relay.upstream, stand_in.said, "Be brief.", "Be kind.")
+    watcher = Watcher(relay.upstream, stand_in.said, partial(ModelLink(relay, "Be brief.").change_prompt, "Be kind."))
     with model.answering(stand_in), relay.answering(watcher):
         assert agent(str(relay.url), stand_in.message, streamed) == LAST_WORDS
     expected = [f"Rain in {each.arguments['city']}" for each in calls]
