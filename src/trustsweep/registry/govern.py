@@ -9,11 +9,11 @@ from sqlmodel import col, delete, func, select
 from trustsweep.cycle.agent import Agent
 from trustsweep.model.records import CostRecord
 from trustsweep.registry.database import Registry
-from trustsweep.registry.runs import Run
+from trustsweep.registry.runs import Run, is_sweep
 from trustsweep.registry.tables import Row
 from trustsweep.registry.tables.govern import BaselineRow, ClaimRow, CostRow, DriftRow, FactRow
 from trustsweep.registry.tables.lineages import LineageRow
-from trustsweep.registry.tables.runs import AgentRow, RunRow
+from trustsweep.registry.tables.runs import AgentRow
 
 RECENT_OBSERVATIONS = 20
 
@@ -78,9 +78,9 @@ def record_sweep_drift(
     registry: Registry, run: Run, agent_id: str, source: str, score: float | None, pins: dict[str, dict[str, Any]]
 ) -> None:
     """Store a pass's drift score, and add `pins` to the baseline by series. Only sweeps leave a record."""
+    if not is_sweep(registry, run.id):
+        return
     with registry.transaction() as session:
-        if session.get_one(RunRow, run.id).kind != "sweep":
-            return
         for series, behaviour in pins.items():
             session.merge(BaselineRow(agent_id=agent_id, series=series, run_id=run.id, behaviour=behaviour))
         session.exec(delete(DriftRow).filter_by(agent_id=agent_id, run_id=run.id, source=source))
