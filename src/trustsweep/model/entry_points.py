@@ -1,6 +1,9 @@
 """Loads what other packages add through entry points. One that fails to load is named, and stops nothing else."""
 
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 from trustsweep.model.errors import TrustsweepError
@@ -26,11 +29,17 @@ class Plugins:
         return self.loaded[name]
 
 
+@cache
+def _declared(find: Callable[..., Any], kind: Kind, search_path: tuple[str, ...]) -> Any:
+    """To find them reads a file of every installed package, so it is done once for each search path."""
+    return find(group=f"trustsweep.{kind}")
+
+
 def plugins(kind: Kind) -> Plugins:
     from importlib.metadata import entry_points  # slow to import
 
     loaded, broken = {}, {}
-    for point in entry_points(group=f"trustsweep.{kind}"):
+    for point in _declared(entry_points, kind, tuple(sys.path)):
         try:
             loaded[point.name] = point.load()
         except (Exception, SystemExit) as error:
