@@ -1,19 +1,29 @@
+import tempfile
+
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
 from tests.support.postgres import postgres_server, postgres_url  # noqa: F401
-from tests.support.prefect_server import prefect_api, prefect_server  # noqa: F401
+from tests.support.prefect_server import migrate_prefect, prefect_api, prefect_server  # noqa: F401
 from trustsweep.cli import main
 from trustsweep.registry.database import open_registry
+from trustsweep.serving.collector import spare_the_collector
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+spare_the_collector()
+
+
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """Not each from `mktemp`, which lists all the earlier ones."""
+    return tmp_path_factory.mktemp("homes")
 
 
 @pytest.fixture(autouse=True)
-def _own_home(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("TRUSTSWEEP_HOME", str(tmp_path_factory.mktemp("home")))
+def _own_home(homes, monkeypatch):
+    monkeypatch.setenv("TRUSTSWEEP_HOME", tempfile.mkdtemp(dir=homes))
     monkeypatch.setenv("TRUSTSWEEP_TRACEBACK", "1")
     monkeypatch.delenv("TRUSTSWEEP_DATABASE_URL", raising=False)
 

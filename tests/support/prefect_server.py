@@ -1,15 +1,42 @@
-"""One real Prefect server for all the tests that run flows in their own process."""
+"""One real Prefect server for all the tests that run flows, and a quick start for those that need their own."""
+
+import os
+import shutil
+import subprocess
+import sys
+from importlib.metadata import version
 
 import pytest
+from filelock import FileLock
 
 from trustsweep.serving.process import embedded_server
 from trustsweep.serving.session import connected_to, flush
 from trustsweep.serving.settings import configure_prefect
 
+MIGRATE = "from prefect.server.database.alembic_commands import alembic_upgrade; alembic_upgrade()"
+
+
+def without_prefect_settings():
+    """The environment, less what tests that ran a flow in this process left in it."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+
 
 @pytest.fixture(scope="session")
-def prefect_server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefect")
+def migrate_prefect(pytestconfig, tmp_path_factory):
+    """Gives a home folder a copy of Prefect's empty database. To make one takes longer than the rest of a start."""
+    template = pytestconfig.cache.mkdir(f"prefect-{version('prefect')}") / "migrated"
+    with FileLock(f"{template}.lock"):
+        if not template.exists():
+            scratch = tmp_path_factory.mktemp("migrating")
+            settings = {"PREFECT_HOME": str(scratch), "DO_NOT_TRACK": "1"}
+            subprocess.run([sys.executable, "-c", MIGRATE], env=without_prefect_settings() | settings, check=True)
+            shutil.move(scratch, template)
+    return lambda home: shutil.copytree(template, home / "prefect", dirs_exist_ok=True)
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory, migrate_prefect):
+    migrate_prefect(folder := tmp_path_factory.mktemp("prefect"))
     starting = embedded_server()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TRUSTSWEEP_HOME", str(folder))

@@ -113,7 +113,7 @@ def test_any_two_runs_compare_in_either_order_and_each_keeps_its_pdf(fleet, ada)
         "faults/lin-0",
         "faults/%00",
         "proposals/x",
-        "runs/run-0",
+        "runs/run-x",
         "runs/..pdf",
         "compare",
         "?cycle=x",
