@@ -5,11 +5,14 @@ import shutil
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from tests.support.ports import free_port
+
+USER = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
 
 
 def _program(name):
@@ -17,28 +20,44 @@ def _program(name):
     return debian[-1] if debian else shutil.which(name) or pytest.fail("Install PostgreSQL to run the heavy tests.")
 
 
+class Postgres:
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+
+    @property
+    def pid(self):
+        return int(Path(self.folder, "data/postmaster.pid").read_text().split()[0])
+
+    def run(self, name, *arguments):
+        subprocess.run([_program(name), *arguments], user=USER, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+    def new_database(self):
+        """Makes an empty database, and returns its URL."""
+        name = f"d{uuid.uuid4().hex}"
+        self.run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "sweep", name)
+        return f"postgresql://sweep@127.0.0.1:{self.port}/{name}"
+
+
+@contextmanager
+def running_postgres():
+    with tempfile.TemporaryDirectory() as folder:
+        if USER:
+            shutil.chown(folder, USER)
+        server = Postgres(folder)
+        options = f"-p {server.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
+        server.run("initdb", "-D", "data", "-A", "trust", "-U", "sweep", "-E", "UTF8", "--locale=C", "--no-sync")
+        server.run("pg_ctl", "-D", "data", "-l", "log", "-w", "-o", options, "start")
+        try:
+            yield server
+        finally:
+            server.run("pg_ctl", "-D", "data", "-m", "immediate", "stop")
+
+
 @pytest.fixture(scope="session")
 def postgres_server():
     """Yields a function that makes an empty database and returns its URL."""
-    port = free_port()
-    user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(name, *arguments):
-            subprocess.run([_program(name), *arguments], user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        def new_database():
-            name = f"d{uuid.uuid4().hex}"
-            run("createdb", "-h", "127.0.0.1", "-p", str(port), "-U", "sweep", name)
-            return f"postgresql://sweep@127.0.0.1:{port}/{name}"
-
-        options = f"-p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
-        run("initdb", "-D", "data", "-A", "trust", "-U", "sweep", "-E", "UTF8", "--locale=C", "--no-sync")
-        run("pg_ctl", "-D", "data", "-l", "log", "-w", "-o", options, "start")
-        yield new_database
-        run("pg_ctl", "-D", "data", "-m", "immediate", "stop")
+    with running_postgres() as server:
+        yield server.new_database
 
 
 @pytest.fixture

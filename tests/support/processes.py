@@ -28,7 +28,7 @@ def trustsweep(*arguments, **options):
 
 
 @contextmanager
-def running(*command, log, **variables):
+def running(*command, log, echo=True, **variables):
     """A process group of its own, which is killed at the end. Its output goes to the file `log`."""
     environment = os.environ | {"PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"} | variables
     with log.open("w") as output:
@@ -45,7 +45,8 @@ def running(*command, log, **variables):
         yield process
     finally:
         kill(process)
-        print(log.read_text())  # pytest shows it when the test fails
+        if echo:
+            print(log.read_text())  # pytest shows it when the test fails
 
 
 def kill(process):
@@ -57,11 +58,14 @@ def kill(process):
 
 
 def descendants(process):
-    if process.poll() is not None:
-        return []
+    return family_of(process.pid)[1:] if process.poll() is None else []
+
+
+def family_of(*pids):
+    """These processes, and then all that they started."""
     listing = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid="], text=True)
     parents = dict(map(int, line.split()) for line in listing.splitlines())
-    family = [process.pid]
+    family = list(pids)
     for member in family:
         family += [pid for pid, parent in parents.items() if parent == member]
-    return family[1:]
+    return family
