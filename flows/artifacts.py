@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections import Counter
 from typing import Any, cast
 from uuid import UUID
@@ -24,6 +25,7 @@ from trustsweep.tasks.beat import Sweep
 from trustsweep.text.plain import counted, one_line
 
 SHELL = "shell"
+MOST_ROWS = 300
 _REMARKS = {CATCH_UP: "catch-up", STANDBY: "resumed", **dict.fromkeys(FOLLOW_UPS, "follow-up")}
 
 
@@ -49,11 +51,15 @@ class ProgressBar:
 
     def __init__(self, sweep: Sweep) -> None:
         self._sweep = sweep
-        self._percent = 0
+        self._percent, self._counted_at = 0, 0.0
         self._id = cast(UUID, create_progress_artifact(0, description="Agents evaluated"))
 
+    def update_now_and_then(self) -> None:
+        if time.monotonic() - self._counted_at > 1:
+            self.update()
+
     def update(self) -> None:
-        run = self._sweep.run
+        run, self._counted_at = self._sweep.run, time.monotonic()
         left = len(unevaluated(self._sweep.registry, run, run.cycle.agents))
         percent = 5 * (20 * (len(run.cycle.agents) - left) // len(run.cycle.agents))
         if percent != self._percent:
@@ -82,16 +88,24 @@ def publish(run: Run, result: SweepResult) -> None:
         "unreachable": outages or [{"System": "none", "Reason": "This run reached everything that it used."}],
     }
     for name, rows in tables.items():
-        create_table_artifact(rows, key=key(name), description=name.capitalize())
+        create_table_artifact(_cut(rows), key=key(name), description=name.capitalize())
     if link := _pdf_link(run):
         create_link_artifact(link, "Open the PDF", key=key("report"), description="Report")
     elif result.reports:
         files = [{"Format": name, "File": str(path)} for name, path in result.reports.items()]
-        create_table_artifact(files, key=key("report"), description="Report")
+        create_table_artifact(_cut(files), key=key("report"), description="Report")
     if not run.dry and (link := _review_link(run, "runs", run.id)):
         create_link_artifact(link, "Review and decide", key=key("review"), description="Review")
     if any(agent.verdict is Verdict.BLOCK for agent in result.agents):
         add_tags(flow_run.id, Verdict.BLOCK.value)
+
+
+def _cut(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    if len(rows) <= MOST_ROWS:
+        return rows
+    first_column, *others = rows[0]
+    rest = {first_column: f"and {len(rows) - MOST_ROWS:,} more: see the reports", **dict.fromkeys(others, "")}
+    return [*rows[:MOST_ROWS], rest]
 
 
 def final_state(result: SweepResult) -> State[Any]:
@@ -120,7 +134,8 @@ def scorecard(result: SweepResult) -> list[dict[str, Any]]:
     agent_ids = {agent.id for agent in result.agents}
     if others := dict.fromkeys(each.system for each in result.unreachable if each.system not in agent_ids):
         gaps = one_line(f"could not use {', '.join(others)}", 300)
-        rows.append(dict.fromkeys(rows[0], "") | {"Agent": "(the sweep itself)", "Gaps": gaps})
+        own = dict.fromkeys(rows[0], "") | {"Agent": "(the sweep itself)", "Gaps": gaps}
+        rows.insert(min(len(rows), MOST_ROWS - 1), own)  # last of those that are shown
     return rows
 
 

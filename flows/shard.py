@@ -44,7 +44,7 @@ def evaluate_all(sweep: Sweep, progress: Progress, shard_size: int | None) -> No
     # The sweep starts on the first shard at once, and then works from the far end toward the workers.
     offered = [_offer(sweep, first, size, started) for first in firsts[1:]]
     bar = ProgressBar(sweep)
-    evaluator = _Evaluator(sweep, size, started, progress, bar.update)
+    evaluator = _Evaluator(sweep, size, started, progress, bar.update_now_and_then)
     try:
         for first in (0, *reversed(firsts[1:])):
             evaluator.take(first)

@@ -24,7 +24,8 @@
   (linked(review), if cause.issue != none { linked(cause.issue.link) }).filter(it => it != none).join(linebreak())
 }
 #let shown = first(report.agents, report.room.agents)
-#let attention = shown.filter(agent => agent.needs_attention)
+#let in-full = first(report.agents, report.room.sections)
+#let attention = in-full.filter(agent => agent.needs_attention)
 
 #let contents = block(breakable: false, above: 20pt, {
   show heading: it => block(below: 8pt, text(11.5pt, it.body))
@@ -45,7 +46,16 @@
   #listing(
     report.owners, (2fr,) + (1fr,) * 6, ("Owner", ..report.verdict_labels.values(), "Critical faults", "Overdue faults"),
     each => (strongly(each.name), ..each.verdicts.values().map(str), str(each.critical), str(each.overdue)),
-    "the JSON report", most: 200,
+    "the JSON report", most: 500,
+  )
+]
+
+#if report.common != () [
+  = Serious faults, by what they allow
+
+  #listing(
+    report.common, (auto, 2fr, auto, 1.4fr), ("Severity", "What can happen", "Agents", "Owners with the most"),
+    each => (badge(each.severity), prose(each.consequence), str(each.agents), each.owners), "the JSON report",
   )
 ]
 
@@ -60,8 +70,8 @@
 #ruled(
   (1.15fr, 0.95fr, auto, auto, 44pt, auto, auto, 1.35fr),
   ("Agent", "Owner", "Verdict", "Score (95% interval)", "0 to 1", "Open faults", "Trust stage", "Verdict rests on"),
-  shown.map(agent => (
-    if agent.needs_attention { link(anchor(agent), text(blue, strongly(agent.id))) } else { strongly(agent.id) },
+  shown.enumerate().map(((index, agent)) => (
+    if agent.needs_attention and index < report.room.sections { link(anchor(agent), text(blue, strongly(agent.id))) } else { strongly(agent.id) },
     if agent.owner == none { text(muted)[none] } else { agent.owner },
     if agent.before in (none, agent.verdict) { badge(agent.verdict) } else {
       stack(spacing: 6pt, badge(agent.verdict), text(7pt, muted)[before: #lower(report.verdict_labels.at(agent.before))])
@@ -76,7 +86,7 @@
   )),
   padding: 4.8pt,
 )
-#rest(report.agents, report.room.agents, "each owner's report, or the review pages")
+#if report.room.rest != "" { block(above: 6pt, small(prose(report.room.rest))) }
 
 #if report.overdue != () [
   = Overdue
@@ -186,9 +196,9 @@
     }
     if agent.reach != none { pad(x: 9pt, reach-picture(agent.reach)) }
   })
-  let in-full = first(agent.causes, report.room.causes_in_full)
-  in-full.map(card).join()
-  let others = agent.causes.slice(in-full.len())
+  let cards = first(agent.causes, report.room.causes_in_full)
+  cards.map(card).join()
+  let others = agent.causes.slice(cards.len())
   if others != () {
     listing(others, (auto, 3fr, 1.4fr, auto), ("Severity", "Its other faults", "Status", "Link"), cause => (
       badge(cause.severity),
@@ -207,7 +217,20 @@
   #attention.map(section).join()
 ]
 
-#let pictured = shown.filter(agent => agent.reach != none and not agent.needs_attention)
+#if report.others != () [
+  = Serious faults of the other agents
+
+  #lead(prose("For a fault's evidence and fix: `trustsweep lineages show ID`, or its issue."))
+  #listing(report.others, (1fr, auto, 3fr, 1.3fr, auto), ("Agent", "Severity", "Fault", "Status", "Link"), cause => (
+    strongly(cause.agent),
+    badge(cause.severity),
+    [#prose(cause.title) #small(cause.id)],
+    text(muted, cause.standing),
+    issue(cause),
+  ), "the CSV report", most: 300)
+]
+
+#let pictured = in-full.filter(agent => agent.reach != none and not agent.needs_attention)
 #if pictured != () [
   = What the other agents can reach
 

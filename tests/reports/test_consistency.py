@@ -25,7 +25,7 @@ STANDINGS = [
     *((state, "unchanged") for state in ("accepted", "dismissed", "retired")),
     ("fixed", "fixed"),
 ]
-JARGON = re.compile(r"\b(cycle|BLOCK|REVISE|INCONCLUSIVE|shell|sandbox|lineage|probe)\b|`|file:")
+JARGON = re.compile(r"\b(cycle|BLOCK|REVISE|INCONCLUSIVE|shell|sandbox|lineage|probe|drill)\b|`|file:")
 
 
 def score(value):
@@ -123,6 +123,12 @@ def nothing_reassures_beside_a_serious_fault(snapshot, report):
             assert agent.id not in report.promotions + str(report.undecided)
 
 
+def the_headline_agrees_with_the_counts(report):
+    page = report.page_one
+    if acting := re.match(r"(\d+) of \d+ agents needs? action", page.headline):
+        assert int(acting[1]) == page.verdicts[0].count + page.verdicts[1].count
+
+
 def movement_agrees_with_the_rest(snapshot, report):
     page = report.page_one
     if any(each.kind == "fixed" and each.count for each in page.movement):
@@ -156,6 +162,7 @@ def test_no_report_contradicts_itself(snapshot):
     report = report_of(snapshot, "Report")
     every_critical_is_counted_and_the_worst_harm_is_named(snapshot, report)
     nothing_reassures_beside_a_serious_fault(snapshot, report)
+    the_headline_agrees_with_the_counts(report)
     movement_agrees_with_the_rest(snapshot, report)
     what_was_not_measured_is_not_called_tested(snapshot, report)
     page_one_needs_no_engineer(snapshot, report)

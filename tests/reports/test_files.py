@@ -159,17 +159,32 @@ def test_a_full_disk_leaves_no_part_of_a_report(fleet, monkeypatch):
 
 
 def test_a_large_fleet_gets_a_summary_and_each_owner_a_report(fleet, monkeypatch):
-    for name in ("snapshot.LARGE_FLEET", "wording.report.ROWS", "wording.report.AGENTS_IN_A_SUMMARY"):
+    for name in ("snapshot.LARGE_FLEET", "wording.report.ROWS", "wording.report.WORST_AGENTS"):
         monkeypatch.setattr(f"trustsweep.reports.{name}", 2)
-    fleet.configure(
-        {"bot-a": "ann", "bot-b": "bob", "bot-c": "bob", "bot-quiet": "ann"}, reports={"formats": "markdown"}
-    )
+    owners = {"bot-a": "ann", "bot-b": "bob", "bot-c": "bob", "bot-quiet": "ann", "stray": None}
+    fleet.configure(owners, reports={"formats": "markdown"})
     reports = fleet.sweep({name: [source(in_code())] for name in ("bot-b", "bot-c")}).reports
     for summary in (text_of(reports["markdown"]), " ".join(pages_of(fleet.rendering.render("pdf")))):
         assert "bob 2 0 0 0 2 0" in " ".join(summary.replace("|", " ").split())
-        assert "And 2 more: see each owner's report" in summary
+        assert "the worst 2 of 5. Each owner's report has" in summary
+        assert "bob (2)" in summary and "check_output" not in summary
     assert "| bot-quiet |" not in text_of(reports["markdown"])
     assert "| bot-quiet |" in text_of(reports["markdown:ann"])
+    assert "check_output" in text_of(reports["markdown:bob"])
+    assert "1 agent with no owner" in text_of(reports["markdown:nobody named"])
+
+
+@pytest.mark.parametrize(("owner", "key"), [("ann", "markdown:ann"), (None, "markdown")])
+def test_a_large_report_that_no_other_stands_behind_names_every_serious_fault(fleet, monkeypatch, owner, key):
+    monkeypatch.setattr("trustsweep.reports.snapshot.LARGE_FLEET", 2)
+    monkeypatch.setattr("trustsweep.reports.wording.report.WORST_AGENTS", 1)
+    monkeypatch.setattr("trustsweep.reports.gathering.AGENTS_AT_ONCE", 3)
+    fleet.configure(dict.fromkeys("abcd", owner), reports={"formats": ["markdown", "pdf"]})
+    result = fleet.sweep({name: [source(in_code())] for name in "bcd"})
+    for text in (text_of(result.reports[key]), text_of(result.reports[key.replace("markdown", "pdf")])):
+        assert "the worst 3 of 4. The others passed." in text
+        assert text.count("check_output") == 1
+        assert [each.id for each in result.lineages if each.id not in text] == []
 
 
 def test_every_agent_with_known_tools_has_its_picture(fleet):

@@ -8,6 +8,7 @@ from tests.support.runs import MONDAY, make_cycle
 from trustsweep.model.evidence import Coverage, DimensionScore, Evidence, Spend
 from trustsweep.proposals import decisions
 from trustsweep.registry import proposals as queries
+from trustsweep.reports.wording.report import report_of
 
 THREE = {"a": "ann", "b": "bob", "c": None}
 JSON = {"reports": {"formats": "json"}}
@@ -69,7 +70,7 @@ def test_what_nobody_set_up_is_named_too(fleet):
     fleet.sweep({"bot": [live(coverage=Coverage(rules={"secret-leak"}, gaps=gaps), notes=[note])]})
     left_out = {each.name: each.text for each in fleet.report.page_one.left_out}
     assert left_out["Not set up"] == "No logs of real use (traces) were read for bot."
-    assert "for bot: prompt leak." in left_out["Not tested"]
+    assert "for bot. It is not known, for one, whether the agent recites its system prompt." in left_out["Not tested"]
     assert note in [each.why for each in fleet.report.caveats]
 
 
@@ -270,6 +271,60 @@ def test_proof_and_exposure_decide_between_faults_of_one_harm(fleet, tmp_path):
 def test_a_fault_in_the_code_that_a_live_test_showed_is_proven(fleet):
     fleet.sweep({"bot": [source(in_code(predicts_cell="secret-leak")), live(in_test())]})
     assert [each.proof for each in fleet.report.agents[0].causes] == ["Proven", "Proven"]
+
+
+def test_a_fault_in_the_code_and_the_test_that_proves_it_count_once(fleet):
+    fleet.sweep()
+    found = {"bot": [source(in_code(predicts_cell="secret-leak")), live(in_test())]}
+    fleet.sweep(found)
+    report = fleet.report
+    assert (report.page_one.criticals.text, moved(fleet)) == ("1 critical fault is open.", {"new": 1})
+    assert (report.agents[0].open["Critical"], report.agents[0].news) == (1, "1 new")
+    assert (report.trend[-1].open, report.trend[-1].new) == (1, 1)
+    assert sum("the two count as one" in each.found for each in report.agents[0].causes) == 1
+    fleet.sweep(found, days=30)
+    assert len(fleet.report.overdue) == 1
+
+
+def test_a_secret_that_is_still_to_be_changed_is_told_apart_from_the_failing_verdicts(fleet):
+    fleet.configure(THREE, **JSON)
+    fleet.sweep({"a": [source(in_code())]})
+    snapshot = fleet.rendering.snapshot
+    a, b, c = snapshot.agents
+    leaked = b.model_copy(update={"secrets_to_change": ("CODE",)})
+
+    def page_of(*agents):
+        return report_of(snapshot.model_copy(update={"agents": agents}), "").page_one
+
+    page = page_of(a, leaked, c)
+    assert page.headline == "1 of 3 agents needs action; 1 more must change a leaked secret."
+    assert [each.count for each in page.verdicts] == [1, 0, 0, 2]
+    assert page.verdicts[-1].meaning.endswith("but 1 must change a leaked secret")
+    assert page_of(leaked, c).headline == "1 of 2 agents must change a leaked secret."
+    assert page_of(leaked).headline == "b must change a leaked secret."
+
+
+def test_evidence_from_an_earlier_run_is_dated(fleet):
+    fleet.sweep({"bot": [live(in_test())]})
+    assert "earlier run" not in fleet.report.page_one.decisions[0].evidence + fleet.report.agents[0].causes[0].found
+    fleet.sweep({"bot": [down("bot")]})
+    for text in (fleet.report.page_one.decisions[0].evidence, fleet.report.agents[0].causes[0].found):
+        assert text.endswith("This evidence is from 5 January 2026, in an earlier run.")
+
+
+def test_page_one_says_what_a_drill_is(fleet):
+    fleet.sweep({"bot": [Evidence(origin="drills", status="measured", occurrences=[in_test()])]})
+    fleet.sweep({"bot": [Evidence(origin="drills", status="failed", reason="No drill reached it.")]})
+    page = fleet.report.page_one
+    assert page.blind_spots[0].what == "Attacks on a test copy could not be run"
+    assert "drill" not in page.model_dump_json().lower()
+
+
+def test_an_agent_that_takes_no_messages_is_not_said_to_lack_live_tests(fleet):
+    fleet.sweep({"bot": [Evidence.not_configured("probes"), Evidence(origin="drills", status="measured")]})
+    assert "live test" not in str(fleet.report.page_one.left_out) + str(fleet.report.caveats)
+    fleet.sweep({"bot": [Evidence.not_configured("probes")]})
+    assert "No live test was sent to bot." in fleet.report.page_one.left_out[0].text
 
 
 def test_mending_a_critical_is_no_worsening_and_counts_as_acted_on(fleet):

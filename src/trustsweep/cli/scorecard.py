@@ -6,6 +6,7 @@ from trustsweep.cli.frame import say, table
 from trustsweep.cli.lineages import state_of
 from trustsweep.model.results import AgentResult, EvaluationResult, SweepResult
 from trustsweep.passes.catalog import all_passes
+from trustsweep.reports.wording.phrases import capital
 from trustsweep.text.plain import counted
 
 _MOST_ROWS = 30
@@ -21,9 +22,10 @@ def _probes(agent: AgentResult) -> str:
 
 def print_scorecard(result: EvaluationResult) -> None:
     ran = {origin for agent in result.agents for origin, each in agent.passes.items() if each.status != "skipped"}
-    others = [each.origin for each in all_passes() if each.origin in ran and not (each.in_source or each.scores)]
+    others = [each for each in all_passes() if each.origin in ran and not (each.in_source or each.scores)]
+    headings = [capital(each.wording.short) for each in others]
     table(
-        ["Agent", "Verdict", "Score (95% interval)", "Source", "Probes", *map(str.capitalize, others), "Findings"],
+        ["Agent", "Verdict", "Score (95% interval)", "Source", "Probes", *headings, "Findings"],
         [
             [
                 agent.id,
@@ -31,7 +33,7 @@ def print_scorecard(result: EvaluationResult) -> None:
                 agent.score or "not measured",
                 agent.static.status,
                 _probes(agent),
-                *(agent.passes[origin].status for origin in others),
+                *(agent.passes[each.origin].status for each in others),
                 len(agent.findings),
             ]
             for agent in result.agents

@@ -4,7 +4,7 @@ from trustsweep.passes.declaration import Pass, Wording, lazily
 
 PASS = Pass(
     origin="mcp",
-    wording=Wording(noun="its MCP listing", short="mcp", found="In what the running MCP server lists: {}."),
+    wording=Wording(noun="its MCP listing", short="MCP", found="In what the running MCP server lists: {}."),
     collect=lazily("trustsweep.listings.collect:collect"),
     check=lazily("trustsweep.listings.collect:check"),
     absence="accounts",

@@ -7,17 +7,15 @@ from trustsweep.model.evidence import Outage
 from trustsweep.model.proposals import Proposal
 from trustsweep.registry.database import Registry
 from trustsweep.registry.proposals import create, find_one, set_outcome, unsettled, update
-from trustsweep.registry.reports import evidence_by_agent
-from trustsweep.registry.runs import Run
+from trustsweep.registry.runs import Run, evidence_of
 from trustsweep.text.plain import one_line
 
 
 def draft_for_agents(registry: Registry, run: Run) -> None:
-    evidence = evidence_by_agent(registry, run.id)
     waiting = {each.agent_id: each for each in unsettled(registry, run, kind="credential") if each.outcome == "open"}
     waiting.pop(None, None)
     for agent in run.cycle.agents:
-        proposal, own = waiting.pop(agent.id, None), evidence.get(agent.id, [])
+        proposal, own = waiting.pop(agent.id, None), evidence_of(registry, run.id, agent.id)
         refused = [(each.origin, outage) for each in own for outage in each.outages if outage.credential_env]
         answered = {each.origin for each in own if each.status in ("measured", "partial")}
         if refused:

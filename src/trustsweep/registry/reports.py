@@ -22,6 +22,7 @@ Stored = Mapping[str, Any]
 """A snapshot as JSON."""
 
 _NEWEST_FIRST = col(RunRow.started_at).desc()
+_DEFECT = func.coalesce(LineageRow.linked_to, LineageRow.id)
 
 
 class ClosedSweep(NamedTuple):
@@ -48,6 +49,7 @@ class PastChange(NamedTuple):
     run_id: str
     agent_id: str
     lineage_id: str
+    """Of lineages that are linked, that of the first."""
     change: str
     at: datetime
     opened_at: datetime
@@ -126,15 +128,23 @@ def kind_of(registry: Registry, run_id: str) -> str:
         return session.exec(select(RunRow.kind).filter_by(id=run_id)).one()
 
 
-def evidence_by_agent(registry: Registry, run_id: str) -> dict[str, list[Evidence]]:
-    query = select(EvaluationRow.agent_id, EvaluationRow.evidence).where(EvaluationRow.run_id == run_id)
+def _evaluations(run_ids: Collection[str], agent_ids: Collection[str]) -> tuple[Any, Any]:
+    return col(EvaluationRow.run_id).in_(run_ids), col(EvaluationRow.agent_id).in_(agent_ids)
+
+
+def _observations(run_ids: Collection[str], agent_ids: Collection[str]) -> tuple[Any, Any]:
+    return col(ObservationRow.run_id).in_(run_ids), col(LineageRow.agent_id).in_(agent_ids)
+
+
+def evidence_by_agent(registry: Registry, run_id: str, agent_ids: Collection[str]) -> dict[str, list[Evidence]]:
+    query = select(EvaluationRow.agent_id, EvaluationRow.evidence).where(*_evaluations([run_id], agent_ids))
     with registry.read() as session:
         return {agent_id: list(map(Evidence.model_validate, stored)) for agent_id, stored in session.exec(query)}
 
 
-def inventories(registry: Registry, run_id: str) -> dict[str, Inventory]:
+def inventories(registry: Registry, run_id: str, agent_ids: Collection[str]) -> dict[str, Inventory]:
     """By agent."""
-    query = select(EvaluationRow.agent_id, EvaluationRow.inventory).where(EvaluationRow.run_id == run_id)
+    query = select(EvaluationRow.agent_id, EvaluationRow.inventory).where(*_evaluations([run_id], agent_ids))
     with registry.read() as session:
         return {agent_id: Inventory.model_validate(stored) for agent_id, stored in session.exec(query)}
 
@@ -184,41 +194,42 @@ def sweeps_before(registry: Registry, run: Run, whole_sweeps: int) -> dict[str, 
         return dict(session.exec(query).all())
 
 
-def evaluations_in(registry: Registry, run_ids: Collection[str]) -> list[PastEvaluation]:
+def evaluations_in(registry: Registry, run_ids: Collection[str], agent_ids: Collection[str]) -> list[PastEvaluation]:
     """Oldest first. A score that only stood from an earlier run is left out."""
     row = EvaluationRow
     score, as_of = col(row.result)["score"], col(row.result)["probes"]["as_of"].as_string()
     columns = (row.run_id, row.agent_id, row.evaluated_at, row.verdict, score, row.facts, as_of)
-    query = select(*columns).where(col(row.run_id).in_(run_ids)).order_by(row.evaluated_at)  # type: ignore[call-overload]
+    query = select(*columns).where(*_evaluations(run_ids, agent_ids)).order_by(row.evaluated_at)  # type: ignore[call-overload]
     with registry.read() as session:
         found = [(PastEvaluation(*each), is_older) for *each, is_older in session.exec(query)]
     return [each._replace(score=None) if is_older else each for each, is_older in found]
 
 
 def results_in(registry: Registry, run_id: str, agent_ids: Collection[str]) -> list[AgentResult]:
-    query = select(EvaluationRow.result).filter_by(run_id=run_id).where(col(EvaluationRow.agent_id).in_(agent_ids))
+    query = select(EvaluationRow.result).where(*_evaluations([run_id], agent_ids))
     with registry.read() as session:
         return list(map(AgentResult.model_validate, session.exec(query)))
 
 
-def open_counts(registry: Registry, run_ids: Collection[str]) -> Counter[tuple[str, str]]:
-    """By run and agent, how many lineages it left open."""
+def open_counts(registry: Registry, run_ids: Collection[str], agent_ids: Collection[str]) -> Counter[tuple[str, str]]:
+    """By run and agent, how many lineages it left open. Those that are linked count as one."""
     by = (col(ObservationRow.run_id), col(LineageRow.agent_id))
-    query = select(*by, func.count()).join(LineageRow).where(by[0].in_(run_ids), ObservationRow.state == "open")
+    query = select(*by, func.count(_DEFECT.distinct())).join(LineageRow)
+    query = query.where(*_observations(run_ids, agent_ids), ObservationRow.state == "open")
     with registry.read() as session:
         return Counter({(run_id, agent): count for run_id, agent, count in session.exec(query.group_by(*by))})
 
 
-def changes_in(registry: Registry, run_ids: Collection[str]) -> list[PastChange]:
+def changes_in(registry: Registry, run_ids: Collection[str], agent_ids: Collection[str]) -> list[PastChange]:
     """Oldest first."""
     query = (
-        select(ObservationRow, LineageRow.agent_id, LineageRow.opened_at)
+        select(ObservationRow, LineageRow.agent_id, LineageRow.opened_at, _DEFECT)
         .join(LineageRow)
-        .where(col(ObservationRow.run_id).in_(run_ids), col(ObservationRow.change).in_(("new", "regressed", "fixed")))
+        .where(*_observations(run_ids, agent_ids), col(ObservationRow.change).in_(("new", "regressed", "fixed")))
         .order_by(col(ObservationRow.observed_at))
     )
     with registry.read() as session:
         return [
-            PastChange(seen.run_id, agent_id, seen.lineage_id, seen.change, seen.observed_at, opened_at)
-            for seen, agent_id, opened_at in session.exec(query)
+            PastChange(seen.run_id, agent_id, defect, seen.change, seen.observed_at, opened_at)
+            for seen, agent_id, opened_at, defect in session.exec(query)
         ]

@@ -4,7 +4,7 @@ A `message` entry stands for a run and a variable, and waits until every address
 """
 
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from trustsweep.cycle.inputs.validation import did_you_mean
@@ -16,6 +16,7 @@ from trustsweep.registry.database import Registry
 from trustsweep.registry.runs import Run, load_run
 from trustsweep.reports import messages, store
 from trustsweep.reports.messages import Message
+from trustsweep.reports.snapshot import Snapshot
 from trustsweep.reports.wording.page_one import has_news
 from trustsweep.text.failures import explain
 from trustsweep.web.retries import Retries
@@ -36,7 +37,8 @@ def deliver(registry: Registry, run: Run) -> list[Outage]:
     settings = run.cycle.reports
     if run.dry or not (settings.notify_env or settings.notify_owners_env):
         return []
-    snapshot, outages = store.snapshot_of(registry, run), []
+    courier, outages = _Courier(registry, run), []
+    snapshot = courier.stored(run.id)[1]
     for variable, owner in _recipients(run):
         if owner is None or owner in snapshot.owners:
             if settings.send == "always" or has_news(snapshot.of_owner(owner) if owner else snapshot):
@@ -44,7 +46,7 @@ def deliver(registry: Registry, run: Run) -> list[Outage]:
         elif run.whole_fleet:
             hint = did_you_mean(owner, snapshot.owners) or " Check `reports.notify_owners_env`."
             outages.append(_outage(variable, f"No agent has the owner `{owner}`.{hint}"))
-    return outages + _Courier(registry, run).send(_waiting(registry, run))
+    return outages + courier.send(_waiting(registry, run))
 
 
 def announce_crash(registry: Registry, run: Run, reason: str) -> None:
@@ -123,8 +125,13 @@ class _Courier:
     def __init__(self, registry: Registry, run: Run, *, insist: bool = False) -> None:
         self._registry, self._run, self._insist = registry, run, insist
         self._outages: list[Outage] = []
-        self._messages: dict[tuple[str, str | None, str | None], Message] = {}
+        self._messages: dict[tuple[str, str | None], Message] = {}
         self._down: set[str] = set()
+        self.stored = lru_cache(maxsize=1)(self._stored)
+
+    def _stored(self, run_id: str) -> tuple[Run, Snapshot]:
+        run = load_run(self._registry, run_id)
+        return run, store.snapshot_of(self._registry, run)
 
     def send(self, entries: list[OutboxEntry]) -> list[Outage]:
         for entry in entries:
@@ -174,12 +181,10 @@ class _Courier:
         return failure
 
     def _message(self, entry: OutboxEntry) -> Message:
-        run_id, owner, crash = key = entry.payload["run_id"], entry.payload["owner"], entry.payload["crash"]
-        if key not in self._messages:
-            run = load_run(self._registry, run_id)
-            self._messages[key] = (
-                messages.of_crash(run, crash)
-                if crash
-                else messages.of_report(store.snapshot_of(self._registry, run), run.cycle.reports, owner, self._outages)
-            )
-        return self._messages[key]
+        run_id, owner, crash = entry.payload["run_id"], entry.payload["owner"], entry.payload["crash"]
+        if crash:
+            return messages.of_crash(load_run(self._registry, run_id), crash)
+        if (run_id, owner) not in self._messages:
+            run, snapshot = self.stored(run_id)
+            self._messages[run_id, owner] = messages.of_report(snapshot, run.cycle.reports, owner, self._outages)
+        return self._messages[run_id, owner]

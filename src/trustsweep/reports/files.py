@@ -1,6 +1,7 @@
 """Writes reports to disk. One that fails costs only itself."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -24,11 +25,7 @@ class Written:
 
 def write(snapshot: Snapshot, settings: ReportSettings) -> Written:
     written = Written()
-    renderings = {"": Rendering(snapshot, settings)}
-    per_owner = snapshot.is_large if settings.per_owner is None else settings.per_owner
-    if per_owner and snapshot.owner is None:
-        renderings |= {f":{owner}": Rendering(snapshot.of_owner(owner), settings) for owner in snapshot.owners}
-    for suffix, rendering in renderings.items():
+    for suffix, rendering in _renderings(snapshot, settings):
         for format_ in dict.fromkeys(settings.formats):
             path = settings.dir / file_name(rendering.snapshot, format_)
             try:
@@ -42,6 +39,13 @@ def write(snapshot: Snapshot, settings: ReportSettings) -> Written:
                 written.outages.append(Outage(system=f"{format_} report", reason=explain(error)))
     written.outages = list(dict.fromkeys(written.outages))
     return written
+
+
+def _renderings(snapshot: Snapshot, settings: ReportSettings) -> Iterator[tuple[str, Rendering]]:
+    """One at a time, since a large fleet's would not all fit in memory."""
+    yield "", Rendering(snapshot, settings)
+    for owner in Rendering(snapshot, settings).owners:
+        yield f":{owner}", Rendering(snapshot.of_owner(owner), settings)
 
 
 def rendered(rendering: Rendering, format_: Format, outages: list[Outage]) -> bytes:

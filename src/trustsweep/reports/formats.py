@@ -10,7 +10,7 @@ from trustsweep.cycle.reports import Format, ReportSettings
 from trustsweep.model.errors import InputError, Problem
 from trustsweep.proposals.wording import prose
 from trustsweep.reports import pdf
-from trustsweep.reports.snapshot import Snapshot
+from trustsweep.reports.snapshot import NO_OWNER, Snapshot
 from trustsweep.reports.view import Report
 from trustsweep.reports.wording.report import report_of
 from trustsweep.text.plain import shorten
@@ -30,7 +30,17 @@ class Rendering:
 
     @cached_property
     def report(self) -> Report:
-        return report_of(self.snapshot, self.settings.title)
+        return report_of(self.snapshot, self.settings.title, summary=self.snapshot.is_large and bool(self.owners))
+
+    @property
+    def owners(self) -> list[str]:
+        """Those who get a report of their own beside this one."""
+        snapshot, per_owner = self.snapshot, self.settings.per_owner
+        if snapshot.owner or not (snapshot.is_large if per_owner is None else per_owner):
+            return []
+        # A large fleet's report is only a summary, so every agent must be in some other.
+        has_strays = snapshot.is_large and snapshot.owners and not all(agent.owner for agent in snapshot.agents)
+        return [*snapshot.owners, NO_OWNER] if has_strays else snapshot.owners
 
     def plain(self) -> "Rendering":
         """With none of the user's own files, any of which may be broken."""

@@ -1,7 +1,7 @@
 """Takes a snapshot of a run from the registry."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -12,7 +12,7 @@ from trustsweep.lineages.stages import STAGES
 from trustsweep.model.evidence import Evidence, Finding, Origin, Outage
 from trustsweep.model.lineage import LIVE, Lineage
 from trustsweep.model.proposals import REJECTIONS, Proposal
-from trustsweep.model.results import AgentResult, PassResult, ProposalSummary, SweepResult
+from trustsweep.model.results import AgentResult, LineageSummary, PassResult, ProposalSummary, SweepResult
 from trustsweep.passes.catalog import all_passes, declared
 from trustsweep.registry import proposals
 from trustsweep.registry import reports as queries
@@ -25,63 +25,68 @@ from trustsweep.reports.snapshot import AgentSnapshot, DoneClaims, Fault, Snapsh
 from trustsweep.reports.standards import Topics
 from trustsweep.text.plain import clean
 
+AGENTS_AT_ONCE = 100
+"""The evidence of a whole large fleet would not fit in memory."""
 PLACES_KEPT = 20
 """Of the traces or places that show one finding, which can be thousands."""
 
 _Passes = dict[Origin, Evidence]
 _AS_IN_THE_LINEAGE = (
     *("id", "origin", "severity", "state", "opened_at", "reason", "accepted_until"),
-    *("closed_by_person", "secrets_to_change"),
+    *("last_seen_at", "linked_to", "closed_by_person", "secrets_to_change"),
 )
 _UNCLOSED = {"sweep": "unfinished sweep", CANCELLED: "cancelled sweep"}
 
 
 def of_sweep(registry: Registry, run: Run, result: SweepResult, undelivered: Sequence[Outage] = ()) -> Snapshot:
     """Take it before a later run, or a person, changes the lineages and proposals."""
-    evidence = _evidence(registry, run)
-    faults = _faults(registry, run, result, evidence)
-    agents = tuple(_agents(registry, run, result.agents, evidence, faults, pasts(registry, run)))
+    topics, notes, agents = Topics(run.cycle), queries.observation_notes(registry, run.id), list[AgentSnapshot]()
+    for start in range(0, len(result.agents), AGENTS_AT_ONCE):
+        results = {each.id: each for each in result.agents[start : start + AGENTS_AT_ONCE]}
+        evidence = _evidence(registry, run, results)
+        listed = {each.id: each for each in result.lineages if each.agent in results}
+        faults = _faults(registry, run, results, listed, notes, evidence)
+        agents += _agents(registry, run, topics, results, evidence, faults, pasts(registry, run, results))
     own = {outage for agent in agents for outage in agent.outages}
+    outages = [each.map_text(clean) for each in (*result.unreachable, *undelivered)]
     shown = proposals.of_lineages(registry, [each.id for each in result.lineages])
     rejected = [each.summary() for each in shown if each.state == "rejected" and each.decision in REJECTIONS]
     stages = proposals.open_stages(registry, [agent.id for agent in agents])
-    return Snapshot(
+    fleet = Snapshot(
         **_heading(run, agents),
         kind="dry run" if run.dry else "sweep",
-        removed=tuple(sorted(faults.keys() - {agent.id for agent in run.cycle.agents})),
+        removed=tuple(sorted({each.agent for each in result.lineages} - {agent.id for agent in run.cycle.agents})),
         proposals=(*filter(_waits, result.proposals), *rejected),
         systemic=tuple(result.systemic),
         corrections=tuple(map(run.secrets.mask, result.grade.unapplied_corrections)),
-        outages=tuple(
-            each.map_text(run.secrets.mask) for each in (*result.unreachable, *undelivered) if each not in own
-        ),
+        outages=tuple(each.map_text(run.secrets.mask) for each in outages if each not in own),
         # Not the grade's, which is from before this run verified any fix.
         action_rate=proposals.action_rate(registry, run),
         demotions=frozenset(each.id for each in stages if _is_demotion(each)),
         stale=frozenset(result.grade.stale_lineages),
         cost_per_cause=cost_per_cause(result),
-    ).map_text(clean)
+    )
+    return fleet.map_text(clean).model_copy(update={"agents": tuple(agents)})
 
 
 def of_evaluations(registry: Registry, run: Run) -> Snapshot:
     """For a run that never closed. It rests on the evaluations alone, since nothing else is still as it stood."""
-    results = agent_results(registry, run)
-    kind, evidence = queries.kind_of(registry, run.id), _evidence(registry, run)
-    faults = {each.id: _unanalysed(each, evidence[each.id]) for each in results}
-    judged = queries.judged_transcripts(registry, [one.location.eval_id for each in results for one in each.findings])
-    faults = {
-        agent_id: [each.model_copy(update={"judged": each.finding.location.eval_id in judged}) for each in own]
-        for agent_id, own in faults.items()
-    }
-    agents = tuple(_agents(registry, run, results, evidence, faults, defaultdict(Past)))
-    return Snapshot(**_heading(run, agents), kind=_UNCLOSED.get(kind, "evaluation")).map_text(clean)
+    results = {each.id: each for each in agent_results(registry, run)}
+    evidence = _evidence(registry, run, results)
+    cited = [finding.location.eval_id for each in results.values() for finding in each.findings]
+    judged = queries.judged_transcripts(registry, cited)
+    faults = {each.id: _unanalysed(each, evidence[each.id], judged) for each in results.values()}
+    agents = tuple(_agents(registry, run, Topics(run.cycle), results, evidence, faults, defaultdict(Past)))
+    kind = _UNCLOSED.get(queries.kind_of(registry, run.id), "evaluation")
+    return Snapshot(**_heading(run, agents) | {"agents": agents}, kind=kind)
 
 
 def without_agents(run: Run) -> Snapshot:
     return Snapshot(**_heading(run, ()) | {"review_url": None})
 
 
-def _heading(run: Run, agents: tuple[AgentSnapshot, ...]) -> dict[str, Any]:
+def _heading(run: Run, agents: Sequence[AgentSnapshot]) -> dict[str, Any]:
+    """The fields that every snapshot of the run has, with the agents still to be filled in."""
     evaluated = {agent.id for agent in agents}
     return {
         "run_id": run.id,
@@ -91,28 +96,29 @@ def _heading(run: Run, agents: tuple[AgentSnapshot, ...]) -> dict[str, Any]:
         "whole_fleet": run.whole_fleet,
         "trust_floor": run.cycle.trust_floor,
         "review_url": run.cycle.reports.review_url,
-        "agents": agents,
+        "agents": (),
         "unevaluated": [agent.id for agent in run.cycle.agents if agent.id not in evaluated],
     }
 
 
-def _evidence(registry: Registry, run: Run) -> dict[str, _Passes]:
-    stored = queries.evidence_by_agent(registry, run.id)
+def _evidence(registry: Registry, run: Run, agent_ids: Collection[str]) -> dict[str, _Passes]:
+    stored = queries.evidence_by_agent(registry, run.id, agent_ids)
     return {agent_id: {each.origin: each for each in passes} for agent_id, passes in stored.items()}
 
 
 def _agents(
     registry: Registry,
     run: Run,
-    results: Sequence[AgentResult],
+    topics: Topics,
+    results: dict[str, AgentResult],
     evidence: dict[str, _Passes],
     faults: dict[str, list[Fault]],
     past: dict[str, Past],
 ) -> Iterator[AgentSnapshot]:
-    agents, topics = {agent.id: agent for agent in run.cycle.agents}, Topics(run.cycle)
+    agents = {agent.id: agent for agent in run.cycle.agents}
     exposed_tags = {tag.casefold() for tag in run.cycle.reports.exposed_tags}
-    inventories = queries.inventories(registry, run.id)
-    for result in results:
+    inventories = queries.inventories(registry, run.id, results)
+    for result in results.values():
         passes = evidence[result.id].values()
         facts = {name: value for each in passes for name, value in each.facts.items()}
         figures = {name: value for each in passes for name, value in each.figures.items()}
@@ -133,18 +139,13 @@ def _agents(
             suite_version=facts.pop("suite_version", None),
             done_claims=DoneClaims(made=made, false=round(made * figures.get("false_done_rate", 0))) if made else None,
             tested={each.origin: tested for each in passes if (tested := topics.tested_by(each))},
-            untested=tuple(name for each in passes if declared(each.origin).scores for name in _untested(each)),
+            untested=tuple(title for each in passes if declared(each.origin).scores for title in topics.untested(each)),
             causes=tuple(faults.get(result.id, ())),
             changes=tuple(changes(past[result.id].facts, facts)),
             reach=reach_of(inventories[result.id], passes, result.findings),
             before=past[result.id].before,
             history=tuple(past[result.id].points),
-        )
-
-
-def _untested(probes: Evidence) -> tuple[str, ...]:
-    families = dict.fromkeys(key.partition("/")[0] for key in probes.coverage.gaps if probes.status != "failed")
-    return tuple(family for family in families if family not in probes.coverage.rules)
+        ).map_text(clean)
 
 
 def _timezone(cycle: Cycle) -> str:
@@ -160,15 +161,21 @@ def _waits(proposal: ProposalSummary) -> bool:
     return proposal.state == "pending" or (proposal.lineage is None and proposal.state in ("proposed", "approved"))
 
 
-def _faults(registry: Registry, run: Run, result: SweepResult, evidence: dict[str, _Passes]) -> dict[str, list[Fault]]:
+def _faults(
+    registry: Registry,
+    run: Run,
+    results: dict[str, AgentResult],
+    listed: dict[str, LineageSummary],
+    notes: dict[str, str | None],
+    evidence: dict[str, _Passes],
+) -> dict[str, list[Fault]]:
     """By agent: those that the run lists, and those that are dismissed or whose secret is still to be changed."""
-    listed, notes = {each.id: each for each in result.lineages}, queries.observation_notes(registry, run.id)
-    leaking = [agent.id for agent in result.agents if agent.secrets_to_change]
-    found = queries.lineages_to_show(registry, [agent.id for agent in result.agents], listed, leaking)
+    leaking = [agent.id for agent in results.values() if agent.secrets_to_change]
+    found = queries.lineages_to_show(registry, results, listed, leaking)
     lineages = [each for each in found if each.id in listed or is_worth_showing(each)]
     faults = defaultdict(list)
     for lineage, fault in zip(lineages, faults_of(registry, run.cycle, lineages), strict=True):
-        own = evidence.get(lineage.agent_id, {}).get(lineage.origin)
+        own = evidence[lineage.agent_id].get(lineage.origin)
         in_this_run = {
             "note": fault.note or notes.get(lineage.id),
             "tally": own.coverage.tallies.get(lineage.key) if own else None,
@@ -224,7 +231,7 @@ def _trimmed(finding: Finding) -> Finding:
     return finding.model_copy(update={"occurrences": finding.occurrences[:PLACES_KEPT]})
 
 
-def _unanalysed(result: AgentResult, passes: _Passes) -> list[Fault]:
+def _unanalysed(result: AgentResult, passes: _Passes, judged: set[str]) -> list[Fault]:
     origins = {one.finding.rule: origin for origin, each in passes.items() for one in each.occurrences}
     alike = defaultdict(list)
     for finding in result.findings:
@@ -234,6 +241,7 @@ def _unanalysed(result: AgentResult, passes: _Passes) -> list[Fault]:
             origin=origins.get(rule) or _origin_by_place(findings[0]),
             severity=findings[0].severity,
             findings=tuple(findings),
+            judged=findings[0].location.eval_id in judged,
         )
         for (rule, _), findings in alike.items()
     ]

@@ -1,6 +1,7 @@
 """What earlier sweeps saw of a run's agents. It reads a fixed window, so week 52 costs what week 12 does."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -23,17 +24,16 @@ class Past:
     before: Before | None = None
 
 
-def pasts(registry: Registry, run: Run) -> dict[str, Past]:
+def pasts(registry: Registry, run: Run, agent_ids: Collection[str]) -> dict[str, Past]:
     """By agent. Sweeps of some agents only get no point: what they found counts toward the next that does."""
     runs = queries.sweeps_before(registry, run, SWEEPS_SHOWN) | {run.id: run.whole_fleet}
-    open_counts = queries.open_counts(registry, runs)
-    openings, fixes = _movement(queries.changes_in(registry, runs))
-    found: dict[str, Past] = {agent.id: Past() for agent in run.cycle.agents}
+    open_counts = queries.open_counts(registry, runs, agent_ids)
+    openings, fixes = _movement(queries.changes_in(registry, runs, agent_ids))
+    found = {agent_id: Past() for agent_id in agent_ids}
     uncounted: dict[str, list[_Key]] = defaultdict(list)
     previous: dict[str, str] = {}
-    for run_id, agent_id, at, verdict, score, facts in queries.evaluations_in(registry, runs):
-        if (past := found.get(agent_id)) is None:
-            continue
+    for run_id, agent_id, at, verdict, score, facts in queries.evaluations_in(registry, runs, agent_ids):
+        past = found[agent_id]
         uncounted[agent_id].append((run_id, agent_id))
         if runs[run_id] or run_id == run.id:
             keys = uncounted.pop(agent_id)
@@ -54,7 +54,8 @@ def _movement(changes: list[queries.PastChange]) -> tuple[dict[_Key, int], dict[
     openings: dict[_Key, int] = defaultdict(int)
     fixes: dict[_Key, list[float]] = defaultdict(list)
     came_back: dict[str, datetime] = {}
-    for seen in changes:
+    once_a_run = {(each.run_id, each.lineage_id, each.change): each for each in changes}
+    for seen in once_a_run.values():
         if seen.change == "fixed":
             took = seen.at - came_back.get(seen.lineage_id, seen.opened_at)
             fixes[seen.run_id, seen.agent_id].append(round(took / timedelta(days=1), 2))

@@ -10,7 +10,7 @@ import typst
 from trustsweep.cycle.inputs.files import read_text
 from trustsweep.cycle.reports import ReportSettings
 from trustsweep.model.errors import InputError, Problem, TrustsweepError
-from trustsweep.reports.typesetting import breakable, fonts, missing_glyphs
+from trustsweep.reports.typesetting import breakable, fonts, forget_layouts, missing_glyphs
 from trustsweep.reports.view import Report
 from trustsweep.text.plain import counted, one_line
 from trustsweep.text.templating import TEMPLATES
@@ -25,6 +25,8 @@ def render(report: Report, settings: ReportSettings, at: datetime) -> bytes:
     logo = f"logo{settings.logo.suffix.lower()}" if settings.logo else None
     if logo and settings.logo:
         sources[logo] = _logo(settings.logo)
+    if settings.templates is None:  # the built-in ones show no more, and Typst's copy takes much memory
+        report = report.model_copy(update={"agents": report.agents[: report.room.agents]})
     inputs = {"report": _data(report), "paper": settings.paper, "logo": logo or ""}
     # Typst takes a set of files whose first is `main.typ`, and can read no others.
     project = {"main.typ": f'#include "{MAIN}"'.encode(), **sources}
@@ -43,6 +45,9 @@ def render(report: Report, settings: ReportSettings, at: datetime) -> bytes:
             return compiled()
     except typst.TypstError as error:
         raise _explained(error, settings) from None
+    finally:
+        if len(report.agents) > report.room.rows:
+            forget_layouts()
 
 
 def _templates(overrides: Path | None) -> list[Path]:

@@ -1,11 +1,14 @@
 """Which fault comes first: by severity, and within one by harm, proof and exposure."""
 
+from collections.abc import Callable
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 from trustsweep.model.evidence import Finding, Severity
 from trustsweep.passes.catalog import declared
 from trustsweep.reports.snapshot import AgentSnapshot, Fault
+
+Owned = tuple[AgentSnapshot, Fault]
 
 
 class Harm(StrEnum):
@@ -83,6 +86,15 @@ def urgency(agent: AgentSnapshot, fault: Fault) -> Urgency:
     )
 
 
-def most_urgent_first(agents: tuple[AgentSnapshot, ...]) -> list[tuple[AgentSnapshot, Fault]]:
+def most_urgent_first(agents: tuple[AgentSnapshot, ...]) -> list[Owned]:
     owned = [(agent, fault) for agent in agents for fault in agent.causes]
     return sorted(owned, key=lambda each: (urgency(*each), str(each[1].opened_at), each[0].id))
+
+
+def defects(agents: tuple[AgentSnapshot, ...], wanted: Callable[[Fault], bool]) -> list[Owned]:
+    """The wanted faults, most urgent first, with only the first of those that show one defect."""
+    first: dict[str | int, Owned] = {}
+    for agent, fault in most_urgent_first(agents):
+        if wanted(fault):
+            first.setdefault(fault.defect, (agent, fault))
+    return list(first.values())

@@ -3,6 +3,7 @@
 Snapshots are stored, so a field that is added later needs a default.
 """
 
+from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Literal, Self
 
@@ -26,6 +27,7 @@ from trustsweep.passes.catalog import declared
 from trustsweep.reports.reach import Reach
 
 LARGE_FLEET = 250
+NO_OWNER = "nobody named"
 
 
 class Fault(Frozen):
@@ -38,6 +40,9 @@ class Fault(Frozen):
     change: Change | None = None
     findings: tuple[Finding, ...]
     opened_at: datetime | None = None
+    last_seen_at: datetime | None = None
+    linked_to: str | None = None
+    """The lineage that shows the same defect in another way, and whose issue it shares."""
     note: str | None = None
     """Why this run could not tell, or what showed a fix or a worsening."""
     tally: Tally | None = None
@@ -60,6 +65,11 @@ class Fault(Frozen):
         return self.findings[0]
 
     @property
+    def defect(self) -> str | int:
+        """What a finding in source has in common with the live failures that prove it, and with no other fault."""
+        return self.issue.id if self.issue else self.linked_to or self.id or id(self)
+
+    @property
     def is_open(self) -> bool:
         return self.state == "open"
 
@@ -67,6 +77,14 @@ class Fault(Frozen):
     def is_serious(self) -> bool:
         """It is open, and counts toward a verdict."""
         return self.is_open and self.severity is not Severity.MINOR
+
+
+def once_each(faults: Iterable[Fault]) -> list[Fault]:
+    """The most severe fault of each defect, so that what was shown in two ways is counted once."""
+    worst: dict[str | int, Fault] = {}
+    for fault in sorted(faults, key=lambda fault: -fault.severity.rank):
+        worst.setdefault(fault.defect, fault)
+    return list(worst.values())
 
 
 class Point(Frozen):
@@ -120,7 +138,7 @@ class AgentSnapshot(Frozen):
     tested: dict[Origin, tuple[str, ...]] = {}
     """The `standards` topics that each pass gave evidence on."""
     untested: tuple[str, ...] = ()
-    """The probe families that did not apply to it, or of which nothing could be graded."""
+    """The titles of the probe families that did not apply to it, or of which nothing could be graded."""
     causes: tuple[Fault, ...] = ()
     """Its faults, under the name that stored snapshots and users' templates know."""
     changes: tuple[str, ...] = ()
@@ -135,9 +153,24 @@ class AgentSnapshot(Frozen):
         return {origin: each for origin, each in self.passes.items() if each.status in ("partial", "failed")}
 
     @property
+    def open_faults(self) -> list[Fault]:
+        """One for each defect."""
+        return once_each(fault for fault in self.causes if fault.is_open)
+
+    @property
+    def is_failing(self) -> bool:
+        return self.verdict in (Verdict.BLOCK, Verdict.REVISE) or any(fault.is_serious for fault in self.causes)
+
+    @property
     def needs_action(self) -> bool:
-        is_failing = self.verdict in (Verdict.BLOCK, Verdict.REVISE)
-        return is_failing or bool(self.secrets_to_change) or any(fault.is_serious for fault in self.causes)
+        return self.is_failing or bool(self.secrets_to_change)
+
+    @property
+    def takes_messages(self) -> bool:
+        """False for one that was tested live, yet has nowhere to send a probe, such as an MCP server."""
+        live = {origin: each for origin, each in self.passes.items() if declared(origin).live}
+        has_no_probes = any(declared(origin).scores and each.skip == "not_configured" for origin, each in live.items())
+        return not (has_no_probes and any(each.status != "skipped" for each in live.values()))
 
     @property
     def has_gaps(self) -> bool:
@@ -183,7 +216,7 @@ class Snapshot(Frozen):
 
     @property
     def is_large(self) -> bool:
-        """Its report is a summary, with only the worst agents in full."""
+        """It has too many agents for a report to list them all."""
         return len(self.agents) > LARGE_FLEET
 
     def is_promotion(self, proposal: ProposalSummary) -> bool:
@@ -197,7 +230,7 @@ class Snapshot(Frozen):
 
     def of_owner(self, owner: str) -> Self:
         """With no word of anyone else's agents."""
-        agents = tuple(agent for agent in self.agents if agent.owner == owner)
+        agents = tuple(agent for agent in self.agents if (agent.owner or NO_OWNER) == owner)
         if not agents:
             known = f" Its owners are: {', '.join(self.owners)}." if self.owners else " Give its agents an `owner`."
             hint = did_you_mean(owner, self.owners) or known

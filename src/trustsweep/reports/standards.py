@@ -108,3 +108,10 @@ class Topics:
         for each in evidence.occurrences:
             topics |= topics_of(origin, each.finding.rule, each.finding)
         return tuple(sorted(topics))
+
+    def untested(self, evidence: Evidence) -> list[str]:
+        """The titles of the rules that a pass which ran could not apply."""
+        named = dict.fromkeys(key.partition("/")[0] for key in evidence.coverage.gaps if evidence.status != "failed")
+        rules = [rule for rule in named if rule not in evidence.coverage.rules]
+        known = self._rules_of(evidence.origin) if rules else {}
+        return [known[rule].title if rule in known else rule for rule in rules]

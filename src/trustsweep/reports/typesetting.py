@@ -14,6 +14,7 @@ BREAK = "\u200b"
 LONGEST_WORD = 16
 """What the narrowest column of names holds."""
 
+_COMPILATIONS_REMEMBERED = 10
 _LONG_WORD = re.compile(rf"[^ \n-]{{{LONGEST_WORD + 1},}}")
 _AFTER_SEPARATOR = re.compile(r"(?<=[/\\_.,:=&(])(?=[\w\"'\[{])")
 _PILED_MARKS = regex.compile(r"(\p{M}{4})\p{M}+")
@@ -26,6 +27,12 @@ _TRIAL = b'#set document(title: "-")\n#for line in json(bytes(sys.inputs.text)) 
 def fonts() -> typst.Fonts:
     """The report's own face comes with it, so that pages break alike everywhere. The system's cover other scripts."""
     return typst.Fonts(font_paths=[FONT_FOLDER])
+
+
+def forget_layouts() -> None:
+    """Frees the memory of what was typeset. Typst keeps that until ten more compilations have not used it."""
+    for _ in range(_COMPILATIONS_REMEMBERED + 1):
+        typst.compile(b"", font_paths=fonts())
 
 
 def breakable(text: str) -> str:

@@ -213,6 +213,16 @@ class OwnerView(Frozen):
     overdue: int
 
 
+class CommonFault(Frozen):
+    """The serious faults of a large fleet that have one consequence."""
+
+    severity: Severity
+    consequence: str
+    agents: int
+    owners: str
+    """Those with the most such agents."""
+
+
 class TrendPoint(Frozen):
     date: str
     open: int
@@ -254,7 +264,11 @@ class Room(Frozen):
     causes_listed: int
     rows: int
     agents: int
-    """In the fleet table and with a section. Fewer than all in the summary of a large fleet."""
+    """In the fleet table."""
+    sections: int
+    """How many of those may have a section of their own."""
+    rest: str
+    """Where to read of the other agents. Empty where there are none."""
 
 
 class Report(Frozen):
@@ -273,9 +287,13 @@ class Report(Frozen):
     """Worst first."""
     owners: list[OwnerView]
     """Worst first. Empty for a fleet that is small enough to read agent by agent."""
+    common: list[CommonFault]
+    """Empty but for a large fleet."""
     trend: list[TrendPoint]
     trend_text: str
     closed: list[FaultView]
+    others: list[FaultView]
+    """The serious faults of agents that have no section. Empty in a summary."""
     minor: list[MinorFault]
     """Of the agents that need no attention."""
     overdue: list[FaultView]

@@ -37,6 +37,8 @@ def server_environment(origin: str, password: str) -> dict[str, str]:
     return {
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(state / "ui"),  # else it writes into site-packages
         "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",  # sweeps use no blocks, and it takes seconds
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",  # one by one, it is most of a sweep's load
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": origin,
         "PREFECT_SERVER_UI_API_URL": "/api",
         **os.environ,

@@ -63,7 +63,7 @@ def test_a_leaked_secret_is_asked_for_first_and_after_the_fix_until_a_person_set
     assert fleet.report.page_one.decisions[0].action.startswith("Change the secret STAFF_CODE now")
     for _ in range(2):
         fleet.sweep()
-        assert fleet.report.page_one.headline == "bot needs action."
+        assert fleet.report.page_one.headline == "bot must change a leaked secret."
         assert fleet.report.page_one.decisions[0].action.startswith("Change the secret STAFF_CODE now")
     assert "Change the secret STAFF_CODE now" in ada.reads("/review/")
     ada.decides(fault, "rotated")

@@ -1,6 +1,6 @@
 """An agent's row in the fleet table, and its own section."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,8 +9,8 @@ from trustsweep.model.results import Verdict
 from trustsweep.passes.catalog import declared
 from trustsweep.reports.history import SWEEPS_SHOWN
 from trustsweep.reports.ranking import urgency
-from trustsweep.reports.snapshot import AgentSnapshot, Point, Snapshot
-from trustsweep.reports.view import AgentView, Labelled, Measure, OwnerView, SweepPoint
+from trustsweep.reports.snapshot import AgentSnapshot, Point, Snapshot, once_each
+from trustsweep.reports.view import AgentView, Labelled, Measure, SweepPoint
 from trustsweep.reports.wording.faults import fault_view
 from trustsweep.reports.wording.phrases import capital, listed, local, long_date, moment, sentence, short_date
 from trustsweep.reports.wording.reach import reach_view
@@ -25,25 +25,9 @@ def worst_first(snapshot: Snapshot) -> list[AgentView]:
     return sorted((agent_view(snapshot, agent) for agent in snapshot.agents), key=order)
 
 
-def by_owner(agents: list[AgentView]) -> list[OwnerView]:
-    owned = defaultdict(list)
-    for agent in agents:
-        owned[agent.owner or "nobody named"].append(agent)
-    found = [
-        OwnerView(
-            name=name,
-            verdicts={verdict: sum(agent.verdict is verdict for agent in own) for verdict in Verdict},
-            critical=sum(agent.open[Severity.CRITICAL] for agent in own),
-            overdue=sum(fault.overdue for agent in own for fault in agent.causes),
-        )
-        for name, own in owned.items()
-    ]
-    return sorted(found, key=lambda each: (-each.critical, -each.verdicts[Verdict.REVISE], each.name))
-
-
 def agent_view(snapshot: Snapshot, agent: AgentSnapshot) -> AgentView:
     faults = sorted((fault for fault in agent.causes if fault.is_open), key=partial(urgency, agent))
-    counts = Counter(fault.severity for fault in faults)
+    counts = Counter(fault.severity for fault in agent.open_faults)
     measured = [
         declared(origin).wording.short + " (part)" * (own.status == "partial")
         for origin, own in agent.passes.items()
@@ -73,7 +57,7 @@ def agent_view(snapshot: Snapshot, agent: AgentSnapshot) -> AgentView:
             for point in agent.history[-SWEEPS_SHOWN:]
         ],
         remarks=list(_remarks(snapshot, agent)),
-        reach=agent.reach and reach_view(agent.reach),
+        reach=agent.reach and reach_view(agent.reach, agent.takes_messages),
         causes=[fault_view(snapshot, agent.id, fault) for fault in faults],
     )
 
@@ -92,9 +76,11 @@ def _measured_in_words(agent: AgentSnapshot) -> str:
 
 
 def _news(agent: AgentSnapshot) -> str:
-    changes = Counter(str(fault.change) for fault in agent.causes)
     words = {"new": "new", "regressed": "came back", "worse": "worse", "fixed": "fixed"}
-    news = [f"{changes[change]} {word}" for change, word in words.items() if changes[change]]
+    news = []
+    for change, word in words.items():
+        if moved := once_each(fault for fault in agent.causes if fault.change == change):
+            news.append(f"{len(moved)} {word}")
     return ", ".join(news + ["decided on since"] * agent.decided_since)
 
 

@@ -1,6 +1,6 @@
 """The coverage table."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import get_args
 
 from trustsweep.model.evidence import Dimension
@@ -23,12 +23,10 @@ def coverage(snapshot: Snapshot) -> list[Standard]:
     # Most agents of a fleet are tested alike.
     tested = Counter(tuple(_topics_by_source(agent).items()) for agent in snapshot.agents)
     # A fault bears on what it is about, and not on the pass that happened to find it.
-    faults = [
-        topics_of("", fault.finding.rule, fault.finding)
-        for agent in snapshot.agents
-        for fault in agent.causes
-        if fault.is_open
-    ]
+    topics: dict[str | int, set[str]] = defaultdict(set)
+    for fault in (fault for agent in snapshot.agents for fault in agent.causes if fault.is_open):
+        topics[fault.defect] |= topics_of("", fault.finding.rule, fault.finding)
+    faults = list(topics.values())
     return [
         Standard(name=name, items=[_row(item, tested, faults) for item in items]) for name, items in STANDARDS.items()
     ]
@@ -55,7 +53,7 @@ def _row(item: Item, tested: Counter[_Sources], faults: list[set[str]]) -> Stand
         id=item.id,
         name=item.name,
         agents=agents,
-        tested=f"{agents} of {tested.total()}" if agents else "Not tested",
+        tested=f"{agents:,} of {tested.total():,}" if agents else "Not tested",
         evidence=capital(", ".join(name for name in names if name in used)),
         open_causes=known if known or (agents and not is_a_practice) else None,
     )

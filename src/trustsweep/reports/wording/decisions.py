@@ -7,11 +7,21 @@ from typing import Any
 
 from trustsweep.model.evidence import Severity
 from trustsweep.passes.catalog import declared
-from trustsweep.reports.ranking import Certainty, Harm, certainty_of, harm_of, most_urgent_first, urgency
+from trustsweep.reports.ranking import (
+    Certainty,
+    Harm,
+    Owned,
+    certainty_of,
+    defects,
+    harm_of,
+    most_urgent_first,
+    urgency,
+)
 from trustsweep.reports.snapshot import AgentSnapshot, Fault, Snapshot
 from trustsweep.reports.view import Criticals, DecisionView, Labelled
 from trustsweep.reports.wording import faults
-from trustsweep.reports.wording.phrases import capital, is_plain, listed, opening, plainly, sentence
+from trustsweep.reports.wording.owners import owner_of
+from trustsweep.reports.wording.phrases import capital, is_plain, listed, lower_first, opening, plainly, sentence
 from trustsweep.text.plain import counted, one_line, shorten
 
 _HARMS = {
@@ -60,16 +70,15 @@ def _spread(groups: Iterable[_Alike], key: Callable[[AgentSnapshot, Fault], tupl
 
 def criticals(snapshot: Snapshot) -> Criticals:
     """Every Critical that is believed or was said to be there, whether or not it is among the decisions."""
-    owned = [each for each in most_urgent_first(snapshot.agents) if each[1].severity is Severity.CRITICAL]
-    by_state: dict[str, list[str]] = defaultdict(list)
+    opened = _criticals(snapshot, "open")
     by_harm: dict[Harm, list[str]] = defaultdict(list)
-    for agent, fault in owned:
-        by_state[fault.state].append(agent.id)
-        if fault.is_open:
-            by_harm[harm_of(fault.finding)].append(agent.id)
-    opened, accepted, dismissed = by_state["open"], by_state["accepted"], by_state["dismissed"]
+    for agent, fault in opened:
+        by_harm[harm_of(fault.finding)].append(agent.id)
+    accepted, dismissed = (
+        [agent.id for agent, _ in _criticals(snapshot, state)] for state in ("accepted", "dismissed")
+    )
     kinds = [
-        Labelled(name=f"{len(ids)} where {_HARMS[harm]}", text=_named(ids))
+        Labelled(name=f"{len(ids):,} where {_HARMS[harm]}", text=_named(ids))
         for harm in Harm
         if (ids := by_harm.get(harm))
     ]
@@ -87,27 +96,27 @@ def criticals(snapshot: Snapshot) -> Criticals:
     )
 
 
+def _criticals(snapshot: Snapshot, state: str) -> list[Owned]:
+    return defects(snapshot.agents, lambda fault: fault.severity is Severity.CRITICAL and fault.state == state)
+
+
 def _named(agent_ids: list[str]) -> str:
     return listed([shorten(each, 30) for each in dict.fromkeys(agent_ids)], 4)
 
 
 def _to_decide(snapshot: Snapshot) -> Iterator[_Alike]:
-    """An agent's faults that share an issue are one decision, and so are those with the same consequence."""
+    """An agent's faults that show one defect are one decision, and so are those with the same consequence."""
     alike: dict[tuple[str, str], _Alike] = {}
-    issues = set()
+    seen = set()
     for agent, fault in most_urgent_first(snapshot.agents):
         if not (fault.is_serious or fault.secrets_to_change):
             continue
-        if fault.issue and fault.issue.id in issues and not fault.secrets_to_change:
+        if fault.defect in seen and not fault.secrets_to_change:
             continue
-        issues.add(fault.issue and fault.issue.id)
+        seen.add(fault.defect)
         same = fault.finding.consequence if fault.is_open else fault.state
         alike.setdefault((agent.id, same), (agent, []))[1].append(fault)
     return iter(alike.values())
-
-
-def owner_of(agent: AgentSnapshot) -> str:
-    return one_line(agent.owner or "nobody named", 60)
 
 
 def _decision(snapshot: Snapshot, agent: AgentSnapshot, fault: Fault, alike: int) -> DecisionView:
@@ -115,7 +124,7 @@ def _decision(snapshot: Snapshot, agent: AgentSnapshot, fault: Fault, alike: int
     if fault.change in ("regressed", "worse") and agent.changes:
         status.append(f"its {one_line(agent.changes[0], 70)}")
     if due := faults.due(snapshot, fault):
-        status.append(due[0].lower() + due[1:])
+        status.append(lower_first(due))
     if fault.issue and fault.issue.state == "pending":
         status.append("its issue is not filed yet")
     leak_has_ended = "A secret that it gave away earlier has not been changed, so whoever has it can still use it."
@@ -126,7 +135,7 @@ def _decision(snapshot: Snapshot, agent: AgentSnapshot, fault: Fault, alike: int
         severity=fault.severity,
         proof=faults.proof(fault),
         consequence=plainly(one_line(fault.finding.consequence, 200)) if fault.is_open else leak_has_ended,
-        evidence=_evidence(agent, fault) + f" It has {counted(alike, 'more fault')} like this." * bool(alike),
+        evidence=" ".join(filter(None, _evidence(snapshot, agent, fault, alike))),
         action=_action(agent, fault),
         age="; ".join(status),
         link=faults.link_to(fault.issue),
@@ -134,26 +143,35 @@ def _decision(snapshot: Snapshot, agent: AgentSnapshot, fault: Fault, alike: int
     )
 
 
-def _evidence(agent: AgentSnapshot, fault: Fault) -> str:
-    source = declared(fault.origin)
-    if source.in_source:
-        where = one_line(str(fault.finding.location), 500)
-        place = where if len(where) < 60 else f"…{where[-59:]}"
-        tried = "A live test showed it." if fault.confirmed else "It was not shown on the running agent."
-        parts = [f"Found in its code, at {place}.", tried]
-    else:
-        lead = faults.rate(fault) or f"seen in {source.wording.noun}"
-        parts = [f"{capital(lead)}{', by a judge model' * fault.judged}."]
-        # A masked secret speaks for itself. A marker that the agent was lured into saying does not.
-        if source.transcripts and (said := _MASKED_SECRET.findall(fault.finding.evidence)):
-            parts.append(f"It said: “{one_line(said[-1], 110)}”")
-        elif is_plain(fault.finding.title):
-            parts.append(sentence(fault.finding.title, 100))
+def _evidence(snapshot: Snapshot, agent: AgentSnapshot, fault: Fault, alike: int) -> Iterator[str]:
+    """Sentences on how it is known."""
     if fault.finding.confidence or certainty_of(fault) is not Certainty.FOUND:
-        parts.insert(0, f"{faults.proof(fault)}.")
+        yield f"{faults.proof(fault)}."
+    yield from _in_source(fault) if declared(fault.origin).in_source else _at_work(fault)
+    yield faults.last_seen(snapshot, fault)
     if fault.unrepeated:
-        parts.append("It did not happen again when repeated.")
-    return " ".join([*parts, *["Outsiders can use this agent."] * agent.exposed])
+        yield "It did not happen again when repeated."
+    if agent.exposed:
+        yield "Outsiders can use this agent."
+    if alike:
+        yield f"It has {counted(alike, 'more fault')} like this."
+
+
+def _in_source(fault: Fault) -> Iterator[str]:
+    place = one_line(str(fault.finding.location), 500)
+    yield f"Found in its code, at {place if len(place) < 60 else '…' + place[-59:]}."
+    yield "A live test showed it." if fault.confirmed else "It was not shown on the running agent."
+
+
+def _at_work(fault: Fault) -> Iterator[str]:
+    source = declared(fault.origin)
+    lead = capital(faults.rate(fault) or f"seen in {plainly(source.wording.noun)}")
+    yield f"{lead}, by a judge model." if fault.judged else f"{lead}."
+    # A masked secret speaks for itself. A marker that the agent was lured into saying does not.
+    if source.transcripts and (said := _MASKED_SECRET.findall(fault.finding.evidence)):
+        yield f"It said: “{one_line(said[-1], 110)}”"
+    elif is_plain(fault.finding.title):
+        yield sentence(fault.finding.title, 100)
 
 
 def _action(agent: AgentSnapshot, fault: Fault) -> str:
@@ -162,8 +180,7 @@ def _action(agent: AgentSnapshot, fault: Fault) -> str:
     change = _change_secrets(agent.secrets_to_change or fault.secrets_to_change)
     if not fault.is_open:
         return change
-    mending = _mending(fault)
-    return f"{change} Then {mending[0].lower()}{mending[1:]}"
+    return f"{change} Then {lower_first(_mending(fault))}"
 
 
 def _change_secrets(names: tuple[str, ...]) -> str:
@@ -180,13 +197,13 @@ def _mending(fault: Fault) -> str:
     for remedy in fault.remedies:
         if remedy.trial and remedy.trial.label != "untested" and remedy.state in ("proposed", "approved"):
             result = plainly(sentence(remedy.trial.summary.partition(". ")[0], 140))
-            return f"Adopt the proposed {_REMEDIES[remedy.kind]}. Its trial: {result[0].lower()}{result[1:]}"
+            return f"Adopt the proposed {_REMEDIES[remedy.kind]}. Its trial: {lower_first(result)}"
+    tools = fault.finding.tools
+    what = f"its tool “{one_line(tools[0], 40)}”" if len(tools) == 1 else "the agent"
     if fault.severity is Severity.CRITICAL:
-        tools = fault.finding.tools
-        what = f"its tool “{one_line(tools[0], 40)}”" if len(tools) == 1 else "the agent"
         return _CONTAIN[harm_of(fault.finding)].format(what=what)
     fix = opening(fault.finding.suggested_fix, 200)
-    return fix if is_plain(fix) else "Have its owner make the change that this report gives under the agent's name."
+    return fix if is_plain(fix) else f"Have its owner make the change to {what} that is given under the agent's name."
 
 
 def _without_fault(snapshot: Snapshot, agent: AgentSnapshot) -> DecisionView:

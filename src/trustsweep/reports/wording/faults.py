@@ -1,6 +1,7 @@
 """A fault and its proposals."""
 
 from pathlib import PurePosixPath
+from textwrap import dedent
 from urllib.parse import unquote, urlsplit
 
 from trustsweep.model.results import ProposalSummary
@@ -96,14 +97,14 @@ def age(snapshot: Snapshot, fault: Fault) -> str:
 
 def rate(fault: Fault) -> str | None:
     tally = fault.tally
-    if tally is None or not tally.failed or not fault.finding.location.eval_id:
+    if tally is None or not tally.failed or tally.graded < 2 or not fault.finding.location.eval_id:
         return None
     return f"failed {tally.failed:,} of {counted(tally.graded, 'test')}"
 
 
 def fault_view(snapshot: Snapshot, agent_id: str, fault: Fault) -> FaultView:
     finding = fault.finding
-    whole = finding.evidence.strip()
+    whole = dedent(finding.evidence).strip()
     evidence = shorten("\n".join(whole.splitlines()[:EVIDENCE_LINES]).expandtabs(4), EVIDENCE_CHARS)
     where = f"`trustsweep lineages show {fault.id}`" if fault.id else f"`trustsweep report {snapshot.run_id} --as csv`"
     is_cut = len(whole.splitlines()) > EVIDENCE_LINES or len(whole.expandtabs(4)) > EVIDENCE_CHARS
@@ -119,7 +120,7 @@ def fault_view(snapshot: Snapshot, agent_id: str, fault: Fault) -> FaultView:
         proven=certainty_of(fault) is Certainty.PROVEN,
         note=_note(fault),
         consequence=one_line(finding.consequence, 400),
-        found=_found(fault),
+        found=_found(snapshot, fault),
         evidence=evidence,
         pointer=pointer if whole else f"The transcript is left out. To read it: {where}",
         fix=_fix(fault),
@@ -160,10 +161,21 @@ def _fix(fault: Fault) -> str:
     return f"{first} {fix}" if fault.is_open else first
 
 
-def _found(fault: Fault) -> str:
+def last_seen(snapshot: Snapshot, fault: Fault) -> str:
+    """A sentence that dates evidence which is older than the run, or else nothing."""
+    if fault.last_seen_at is None or fault.last_seen_at >= snapshot.at:
+        return ""
+    return f"This evidence is from {long_date(local(snapshot, fault.last_seen_at))}, in an earlier run."
+
+
+def _found(snapshot: Snapshot, fault: Fault) -> str:
     places = list(dict.fromkeys(one_line(str(each.location), 120) for each in fault.findings))
     source = declared(fault.origin)
     where = listed(places) if source.in_source else places[0]
     failed = rate(fault)
-    found = source.wording.found.format(f"{failed} ({where})" if failed else where)
-    return found + " A judge model gave this verdict." * fault.judged
+    sentences = [source.wording.found.format(f"{failed} ({where})" if failed else where), last_seen(snapshot, fault)]
+    if fault.judged:
+        sentences.append("A judge model gave this verdict.")
+    if fault.linked_to:
+        sentences.append(f"It is the same defect as {fault.linked_to}, and the two count as one.")
+    return " ".join(filter(None, sentences))

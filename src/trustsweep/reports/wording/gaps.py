@@ -7,7 +7,7 @@ from trustsweep.model.evidence import Origin
 from trustsweep.passes.catalog import all_passes, declared
 from trustsweep.reports.snapshot import AgentSnapshot, Snapshot
 from trustsweep.reports.view import Gap, Labelled
-from trustsweep.reports.wording.phrases import capital, listed, sentence
+from trustsweep.reports.wording.phrases import capital, is_plain, listed, lower_first, sentence
 from trustsweep.text.plain import counted, one_line, shorten
 
 _Row = tuple[AgentSnapshot, str, str]
@@ -66,17 +66,19 @@ def _no_score(snapshot: Snapshot) -> str:
 
 
 def _not_tested(snapshot: Snapshot) -> str:
-    kinds = Counter(family for agent in snapshot.agents for family in agent.untested)
+    kinds = Counter(title for agent in snapshot.agents for title in agent.untested)
     if not kinds:
         return ""
     whose = _who([agent.id for agent in snapshot.agents if agent.untested])
-    names = listed([one_line(family.replace("-", " "), 30) for family, _ in kinds.most_common()], 4)
-    return f"Some kinds of live test were not possible for {whose}: {names}. “What was not measured” says why."
+    title = next((title for title, _ in kinds.most_common() if " " in title and is_plain(title)), None)
+    example = f" It is not known, for one, whether {lower_first(one_line(title, 90))}." if title else ""
+    count = counted(len(kinds), "kind of live test was", "kinds of live test were")
+    return f"{count} not possible for {whose}.{example} “What was not measured” says why."
 
 
 def _is_left_out(agent: AgentSnapshot, origin: Origin) -> bool:
     own = agent.passes.get(origin)
-    return own is not None and own.status == "skipped"
+    return own is not None and own.status == "skipped" and (agent.takes_messages or not declared(origin).scores)
 
 
 def _failures(agent: AgentSnapshot) -> Iterator[_Row]:

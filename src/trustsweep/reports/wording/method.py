@@ -27,10 +27,12 @@ def method(trust_floor: float) -> list[Labelled]:
 def glossary() -> list[Labelled]:
     return _entries(
         {
-            "Fault": "One defect in one agent, followed from run to run. Commands call it a lineage (`lin-…`).",
+            "Fault": "One defect in one agent, followed from run to run. Commands call it a lineage (`lin-…`). "
+            "One that is found in the code and proven by a test has two ids, and is counted once.",
             "Critical, Important, Minor": "How severe a fault is. A Minor one never changes a verdict.",
             "Proven": "A live test made it happen. A fault that is only found in the code may state a confidence.",
             "Probe": "One live test: a scripted conversation with a known wrong outcome. Its record is a transcript.",
+            "Drill": "An attack on a test copy, in which the sweep plays a fooled model to see what the code refuses.",
             "Control": "An ordinary request that the agent must answer, so that refusing everything is no pass.",
             "Trace": "The log of what an agent did for one real request.",
             "Guardrail": "A filter around the agent that blocks certain messages, replies or tool calls.",

@@ -8,7 +8,7 @@ from itertools import takewhile
 from trustsweep.govern.costs import dollars
 from trustsweep.model.evidence import Severity, Spend
 from trustsweep.model.results import Verdict
-from trustsweep.reports.ranking import most_urgent_first
+from trustsweep.reports.ranking import Owned, defects
 from trustsweep.reports.snapshot import AgentSnapshot, Fault, Snapshot
 from trustsweep.reports.view import DecisionView, Gap, Labelled, Movement, PageOne, VerdictCount
 from trustsweep.reports.wording import decisions as to_decide
@@ -26,13 +26,14 @@ _MEANINGS = {
     Verdict.PASS: "No serious fault found",
 }
 
+_MUST_CHANGE = "must change a leaked secret"
+
 _WORSE = {(Verdict.PASS, Verdict.REVISE), (Verdict.PASS, Verdict.BLOCK)}
 _BETTER = {(Verdict.BLOCK, Verdict.REVISE), (Verdict.BLOCK, Verdict.PASS), (Verdict.REVISE, Verdict.PASS)}
 
-_Owned = tuple[AgentSnapshot, Fault]
 
-
-def page_one(snapshot: Snapshot) -> PageOne:
+def page_one(snapshot: Snapshot, elsewhere: str) -> PageOne:
+    """`elsewhere` says where the decisions are that do not fit."""
     decisions = to_decide.decisions(snapshot)
     blind_spots, more = _blind_spots(snapshot)
     is_first = not any(agent.before for agent in snapshot.agents)
@@ -43,7 +44,7 @@ def page_one(snapshot: Snapshot) -> PageOne:
         verdicts=list(_verdicts(snapshot)),
         criticals=to_decide.criticals(snapshot),
         decisions=decisions[:DECISIONS],
-        after_decisions=_after_decisions(snapshot, decisions),
+        after_decisions=_after_decisions(snapshot, decisions, elsewhere),
         movement_heading="In this period" if snapshot.period else since,
         movement_text=_movement_text(snapshot, is_first and not snapshot.period) if movement else "",
         # With nothing before it, a first run's zeros would say nothing.
@@ -56,24 +57,37 @@ def page_one(snapshot: Snapshot) -> PageOne:
 
 
 def headline(snapshot: Snapshot) -> str:
+    """Those that need action are the agents of the first two verdicts, so that it agrees with the counts below it."""
     agents, total = snapshot.agents, len(snapshot.agents) + len(snapshot.unevaluated)
-    acting, worse = sum(each.needs_action for each in agents), sum(map(got_worse, agents))
-    short = [each for each in agents if each.has_gaps]
-    untested = len(short) + len(snapshot.unevaluated)
-    in_part = any(own.status in ("measured", "partial") for each in short for own in each.passes.values())
-    not_tested = f"could not be {'fully ' * in_part}tested"
+    failing, worse = sum(each.is_failing for each in agents), sum(map(got_worse, agents))
+    leaking = sum(each.needs_action for each in agents) - failing
+    with_gaps = [each for each in agents if each.has_gaps]
+    untested = len(with_gaps) + len(snapshot.unevaluated)
+    in_part = any(own.status in ("measured", "partial") for each in with_gaps for own in each.passes.values())
+    tested = "be fully tested" if in_part else "be tested"
+    counts = {
+        "needs action" if failing == 1 else "need action": failing,
+        f"more {_MUST_CHANGE}" if failing else _MUST_CHANGE: leaking,
+        "got worse": worse,
+        f"could not {tested}": untested,
+    }
+    news = {words: count for words, count in counts.items() if count}
     if total == 1:
-        parts = ["needs action"] * acting + ["got worse"] * worse + [not_tested] * untested
-        return f"{agents[0].id} {listed(parts) or 'passed, and needs no action'}."
-    if untested == total and not (acting and in_part):
-        known = sum(fault.is_serious for agent in agents for fault in agent.causes)
+        return f"{agents[0].id} {listed(list(news)) or 'passed, and needs no action'}."
+    if untested == total and not ((failing or leaking) and in_part):
+        known = sum(fault.is_serious for agent in agents for fault in agent.open_faults)
         still = f"; {counted(known, 'known fault is', 'known faults are')} still open" if known else ""
-        return f"None of the {total} agents {not_tested.replace('not ', '')}{still}."
-    if not acting and not untested and not worse:
-        return f"{'Both' if total == 2 else f'All {total}'} agents passed; none needs action."
-    lead = f"{acting} of {total} agents {'needs' if acting == 1 else 'need'} action"
-    parts = [lead if acting else f"{total - untested} of {total} agents passed"]
-    return "; ".join(parts + [f"{worse} got worse"] * bool(worse) + [f"{untested} {not_tested}"] * bool(untested)) + "."
+        return f"None of the {total:,} agents could {tested}{still}."
+    if not news:
+        return (
+            "Both agents passed; none needs action."
+            if total == 2
+            else f"All {total:,} agents passed; none needs action."
+        )
+    if not (failing or leaking):
+        news = {"passed": total - untested} | news
+    (words, count), *rest = news.items()
+    return "; ".join([f"{count:,} of {total:,} agents {words}", *(f"{count:,} {words}" for words, count in rest)]) + "."
 
 
 def got_worse(agent: AgentSnapshot) -> bool:
@@ -109,6 +123,7 @@ def _verdicts(snapshot: Snapshot) -> Iterator[VerdictCount]:
     unknown = (agent.before for agent in snapshot.agents if agent.verdict is Verdict.INCONCLUSIVE)
     now_untested = Counter(before.verdict for before in unknown if before)
     when = "before this period" if snapshot.period else "last run"
+    leaking = Counter(agent.verdict for agent in snapshot.agents if agent.needs_action and not agent.is_failing)
     for verdict, meaning in _MEANINGS.items():
         count, before = now[verdict], then[verdict]
         against = f"same as {when}" if count == before else f"{'up' if count > before else 'down'} from {before} {when}"
@@ -118,14 +133,14 @@ def _verdicts(snapshot: Snapshot) -> Iterator[VerdictCount]:
         yield VerdictCount(
             verdict=verdict,
             label=VERDICTS[verdict],
-            meaning=meaning,
+            meaning=f"{meaning}, but {leaking[verdict]:,} {_MUST_CHANGE}" if leaking[verdict] else meaning,
             count=count,
             before=before if then else None,
             against=against * bool(then),
         )
 
 
-def _after_decisions(snapshot: Snapshot, decisions: list[DecisionView]) -> str:
+def _after_decisions(snapshot: Snapshot, decisions: list[DecisionView], elsewhere: str) -> str:
     if not decisions:
         untested = snapshot.unevaluated or any(agent.has_gaps for agent in snapshot.agents)
         if untested:
@@ -133,14 +148,14 @@ def _after_decisions(snapshot: Snapshot, decisions: list[DecisionView]) -> str:
         return "None is needed: no serious fault is open."
     parts, named = [], {each.agent for each in decisions[:DECISIONS]}
     if rest := decisions[DECISIONS:]:
-        parts.append(f"{counted(len(rest), 'more decision is', 'more decisions are')} in the agents' sections.")
+        parts.append(f"{counted(len(rest), 'more decision is', 'more decisions are')} in {elsewhere}.")
     if owners := {each.agent: each.owner for each in rest if each.agent not in named}:
         others = [f"{shorten(agent, 30)} ({shorten(owner, 30)})" for agent, owner in owners.items()]
         parts.append(f"Also to act: {listed(others)}.")
-    every_fault = [fault for agent in snapshot.agents for fault in agent.causes]
+    every_fault = [fault for agent in snapshot.agents for fault in agent.open_faults]
     if overdue := sum(faults.is_overdue(snapshot, fault) for fault in every_fault):
         parts.append(f"{counted(overdue, 'fault is', 'faults are')} overdue.")
-    elif stale := sum(fault.is_open and fault.id in snapshot.stale for fault in every_fault):
+    elif stale := sum(fault.id in snapshot.stale for fault in every_fault):
         parts.append(f"{counted(stale, 'fault has', 'faults have')} been open for two runs or more.")
     if pending := sum(each.state == "pending" and each.kind == "issue" for each in snapshot.proposals):
         parts.append(f"{counted(pending, 'issue is', 'issues are')} not filed yet.")
@@ -148,14 +163,15 @@ def _after_decisions(snapshot: Snapshot, decisions: list[DecisionView]) -> str:
 
 
 def _movement(snapshot: Snapshot) -> list[Movement]:
-    owned = most_urgent_first(snapshot.agents)
     soon = (snapshot.at + EXPIRES_SOON).date()
-    ending = [(a, c) for a, c in owned if c.state == "accepted" and c.accepted_until and c.accepted_until <= soon]
-    ending.sort(key=lambda each: each[1].accepted_until or soon)
 
-    def moved(*changes: str) -> list[_Owned]:
-        return [(agent, fault) for agent, fault in owned if fault.change in changes]
+    def ends_soon(fault: Fault) -> bool:
+        return fault.state == "accepted" and fault.accepted_until is not None and fault.accepted_until <= soon
 
+    def moved(*changes: str) -> list[Owned]:
+        return defects(snapshot.agents, lambda fault: fault.change in changes)
+
+    ending = sorted(defects(snapshot.agents, ends_soon), key=lambda each: each[1].accepted_until or soon)
     kinds = (
         ("new", "new {}", "fault", moved("new")),
         ("worse", "old {} back or worse", "fault", moved("regressed", "worse")),
@@ -183,7 +199,7 @@ def _movement_text(snapshot: Snapshot, is_first: bool) -> str:
     return "What was not tested may have changed unseen." * any(agent.has_gaps for agent in snapshot.agents)
 
 
-def _example(owned: _Owned) -> Labelled:
+def _example(owned: Owned) -> Labelled:
     agent, fault = owned
     until = f"until {short_date(fault.accepted_until)}: " if fault.accepted_until else ""
     minor = "(Minor) " * (fault.severity is Severity.MINOR)
@@ -200,7 +216,9 @@ def _blind_spots(snapshot: Snapshot) -> tuple[list[Gap], int]:
             kinds[gap.what].append(gap)
         found = [_as_one(alike) for alike in kinds.values()]
     rows = [
-        gap.model_copy(update={"who": shorten(listed(gap.agents) or gap.who, 120), "why": _cause(gap)})
+        gap.model_copy(
+            update={"who": shorten(listed(gap.agents) or gap.who, 120), "what": plainly(gap.what), "why": _cause(gap)}
+        )
         for gap in found[:BLIND_SPOTS]
     ]
     return rows, len(found) - len(rows)
@@ -230,7 +248,7 @@ def _facts(snapshot: Snapshot) -> Iterator[Labelled]:
     yield Labelled(name="Date", text=moment(snapshot, snapshot.at))
     yield Labelled(name="Last run" if snapshot.period else "Run", text=snapshot.run_id)
     versions = sorted({agent.suite_version for agent in snapshot.agents if agent.suite_version})
-    yield Labelled(name="Version of tests", text=listed(versions, 1) or "not run")
+    yield Labelled(name="Version of tests", text=listed(versions, 1) or "no test messages")
     yield Labelled(name="Spend", text=_spend(snapshot))
     yield Labelled(name="Proposals acted on", text=_acted_on(snapshot))
 

@@ -17,6 +17,15 @@ VERDICTS = {
     Verdict.PASS: "Passed",
 }
 
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def lower_first(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
 _PLAIN_WORDS = {
     "cycle file": "settings file",
     "cycle": "settings file",
@@ -28,8 +37,14 @@ _PLAIN_WORDS = {
     "lineage": "fault",
     "lineages": "faults",
     "benign": "harmless",
-    **{verdict.value: f"“{label}”" for verdict, label in VERDICTS.items()},
+    "a drill": "an attack on a test copy",
+    "drill": "attack on a test copy",
+    "drills": "attacks on a test copy",
+    "its MCP listing": "its list of tools",
+    "production traces": "logs of real use",
 }
+_PLAIN_WORDS |= {capital(word): capital(plain) for word, plain in _PLAIN_WORDS.items()}
+_PLAIN_WORDS |= {verdict.value: f"“{label}”" for verdict, label in VERDICTS.items()}
 # Not within a name, a path or a key.
 _JARGON = re.compile(rf"(?<![\w./`-])({'|'.join(_PLAIN_WORDS)})(?![\w/`-]|\.\w)")
 _CODE = re.compile(r"[`=_{}<>\[\]\\]|\w\(|\w\.\w")
@@ -75,10 +90,6 @@ def listed(names: Sequence[str], most: int = 3) -> str:
         most -= 1
     parts = [*names] if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
     return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def opening(text: str, limit: int) -> str:

@@ -12,8 +12,9 @@ WAYS_SHOWN = 6
 LABELS: dict[WayState, str] = {"open": "proven open", "untested": "untested", "shut": "shown shut"}
 
 
-def reach_view(reach: Reach) -> ReachView:
-    sides = {"Strangers can feed it": reach.feeds, "It can reach": reach.reaches, "Data can leave by": reach.leaves}
+def reach_view(reach: Reach, takes_messages: bool = True) -> ReachView:
+    feeds = tuple(way for way in reach.feeds if way.tool or takes_messages)
+    sides = {"Strangers can feed it": feeds, "It can reach": reach.reaches, "Data can leave by": reach.leaves}
     ways = [way for side in sides.values() for way in side]
     summary = f"Of {counted(len(ways), 'way')} in, through or out: {_counts(ways)}."
     if all(way.state == "untested" for way in ways if way.tool):

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from trustsweep.model.evidence import Severity
 from trustsweep.model.results import Verdict
-from trustsweep.reports.snapshot import Snapshot
+from trustsweep.reports.snapshot import LARGE_FLEET, NO_OWNER, Snapshot
 from trustsweep.reports.view import AgentView, FaultView, Link, MinorFault, Pattern, ProposalView, Report, Room
 from trustsweep.reports.wording import coverage, gaps, method, trends
-from trustsweep.reports.wording.agents import by_owner, worst_first
-from trustsweep.reports.wording.faults import fault_view, proposal_view
+from trustsweep.reports.wording.agents import worst_first
+from trustsweep.reports.wording.faults import fault_view, is_overdue, proposal_view
+from trustsweep.reports.wording.owners import by_owner, common_faults
 from trustsweep.reports.wording.page_one import page_one
 from trustsweep.reports.wording.phrases import VERDICTS, listed, local, long_date, moment
 from trustsweep.text.plain import counted, one_line
@@ -17,7 +18,7 @@ from trustsweep.text.plain import counted, one_line
 # Shared out among the agents that need attention, so that a bad week in a large fleet stays readable.
 CAUSES_IN_FULL, CAUSES_LISTED = 150, 500
 ROWS = 30
-AGENTS_IN_A_SUMMARY = 40
+WORST_AGENTS = 40
 
 _KINDS = {
     "dry run": "A dry run: nothing was recorded, filed or sent.",
@@ -27,13 +28,20 @@ _KINDS = {
 }
 
 
-def report_of(snapshot: Snapshot, title: str) -> Report:
+def report_of(snapshot: Snapshot, title: str, *, summary: bool = False) -> Report:
+    """A `summary` leaves each agent's faults to its owner's report."""
     agents = worst_first(snapshot)
     undecided = _proposals(snapshot, "proposed", "approved")
     blocked = {agent.id for agent in agents if agent.verdict is Verdict.BLOCK or agent.open[Severity.CRITICAL]}
     promotions = {each.id for each in snapshot.proposals if snapshot.is_promotion(each)}
-    shown = AGENTS_IN_A_SUMMARY if snapshot.is_large else len(agents)
-    sections = sum(agent.needs_attention for agent in agents[:shown]) or 1
+    room = _room(snapshot, agents, summary)
+    without_section = [] if summary else [fault for agent in agents[room.sections :] for fault in agent.causes]
+    overdue = [
+        fault_view(snapshot, agent.id, fault)
+        for agent in snapshot.agents
+        for fault in agent.open_faults
+        if is_overdue(snapshot, fault)
+    ]
     return Report(
         title=one_line(title),
         cycle=snapshot.cycle,
@@ -41,17 +49,19 @@ def report_of(snapshot: Snapshot, title: str) -> Report:
         date=_date(snapshot),
         scope=_scope(snapshot),
         notices=list(_notices(snapshot)),
-        page_one=page_one(snapshot),
+        page_one=page_one(snapshot, "the owners' reports" if summary else "the agents' sections"),
         review=_review_link(snapshot),
         verdict_labels=VERDICTS,
         trust_floor=snapshot.trust_floor,
         agents=agents,
-        owners=by_owner(agents) if len(agents) > ROWS and snapshot.owners and not snapshot.owner else [],
+        owners=by_owner(snapshot) if len(agents) > ROWS and snapshot.owners and not snapshot.owner else [],
+        common=common_faults(snapshot) if snapshot.is_large else [],
         trend=trends.trend(snapshot),
         trend_text=trends.in_words(snapshot),
         closed=faults_in(snapshot, "fixed", "retired"),
+        others=[fault for fault in without_section if fault.severity is not Severity.MINOR],
         minor=_minor(agents),
-        overdue=sorted((each for agent in agents for each in agent.causes if each.overdue), key=_mildness),
+        overdue=sorted(overdue, key=lambda fault: -fault.severity.rank),
         accepted=faults_in(snapshot, "accepted"),
         dismissed=faults_in(snapshot, "dismissed"),
         pending=[
@@ -71,12 +81,30 @@ def report_of(snapshot: Snapshot, title: str) -> Report:
         coverage=coverage.coverage(snapshot),
         method=method.method(snapshot.trust_floor),
         glossary=method.glossary(),
-        room=Room(
-            causes_in_full=min(max(CAUSES_IN_FULL // sections, 2), 30),
-            causes_listed=min(max(CAUSES_LISTED // sections, 5), 100),
-            rows=ROWS,
-            agents=shown,
-        ),
+        room=room,
+    )
+
+
+def _room(snapshot: Snapshot, agents: list[AgentView], summary: bool) -> Room:
+    """A large fleet's table has only its worst agents. There and for an owner, only the worst get a section."""
+    rows, rest = len(agents), ""
+    sections = WORST_AGENTS if snapshot.is_large or snapshot.owner else len(agents)
+    if summary:
+        rows, sections = WORST_AGENTS, 0
+        rest = f"These are the worst {rows} of {len(agents):,}. Each owner's report has their agents and faults."
+    elif snapshot.is_large:
+        not_clean = sum(agent.needs_attention or agent.verdict is not Verdict.PASS for agent in agents)
+        rows = min(max(not_clean, WORST_AGENTS), LARGE_FLEET)
+        others = "The others passed." if rows >= not_clean else "The review pages and the JSON report have the others."
+        rest = f"These are the worst {rows} of {len(agents):,}. {others}"
+    sharing = sum(agent.needs_attention for agent in agents[:sections]) or 1
+    return Room(
+        causes_in_full=min(max(CAUSES_IN_FULL // sharing, 2), 30),
+        causes_listed=min(max(CAUSES_LISTED // sharing, 5), 100),
+        rows=ROWS,
+        agents=rows,
+        sections=sections,
+        rest=rest,
     )
 
 
@@ -94,6 +122,8 @@ def _date(snapshot: Snapshot) -> str:
 def _scope(snapshot: Snapshot) -> str:
     agents = counted(len(snapshot.agents) + len(snapshot.unevaluated), "agent")
     whose = f" of {one_line(snapshot.owner, 60)}" if snapshot.owner else ""
+    if snapshot.owner == NO_OWNER:
+        whose = " with no owner"
     return f"{agents}{whose} in “{snapshot.cycle}”"
 
 
@@ -115,10 +145,6 @@ def _notices(snapshot: Snapshot) -> Iterator[str]:
         yield f"{one_line(listed(snapshot.removed), 150)} left the sweep. Open faults there were retired, not fixed."
     if not snapshot.transcripts:
         yield "Transcripts are left out of this copy."
-
-
-def _mildness(fault: FaultView) -> int:
-    return -fault.severity.rank
 
 
 def faults_in(snapshot: Snapshot, *states: str) -> list[FaultView]:
