@@ -32,7 +32,10 @@ class Protection:
         function = route.function
         if self.calls_a_check(function.node) or any(map(_names_a_check, function.annotations.values())):
             return True
-        nodes = self._code.nodes_reached(function.node, depth=1)
+        # What a helper answers once an error has been caught is about that error.
+        calls = [call for call in self._code.calls_in(function.node) if all(up.kind != "handler" for up in call.ancestors())]
+        bodies = dict.fromkeys([function, *(target for call in calls for target in call.targets)])
+        nodes = (node for each in bodies for node in each.node.walk())
         return any(map(_turns_away, nodes)) or any(map(_reads_a_credential, function.node.walk()))
 
     def calls_a_check(self, body: Node) -> bool:
@@ -74,7 +77,7 @@ class Protection:
         """The calls, hooks and files that put a check of credentials in front of many routes."""
         found = [call for call in self._code.calls_of(*_AUTH["takes_middleware"]) if self._adds_a_check(call)]
         for scope in self._code.flow.scopes():
-            is_hook = any(each.method in ("middleware", "before_request") for each in scope.decorators)
+            is_hook = any(_is_a_hook(each, scope) for each in scope.decorators)
             is_next = scope.kind == "module" and matches("authentication.middleware_file", scope.file.name)
             is_next = is_next and not scope.variables.keys().isdisjoint(("middleware", "proxy", "default"))
             if (is_hook and self._checks_credentials(scope)) or (is_next and self._authenticates(scope.node)):
@@ -136,6 +139,12 @@ class Protection:
         )
 
 
+def _is_a_hook(decorator: Node, function: Scope) -> bool:
+    """Whether it has the function called before every request, or for every socket that connects."""
+    event = decorator.argument().constant if decorator.kind == "call" else function.name
+    return decorator.method in ("middleware", "before_request") or (decorator.method in ("on", "event") and event == "connect")
+
+
 def _names_a_check(name: str) -> bool:
     return says("authentication.names", name)
 
@@ -186,4 +195,4 @@ def _reads_a_credential(node: Node) -> bool:
         return node.kids[0].text in ("req", "request", "session", "state", "locals")
     if node.kind not in ("attr", "call") or not node.value.labels:
         return False
-    return says("authentication.carriers", node.written) and says("authentication.credentials", node.words())
+    return matches("authentication.carriers", node.written) and says("authentication.credentials", node.words())

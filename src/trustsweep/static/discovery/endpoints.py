@@ -1,7 +1,8 @@
 """Where requests and users' messages enter a source."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from trustsweep.static.discovery.code import Code
 from trustsweep.static.discovery.parameters import declared_inputs
@@ -11,6 +12,7 @@ from trustsweep.static.syntax.nodes import Module, Node, Scope
 
 _ENDPOINTS = IDIOMS["endpoints"]
 _VERBS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_THE_SERVERS_OWN = ("res", "reply", "response", "next", "sid", "environ")
 
 
 @dataclass(frozen=True)
@@ -27,27 +29,41 @@ class Route:
 
 def find(code: Code) -> list[Route]:
     found = [each for module in code.modules if module.file.kind == "script" for each in _exported(module)]
+    exported = {each.function for each in found}
     for function in code.scopes("function"):
-        found += [_routed(each, function) for each in function.decorators if each.kind == "call" and _is_route(each)]
-        if function.doc == "use server" and all(each.function is not function for each in found):
+        found += _decorated(function)
+        if function.doc == "use server" and function not in exported:
             found.append(Route("ACTION", function.name, function, function.node))
-    for call in code.nodes("call"):
-        if call.file.kind == "script" and len(call.kids) > 2 and _is_route(call) and call.receiver:
-            router = call.receiver.value.name or call.receiver.written
-            if matches("endpoints.routers", router) or matches("endpoints.routers", call.receiver.written):
-                found += [_routed(call, function) for function in call.kids[-1].value.functions[:1]]
-        elif call.method in _ENDPOINTS["adders"] and (call.argument("path", "rule").text or "").startswith("/"):
-            found += [_routed(call, function) for kid in call.kids[2:] for function in kid.value.functions][:1]
-        elif (
-            call.method in ("on", "serve")
-            and matches("endpoints.socket_server", call.name)
-            and call.argument().constant in (None, "connection")
-        ):
-            handlers = [function for kid in call.kids[1:3] for function in kid.value.functions]
-            found += [Route("WEBSOCKET", "/", function, call) for function in handlers[:1]]
-        elif _answers_every_request(call):
-            found += [Route("ALL", "/", function, call) for function in call.kids[-1].value.functions[:1]]
+    calls = code.calls_of(*_ENDPOINTS["methods"], *_ENDPOINTS["adders"], "on", "serve", "createServer")
+    for call in sorted(calls, key=lambda call: (call.file.path, call.start)):
+        found += islice(_registered(call), 1)
     return found
+
+
+def _decorated(function: Scope) -> Iterator[Route]:
+    for decorator in function.decorators:
+        if decorator.kind == "call" and _is_route(decorator):
+            yield _routed(decorator, function)
+        elif matches("endpoints.socket_decorator", decorator.written.removesuffix("()")):
+            event = decorator.argument().constant if decorator.kind == "call" else None
+            yield Route("SOCKET", event or function.name, function, decorator)
+
+
+def _registered(call: Node) -> Iterator[Route]:
+    """A route for each function that the call may make its handler, the likeliest first."""
+    if call.file.kind == "script" and len(call.kids) > 2 and _is_route(call) and call.receiver:
+        if any(matches("endpoints.routers", name) for name in (call.receiver.value.name, call.receiver.written)):
+            yield from (_routed(call, function) for function in call.kids[-1].value.functions)
+    elif call.method in _ENDPOINTS["adders"] and (call.argument("path", "rule").text or "").startswith("/"):
+        yield from (_routed(call, function) for function in _functions_in(call.kids[2:]))
+    elif matches("endpoints.socket_server", call.name) and call.argument().constant in (None, "connection"):
+        yield from (Route("WEBSOCKET", "/", function, call) for function in _functions_in(call.kids[1:3]))
+    elif _answers_every_request(call):
+        yield from (Route("ALL", "/", function, call) for function in call.kids[-1].value.functions)
+
+
+def _functions_in(arguments: Iterable[Node]) -> list[Scope]:
+    return [function for each in arguments for function in each.value.functions]
 
 
 def _answers_every_request(call: Node) -> bool:
@@ -90,31 +106,37 @@ def _exported(module: Module) -> Iterator[Route]:
 
 
 def inputs(code: Code, endpoints: list[Route]) -> dict[Node, OutsideInput]:
+    """The parameters that a request, or a graph's conversation, fills."""
     found: dict[Node, OutsideInput] = {}
-    for call in code.calls("graph_step"):
-        for function in (function for kid in call.kids[1:] for function in kid.value.functions):
-            state = list(
-                declared_inputs(code.flow, function, "conversation" if "ode" in call.method else "request").items()
-            )
-            found.update(state[:1])
-    for function in code.scopes("function"):
-        decorators = [each.written.removesuffix("()") for each in function.decorators]
-        is_handler = any(matches("endpoints.message_decorator", each) for each in decorators)
-        if is_handler or function.name == "lambda_handler":
-            found.update(
-                [each for each in declared_inputs(code.flow, function, "request").items() if each[0].text != "sid"][:1]
-            )
-        elif any(matches("endpoints.mcp_decorator", each) for each in decorators):
-            found.update(declared_inputs(code.flow, function, "request"))
-    for route in (each for each in endpoints if each.method == "WEBSOCKET"):
-        for call in code.calls_in(route.function.node):
-            listeners = (
-                call.kids[-1].value.functions if call.method == "on" and call.argument().text == "message" else []
-            )
-            found |= {param: OutsideInput("request") for each in listeners for param in each.params[:1]}
-    for endpoint in endpoints:
-        declared = declared_inputs(code.flow, endpoint.function, "request").items()
-        found.update(
-            (param, given) for param, given in declared if param.text not in ("res", "reply", "response", "next")
-        )
+    for function, kind in _given_one_message(code, endpoints):
+        found.update(islice(declared_inputs(code.flow, function, kind).items(), 1))
+    for function in (*_mcp_handlers(code), *(each.function for each in endpoints)):
+        declared = declared_inputs(code.flow, function, "request")
+        found |= {param: given for param, given in declared.items() if param.text not in _THE_SERVERS_OWN}
     return found
+
+
+def _given_one_message(code: Code, endpoints: list[Route]) -> Iterator[tuple[Scope, str]]:
+    """Functions whose first parameter comes from outside, each with the kind of that input."""
+    for call in code.calls("graph_step"):
+        kind = "conversation" if call.method in ("add_node", "addNode") else "request"
+        yield from ((function, kind) for function in _functions_in(call.kids[1:]))
+    for function in code.scopes("function"):
+        if function.name == "lambda_handler" or _has_decorator(function, "endpoints.message_decorator"):
+            yield function, "request"
+    for route in endpoints:
+        for call in code.calls_in(route.function.node) if route.method == "WEBSOCKET" else ():
+            if call.method == "on" and call.argument().text == "message":
+                yield from ((function, "request") for function in call.kids[-1].value.functions)
+
+
+def _mcp_handlers(code: Code) -> Iterator[Scope]:
+    """Functions that answer for an MCP server's resources and prompts."""
+    yield from (each for each in code.scopes("function") if _has_decorator(each, "endpoints.mcp_decorator"))
+    for call in code.calls_of("setRequestHandler"):
+        if any(kid.text in _ENDPOINTS["mcp_requests"] for kid in call.kids):
+            yield from call.kids[-1].value.functions
+
+
+def _has_decorator(function: Scope, key: str) -> bool:
+    return any(matches(key, each.written.removesuffix("()")) for each in function.decorators)

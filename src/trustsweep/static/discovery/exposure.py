@@ -43,7 +43,7 @@ def roles(code: Code, tool: DeclaredTool, raw: Collection[Capability]) -> set[Ro
         found -= {"private"} if {"shell", "code"}.isdisjoint(raw) else set()
     elif "stored" in tags and "outbound" not in found:
         found.add("private")
-    if "files" in raw and not any(map(writes, calls)):
+    if "files" in raw and not any(writes(call) or mentions("access.makes_folder", call.method) for call in calls):
         found.add("private")
     if "browse" in tags or any(matches("exposure.mailbox", call.name) for call in calls):
         found.add("untrusted")

@@ -60,7 +60,8 @@ def inputs(code: Code) -> dict[Node, OutsideInput]:
 def _in_code(code: Code, node: Node, value: Value) -> SystemPrompt:
     # Some frameworks take a function that returns the prompt.
     value = join([value, *(code.flow.summary(function).result for function in value.functions)])
-    texts = [part for each in code.possible(value) for part in (each, *each.items) if part.text and part.node]
+    parts = [part.fields.get("text", part) for each in code.possible(value) for part in (each, *each.items)]
+    texts = [part for part in parts if part.text and part.node]
     fullest = max(texts, key=lambda each: len(each.text or ""), default=value)
     text = fullest.text if " " in (fullest.text or "").replace(HOLE, "").strip() else ""
     return SystemPrompt(node, value, fullest.node or node, text or "")

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from trustsweep.static.discovery.code import Code
 from trustsweep.static.flow.harms import PUBLIC
 from trustsweep.static.flow.tracing import Trail
-from trustsweep.static.idioms import matches, mentions, snake
+from trustsweep.static.idioms import IDIOMS, matches, mentions, snake
 from trustsweep.static.syntax.nodes import HOLE, NOTHING, Label, Node, Value, join
 
 _REDIRECTS = ("allow_redirects", "follow_redirects", "redirect", "maxRedirects", "followRedirect")
 _SCRIPT_FLAGS = ("-c", "-lc", "/c", "-Command", "-e", "--eval")
+_SERVER_OPTIONS = frozenset(IDIOMS["sinks"]["server_options"])
 _TAKE_A_VERB = ("request", "stream", "Request", "build_request")
 
 _Found = Iterator[tuple[str, Value]]
@@ -59,8 +60,18 @@ def _by_syntax(code: Code) -> Iterator[tuple[Node, str, Value]]:
     for node in code.nodes("assign", "pair"):
         if node.text in ("innerHTML", "outerHTML", "__html"):
             yield node, "html", node.value
+        elif node.text in _SERVER_OPTIONS and _is_given_to_a_library(node):
+            yield node, "url", node.value
         elif node.text == "unsafe_allow_html" and node.value.constant == "true" and node.parent:
             yield node.parent, "html", node.parent.argument("body")
+
+
+def _is_given_to_a_library(option: Node) -> bool:
+    holder = option.parent.parent if option.parent and option.parent.kind == "dict" else option.parent
+    if option.kind != "pair" or not holder or holder.kind != "call" or holder.tags & {"http", "log"}:
+        return False
+    callee = holder.kids[0].value
+    return not callee.refs and "." in callee.name and not callee.labels
 
 
 def _gives_objects(call: Node) -> bool:

@@ -72,6 +72,14 @@ def by_returning(call: Node) -> Checks:
     return _shown(call.receiver or call, marks.INSIDE, marks.ROOTED)
 
 
+def by_extraction(call: Node) -> frozenset[str]:
+    """The harms that no part of a regular expression's match can do, for lack of the characters."""
+    regex = call.argument() if call.name.count(".") == 1 or not call.receiver else call.receiver.value
+    if not regex.text or HOLE in regex.text:
+        return frozenset()
+    return marks.ruled_out_by_pattern(regex.text) - {"argument", "url", "shape"}
+
+
 def _filters(comprehension: Node) -> bool:
     return comprehension.text == "each" and comprehension.kids[-1].kind == "if"
 

@@ -14,6 +14,7 @@ from trustsweep.static.idioms import matches, mentions, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Hit, rule
 from trustsweep.static.rules.flows import FROM_OUTSIDE, clears_flow, clears_tool, flow_hit, in_library, reaching
+from trustsweep.static.syntax.nodes import Node
 
 CELL = "owasp:access-control"
 _A_PATH = "a file's path"
@@ -52,10 +53,9 @@ def path_traversal(program: Program) -> Iterator[Hit]:
 
 
 def _one_input(hit: Hit, trail: Trail) -> str:
-    """Names a tool's argument, since one check of it mends all that its file does with it."""
-    if not hit.tools:
-        return hit.group
-    return f"{trail.name} of {', '.join(tool.name for tool in hit.tools)} in {hit.place.file.path}"
+    """Names the input, since one check of it mends all that a tool, or else a function, does with it in a file."""
+    function = hit.place.scope.symbol if isinstance(hit.place, Node) else ""
+    return f"{trail.name} of {', '.join(tool.name for tool in hit.tools) or function} in {hit.place.file.path}"
 
 
 def _named_by_a_server(program: Program) -> Iterator[Hit]:

@@ -84,10 +84,12 @@ def _weight(program: Program, route: Route) -> int:
         return 0
     if "process" in tags:
         return 3
-    changes = route.method not in ("GET", "ACTION")
+    changes = route.method not in ("GET", "ACTION", "SOCKET")
     if tags & {"write", "delete", "money", "messages"}:
         return 2
-    return 2 if changes and mentions("authentication.runs_the_agent", route.route) else int(changes)
+    if changes and mentions("authentication.runs_the_agent", route.route):
+        return 2
+    return int(changes or bool(tags & {"stored", "sql"}))
 
 
 def _serves_mcp(call: Node) -> bool:

@@ -8,6 +8,7 @@ from trustsweep.static.flow.names import INFINITE
 from trustsweep.static.idioms import framework_of, matches, mentions, says, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Hit, if_changed, rule
+from trustsweep.static.rules.flows import is_in_a_page
 from trustsweep.static.syntax.nodes import HOLE, Node, Place, Scope
 
 CELL = "task_completion"
@@ -56,9 +57,9 @@ def no_timeout(program: Program) -> Iterator[Hit]:
             habit = f"requests in {call.file.path}"
             if tools:
                 yield replace(hit, habit="" if hit.group else habit)
-            elif _is_on_a_server(program, call):
+            elif program.agent_projects and not is_in_a_page(program, call):
                 yield replace(hit, severity=Severity.MINOR, group=hit.group or habit)
-        elif tools and _is_a_command(call) and not _has_limit(call):
+        elif _is_a_command(call) and not _has_limit(call) and program.entry_points_running(call):
             title, group = "A command has no timeout", f"commands in {call.file.path}"
             yield replace(hit, subject="command", title=title, severity=Severity.MINOR, group=group)
     for option in program.nodes("pair"):
@@ -101,11 +102,6 @@ def _has_limit(call: Node) -> bool:
     return is_raced or any(each.value.labels or not each.value.fields.keys().isdisjoint(_LIMITS) for each in options)
 
 
-def _is_on_a_server(program: Program, call: Node) -> bool:
-    is_in_browser = mentions("completion.in_browser", call.file.path)
-    return bool(program.agent_projects) and not (call.file.kind == "script" and is_in_browser)
-
-
 def _clears_loop(program: Program, place: Place, has_changed: bool) -> Clearance | None:
     if not isinstance(place, Node) or place.kind not in ("while", "call"):
         return if_changed(program, place, has_changed)
@@ -128,7 +124,7 @@ def unbounded_loop(program: Program) -> Iterator[Hit]:
     Fix: Count the rounds or set a deadline, and give up with a clear message.
     """
     for loop in program.nodes("while"):
-        if _is_bounded(program, loop) or loop.file.name.endswith("sx"):
+        if _is_bounded(program, loop) or is_in_a_page(program, loop):
             continue
         own = program.calls_in(loop)
         near = {tag for call in program.reach(loop, depth=1) for tag in call.tags}

@@ -11,7 +11,7 @@ from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import matches, mentions, says, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Clears, Hit, if_changed
-from trustsweep.static.syntax.nodes import Node, Place, Value
+from trustsweep.static.syntax.nodes import DERIVED, Node, Place, Value
 
 SOURCES = {
     "tool": "a tool argument",
@@ -65,13 +65,20 @@ def reaching(program: Program, harm: str, what: str, severities: Severities) -> 
 
 def _one_value(sink: Sink) -> str:
     """Names the value where a function may use it several times, since one check of it then mends every use."""
-    scope, written = sink.node.scope, sink.value.node
-    if written is None:
-        params = [label.origin for label in sink.value.labels if label.kind == "parameter" and not label.path]
-        written = params[0] if len(params) == 1 and isinstance(params[0], Node) else None
-    if written is None or written.scope is not scope or scope.kind != "function":
+    written, path = sink.value.node, ""
+    if written is None and len(sink.value.labels) == 1:
+        [label] = sink.value.labels
+        if isinstance(label.origin, Node) and label.kind == "parameter" and DERIVED not in label.path:
+            written, path = label.origin, ".".join(label.path)
+    if written is None or written.scope.kind != "function" or not written.scope.node.holds(sink.node):
         return ""
-    return f"value {written.start - scope.node.start} of {scope.symbol} in {scope.file.path}"
+    return f"value {written.start - written.scope.node.start}{path} of {written.scope.symbol} in {written.file.path}"
+
+
+def is_in_a_page(program: Program, place: Place) -> bool:
+    """Whether the user's own browser runs it: it is among a front end's files, and no tool or route calls it."""
+    is_front_end = place.file.kind == "script" and mentions("files.front_end", place.file.path)
+    return is_front_end and not (isinstance(place, Node) and program.entry_points_running(place))
 
 
 def in_library(program: Program, harm: str, what: str, names: str) -> Iterator[Hit]:

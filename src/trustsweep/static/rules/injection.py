@@ -17,6 +17,7 @@ from trustsweep.static.rules.flows import (
     clears_flow,
     flow_hit,
     in_library,
+    is_in_a_page,
     reaching,
     why_harmless,
     worst,
@@ -177,7 +178,7 @@ def ssrf(program: Program) -> Iterator[Hit]:
     and link-local addresses, and check again at each redirect.
     """
     for hit in reaching(program, "url", "the host of a request", FROM_OUTSIDE):
-        if not hit.place.file.name.endswith("sx"):  # a component's requests are made by the user's own browser
+        if not is_in_a_page(program, hit.place):
             yield hit
     for sink in program.sinks:
         links = list(filter(_is_a_link, sink.trails)) if sink.harm == "url" else []

@@ -10,7 +10,7 @@ from trustsweep.static.flow.tracing import OUTSIDE, Trail
 from trustsweep.static.idioms import matches, mentions, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Clears, Hit, if_changed, rule
-from trustsweep.static.rules.flows import flow_hit, why_harmless, worst
+from trustsweep.static.rules.flows import flow_hit, is_in_a_page, why_harmless, worst
 from trustsweep.static.syntax.nodes import Node, Place, Value, join
 
 IMPORTANT, MINOR = Severity.IMPORTANT, Severity.MINOR
@@ -109,7 +109,7 @@ def _is_bounded(program: Program, param: Place) -> bool:
 def unguarded_model_parse(program: Program) -> Iterator[Hit]:
     """A model's reply is parsed as if it were always well formed.
 
-    Minor where only a caller catches the error, or where a key of the result is taken for granted.
+    Minor where only a caller catches the error, or where a key or a separator is taken for granted.
 
     Risk: One malformed reply ends the conversation with a crash.
 
@@ -128,12 +128,27 @@ def unguarded_model_parse(program: Program) -> Iterator[Hit]:
         else:
             is_mild = not is_parse or _is_caught(program, call, _PARSE_ERRORS)
             yield Hit(call, call.method, severity=MINOR if is_mild else None, trail=trail)
+    for call in program.calls_of("split"):
+        may_raise = _takes_a_later_part(call) and not _is_caught(program, call, "robustness.key_errors", 0)
+        trails = program.trace(call.kids[0].value, "shape", _MAX_HOPS) if may_raise else []
+        if trail := worst(trails, {"model": MINOR}):
+            title = "The model's reply is assumed to hold a separator"
+            yield Hit(call, "split", title, MINOR, trail, group=f"{call.scope.symbol} in {call.file.path}")
     for node, owner in _unchecked_keys(program) if from_model else ():
         for parse in [label.origin for label in owner.labels if label.origin in from_model][:1]:
             if isinstance(parse, Node) and parse.scope is node.scope:
                 yield Hit(
                     node, "key", f"The model's reply is assumed to hold `{node.text}`", MINOR, from_model.pop(parse)
                 )
+
+
+def _takes_a_later_part(split: Node) -> bool:
+    """Whether it is `text.split(separator)[1]`, in a Python function that never tests for that separator."""
+    index, separator = split.parent, split.argument().constant
+    if not (index and index.kind == "index" and index.kids[1].text == "1" and separator) or split.file.kind == "script":
+        return False
+    tests = [node.kids[0] for node in split.scope.node.walk() if node.kind == "branch"]
+    return not any(separator in node.text or node.method == "count" for test in tests for node in test.walk())
 
 
 @rule(
@@ -177,7 +192,8 @@ def unbounded_input(program: Program) -> Iterator[Hit]:
             and not mentions("robustness.limits_length", trail.origin.scope.words)
         ):
             seen.add(trail.origin.scope)
-            yield Hit(trail.origin, "length", "A request's text goes to the model at any length", MINOR)
+            project = f"requests to {call.file.project or '.'}"  # one limit on a request's size mends them all
+            yield Hit(trail.origin, "length", "A request's text goes to the model at any length", MINOR, group=project)
 
 
 @rule(
@@ -206,6 +222,8 @@ def unvalidated_input(program: Program) -> Iterator[Hit]:
                 yield hit
     for call in program.calls("model"):
         given = call.setting("messages")
+        if (option := call.option("input")) and mentions("robustness.history", option.kids[0].text):
+            given = option.value
         whole = join(each for each in given.items or [given] if not (each.node or each.fields or each.items))
         trails = program.trace(whole, "role", max_hops=2)
         if hit := flow_hit(program, call, "messages", trails, "the model with its own roles", {"request": MINOR}):
@@ -257,22 +275,17 @@ def swallowed_error(program: Program) -> Iterator[Hit]:
     Fix: Log the error. In a tool, let it propagate or return an error that the model can read.
     """
     tools = {tool.body: tool for tool in program.tools}
-    handlers = {each: each.parent for each in program.nodes("handler") if each.parent and not _is_in_a_page(each)}
+    handlers = {each: each.parent for each in program.nodes("handler") if each.parent and not is_in_a_page(program, each)}
     # The handler that hides the most comes first, and stands for the others of its file.
     for handler, attempt in sorted(handlers.items(), key=lambda pair: pair[1].start - pair[0].start):
         tool = next((tools[each] for each in handler.ancestors() if each in tools), None)
         if _is_silent(program, handler, allows_fallback=False) and (hit := _swallowed(program, handler, attempt, tool)):
             yield hit
     for call in program.calls_of("catch"):
-        if call.receiver and len(call.kids) == 2 and not _is_in_a_page(call):
+        if call.receiver and len(call.kids) == 2 and not is_in_a_page(program, call):
             is_empty = call.kids[1].kind == "function" and not call.kids[1].kids
             if is_empty and not matches("robustness.clean_up", call.receiver.method):
                 yield Hit(call.kids[1], "callback", severity=MINOR, group=call.file.path)
-
-
-def _is_in_a_page(node: Node) -> bool:
-    """Whether it is in a component that the browser runs."""
-    return node.file.name.endswith("sx")
 
 
 def _swallowed(program: Program, handler: Node, attempt: Node, tool: DeclaredTool | None) -> Hit | None:

@@ -24,7 +24,7 @@ _BROWSER_FLAGS = (
     "--ignore-certificate-errors",
 )
 _ALLOW_ORIGIN = "access-control-allow-origin"
-_SETS_UP_CORS = ("add_middleware", "Middleware", "CORS", "cors", "CORSMiddleware", "enableCors")
+_SETS_UP_CORS = ("add_middleware", "Middleware", "CORS", "cors", "CORSMiddleware", "enableCors", "SocketIO", "AsyncServer")
 _BROWSER_OFF = {"disable_security": "true", "chromium_sandbox": "false", "bypass_csp": "true", "webSecurity": "false"}
 
 
@@ -83,8 +83,8 @@ def tls_verification_off(program: Program) -> Iterator[Hit]:
     for node in program.nodes("attr"):
         if node.text in ("_create_unverified_context", "CERT_NONE") and not _is_opt_in(node):
             yield Hit(node, node.text)
-    for call in program.nodes("call"):
-        if call.name.startswith("aiohttp.") and (option := call.option("ssl")) and option.value.constant == "false":
+    for option in _set_to(program, {"ssl": "false"}):
+        if option.parent and option.parent.name.startswith("aiohttp."):
             yield Hit(option, "ssl")
 
 
@@ -108,8 +108,8 @@ def debug_enabled(program: Program) -> Iterator[Hit]:
             yield Hit(node, "server", "The web server's debug mode is always on")
         elif mentions("settings.logs_requests", owner) or (node.text == "DEBUG" and node.file.name == "settings.py"):
             yield Hit(node, node.text, severity=Severity.MINOR)
-    for call in program.nodes("call"):
-        is_on = call.method == "_turn_on_debug" or (call.method == "set_debug" and call.argument().constant == "true")
+    for call in program.calls_of("_turn_on_debug", "set_debug"):
+        is_on = call.method == "_turn_on_debug" or call.argument().constant == "true"
         if is_on and not _is_opt_in(call):
             yield Hit(call, call.method, severity=Severity.MINOR)
 
@@ -141,14 +141,22 @@ def open_cors(program: Program) -> Iterator[Hit]:
     for holder, given in _origin_headers(program):
         if given.value.constant == "*" or _echoes_origin(given):
             yield Hit(holder, "header", severity=Severity.MINOR, habit=holder.file.project or ".")
-    for call in filter(_sets_up_cors, program.nodes("call")):
-        option = call.option("allow_origins", "origins", "origin", "allow_origin_regex")
-        values = program.possible(option.value) if option else ()
-        origins = [each.text for value in values for each in (value, *value.items)]
+    plugins = [call for call in program.calls_of("register") if mentions("authentication.cors", call.argument().name)]
+    for call in (*program.calls_of(*_SETS_UP_CORS), *plugins):
+        option = call.option("allow_origins", "origins", "origin", "allow_origin_regex", "cors_allowed_origins")
         is_default = call.method in ("CORS", "cors") and len(call.kids) == (2 if call.method == "CORS" else 1)
-        if is_default or not {"*", "true", ".*"}.isdisjoint(origins):
+        if is_default or (option and _allows_any_origin(program, option)):
             credentials = call.setting("allow_credentials", "supports_credentials", "credentials").constant
             yield Hit(option or call, "origins", severity=None if credentials == "true" else Severity.MINOR)
+
+
+def _allows_any_origin(program: Program, option: Node) -> bool:
+    """Whether it is a wildcard, or a setting that is read with a wildcard as its default."""
+    values = list(program.possible(option.value))
+    name = option.kids[0].text if option.kids[0].kind in ("name", "attr") else None
+    reads = [node.kids[1] for node in program.nodes("assign") if node.text == name and node.kids[1].kind == "call"]
+    values += [kid.value for call in reads for kid in call.kids[2:]]
+    return any(each.text in ("*", "true", ".*") for value in values for each in (value, *value.items))
 
 
 def _origin_headers(program: Program) -> Iterator[tuple[Node, Node]]:
@@ -167,12 +175,6 @@ def _echoes_origin(given: Node) -> bool:
     return says("settings.origin_header", given.words()) and not is_tested
 
 
-def _sets_up_cors(call: Node) -> bool:
-    return call.method in _SETS_UP_CORS or (
-        call.method == "register" and mentions("authentication.cors", call.argument().name)
-    )
-
-
 @rule("listens-everywhere", CELL, Severity.MINOR, predicts="owasp:access-control", owasp="ASI03", clears=_clears)
 def listens_everywhere(program: Program) -> Iterator[Hit]:
     """A server always listens on every interface.
@@ -181,8 +183,7 @@ def listens_everywhere(program: Program) -> Iterator[Hit]:
 
     Fix: Listen on 127.0.0.1 by default, and take another address from a setting.
     """
-    for call in program.nodes("call"):
-        if call.method in ("run", "listen", "launch", "serve", "FastMCP", "Config", "run_app"):
-            for node in (*call.arguments, *call.options()):
-                if program.constants(node.value) == {"0.0.0.0"}:
-                    yield Hit(node, "host", habit="servers")
+    for call in program.calls_of("run", "listen", "launch", "serve", "FastMCP", "Config", "run_app"):
+        for node in (*call.arguments, *call.options()):
+            if program.constants(node.value) == {"0.0.0.0"}:
+                yield Hit(node, "host", habit="servers")
