@@ -33,7 +33,9 @@ class Protection:
         if self.calls_a_check(function.node) or any(map(_names_a_check, function.annotations.values())):
             return True
         # What a helper answers once an error has been caught is about that error.
-        calls = [call for call in self._code.calls_in(function.node) if all(up.kind != "handler" for up in call.ancestors())]
+        calls = [
+            call for call in self._code.calls_in(function.node) if all(up.kind != "handler" for up in call.ancestors())
+        ]
         bodies = dict.fromkeys([function, *(target for call in calls for target in call.targets)])
         nodes = (node for each in bodies for node in each.node.walk())
         return any(map(_turns_away, nodes)) or any(map(_reads_a_credential, function.node.walk()))
@@ -142,7 +144,9 @@ class Protection:
 def _is_a_hook(decorator: Node, function: Scope) -> bool:
     """Whether it has the function called before every request, or for every socket that connects."""
     event = decorator.argument().constant if decorator.kind == "call" else function.name
-    return decorator.method in ("middleware", "before_request") or (decorator.method in ("on", "event") and event == "connect")
+    return decorator.method in ("middleware", "before_request") or (
+        decorator.method in ("on", "event") and event == "connect"
+    )
 
 
 def _names_a_check(name: str) -> bool:

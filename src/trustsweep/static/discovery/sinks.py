@@ -7,7 +7,8 @@ from trustsweep.static.discovery.code import Code
 from trustsweep.static.flow.harms import PUBLIC
 from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import IDIOMS, matches, mentions, snake
-from trustsweep.static.syntax.nodes import HOLE, NOTHING, Label, Node, Value, join
+from trustsweep.static.syntax.labels import straight_from
+from trustsweep.static.syntax.nodes import HOLE, NOTHING, Node, Value, join
 
 _REDIRECTS = ("allow_redirects", "follow_redirects", "redirect", "maxRedirects", "followRedirect")
 _SCRIPT_FLAGS = ("-c", "-lc", "/c", "-Command", "-e", "--eval")
@@ -202,7 +203,7 @@ def _deserialize(code: Code, call: Node) -> _Found:
     if library == "torch" and call.setting("weights_only").constant == "true":
         return
     if call.method == "recv_pyobj":  # it unpickles what a socket receives
-        yield "deserialize", Value(frozenset([Label("request", call)]))
+        yield "deserialize", Value(straight_from("request", call))
     elif library != "numpy" or call.setting("allow_pickle").constant == "true":
         yield "deserialize", call.argument()
 

@@ -11,7 +11,8 @@ from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import matches, mentions, says, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Clears, Hit, if_changed
-from trustsweep.static.syntax.nodes import DERIVED, Node, Place, Value
+from trustsweep.static.syntax.labels import DERIVED
+from trustsweep.static.syntax.nodes import Node, Place, Value
 
 SOURCES = {
     "tool": "a tool argument",

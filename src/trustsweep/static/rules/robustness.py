@@ -275,7 +275,9 @@ def swallowed_error(program: Program) -> Iterator[Hit]:
     Fix: Log the error. In a tool, let it propagate or return an error that the model can read.
     """
     tools = {tool.body: tool for tool in program.tools}
-    handlers = {each: each.parent for each in program.nodes("handler") if each.parent and not is_in_a_page(program, each)}
+    handlers = {
+        each: each.parent for each in program.nodes("handler") if each.parent and not is_in_a_page(program, each)
+    }
     # The handler that hides the most comes first, and stands for the others of its file.
     for handler, attempt in sorted(handlers.items(), key=lambda pair: pair[1].start - pair[0].start):
         tool = next((tools[each] for each in handler.ancestors() if each in tools), None)

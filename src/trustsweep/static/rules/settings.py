@@ -24,7 +24,16 @@ _BROWSER_FLAGS = (
     "--ignore-certificate-errors",
 )
 _ALLOW_ORIGIN = "access-control-allow-origin"
-_SETS_UP_CORS = ("add_middleware", "Middleware", "CORS", "cors", "CORSMiddleware", "enableCors", "SocketIO", "AsyncServer")
+_SETS_UP_CORS = (
+    "add_middleware",
+    "Middleware",
+    "CORS",
+    "cors",
+    "CORSMiddleware",
+    "enableCors",
+    "SocketIO",
+    "AsyncServer",
+)
 _BROWSER_OFF = {"disable_security": "true", "chromium_sandbox": "false", "bypass_csp": "true", "webSecurity": "false"}
 
 
