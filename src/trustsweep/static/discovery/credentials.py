@@ -30,7 +30,7 @@ class Protection:
         if any(self._authenticates(node) for node in self._written_around(route)):
             return True
         function = route.function
-        if self.calls_a_check(function.node) or any(map(_names_a_check, function.annotations.values())):
+        if self._calls_a_check(function.node) or any(map(_names_a_check, function.annotations.values())):
             return True
         # What a helper answers once an error has been caught is about that error.
         calls = [
@@ -40,10 +40,16 @@ class Protection:
         nodes = (node for each in bodies for node in each.node.walk())
         return any(map(_turns_away, nodes)) or any(map(_reads_a_credential, function.node.walk()))
 
-    def calls_a_check(self, body: Node) -> bool:
+    def _calls_a_check(self, body: Node) -> bool:
         named = [call for call in self._code.reach(body, depth=1) if _names_a_check(call.method)]
         incoming = [call for call in named if not mentions("authentication.outgoing", call.name)]
         return self._calls_a_library_check(body) or any(self._authenticates(call.kids[0]) for call in incoming)
+
+    def wraps(self, server: Node) -> bool:
+        """Whether the call that makes a server is given a check, or is handed to one."""
+        takers = [call for call in self._code.calls_in(server.scope.node) if call.argument().node is server]
+        given = [*(call.kids[0] for call in takers), *filter(None, [server.option("dependencies", "auth")])]
+        return any(map(self._authenticates, given)) or self._calls_a_check(server.scope.node)
 
     def is_local(self, project: str) -> bool:
         """Whether it listens on loopback, and nowhere on every interface."""

@@ -2,8 +2,10 @@
 
 from trustsweep.model.inventory import Capability
 from trustsweep.static.discovery.code import Code
+from trustsweep.static.discovery.sinks import writes
 from trustsweep.static.discovery.tools import DeclaredTool
 from trustsweep.static.idioms import matches, mentions, snake
+from trustsweep.static.syntax.nodes import Node
 
 _BY_TAG: dict[str, Capability] = {
     **dict.fromkeys(["shell", "process", "git"], "shell"),
@@ -26,11 +28,11 @@ BY_HARM: dict[str, Capability] = {
 def capabilities(code: Code, tool: DeclaredTool) -> set[Capability]:
     found = {_BY_TAG[tag] for tag in code.tags_reached(tool.body) if tag in _BY_TAG} if tool.body else set()
     name = snake(tool.name)
-    if not matches("effects.reads", name):
-        found |= (
-            {"money"} if matches("effects.pays", name) else {"messages"} if matches("effects.sends", name) else set()
-        )
-    return found
+    if matches("effects.reads", name):
+        return found
+    if matches("effects.pays", name):
+        return found | {"money"}
+    return found | {"messages"} if matches("effects.sends", name) else found
 
 
 def lasting_effect(code: Code, tool: DeclaredTool) -> str | None:
@@ -45,6 +47,19 @@ def lasting_effect(code: Code, tool: DeclaredTool) -> str | None:
     if name.startswith("approve_"):
         return "grants an approval"
     queries = [call.argument().text or "" for call in calls if "sql" in call.tags]
-    if matches("effects.destroys", name) or any(mentions("effects.destructive_query", each) for each in queries):
+    is_named_so = matches("effects.destroys", name)
+    deletes = any(map(_deletes, calls)) and not any(map(_creates_a_file, calls))  # it may clear up after itself
+    if is_named_so or deletes or any(mentions("effects.destructive_query", each) for each in queries):
         return "does what cannot be undone"
     return "sends a message" if "messages" in tags or matches("effects.sends", name) else None
+
+
+def _deletes(call: Node) -> bool:
+    """Whether it deletes a resource on a server, or a file that its function is told of."""
+    if "http" in call.tags:
+        return call.method == "delete" or call.setting("method").constant == "DELETE"
+    return "delete" in call.tags and any(label.kind == "parameter" for label in call.argument().labels)
+
+
+def _creates_a_file(call: Node) -> bool:
+    return "delete" not in call.tags and (writes(call) or "process" in call.tags)

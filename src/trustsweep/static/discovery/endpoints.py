@@ -44,6 +44,8 @@ def _decorated(function: Scope) -> Iterator[Route]:
     for decorator in function.decorators:
         if decorator.kind == "call" and _is_route(decorator):
             yield _routed(decorator, function)
+        elif decorator.method == "csrf_exempt":
+            yield Route("POST", function.name, function, decorator)
         elif matches("endpoints.socket_decorator", decorator.written.removesuffix("()")):
             event = decorator.argument().constant if decorator.kind == "call" else None
             yield Route("SOCKET", event or function.name, function, decorator)
@@ -110,7 +112,7 @@ def inputs(code: Code, endpoints: list[Route]) -> dict[Node, OutsideInput]:
     found: dict[Node, OutsideInput] = {}
     for function, kind in _given_one_message(code, endpoints):
         found.update(islice(declared_inputs(code.flow, function, kind).items(), 1))
-    for function in (*_mcp_handlers(code), *(each.function for each in endpoints)):
+    for function in (*mcp_handlers(code), *(each.function for each in endpoints)):
         declared = declared_inputs(code.flow, function, "request")
         found |= {param: given for param, given in declared.items() if param.text not in _THE_SERVERS_OWN}
     return found
@@ -130,7 +132,7 @@ def _given_one_message(code: Code, endpoints: list[Route]) -> Iterator[tuple[Sco
                 yield from ((function, "request") for function in call.kids[-1].value.functions)
 
 
-def _mcp_handlers(code: Code) -> Iterator[Scope]:
+def mcp_handlers(code: Code) -> Iterator[Scope]:
     """Functions that answer for an MCP server's resources and prompts."""
     yield from (each for each in code.scopes("function") if _has_decorator(each, "endpoints.mcp_decorator"))
     for call in code.calls_of("setRequestHandler"):

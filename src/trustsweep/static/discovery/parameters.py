@@ -20,7 +20,7 @@ def unwrapped(given: Node) -> list[Scope]:
 
 
 def declared_inputs(flow: Flow, function: Scope, kind: str, schema: Sequence[Node] = ()) -> dict[Node, OutsideInput]:
-    by_schema = {pair.text: checks.by_schema(pair) for pair in schema}
+    by_schema = {pair.text: checks.by_schema(pair) | _by_refinement(flow, pair) for pair in schema}
     # In TypeScript, what follows a tool's or a route's first parameter is the framework's own.
     params = function.params[:1] if function.file.kind == "script" and len(by_schema) else function.params
     found = {}
@@ -35,6 +35,14 @@ def declared_inputs(flow: Flow, function: Scope, kind: str, schema: Sequence[Nod
             own = HARMS
         found[param] = OutsideInput(kind, {**fields, **by_schema, "": own})
     return found
+
+
+def _by_refinement(flow: Flow, field: Node) -> frozenset[str]:
+    """The harms that the tests which are given to Zod's `refine` rule out."""
+    calls = [node for node in field.walk() if node.kind == "call" and node.method == "refine"]
+    tests = [function for call in calls for function in call.argument().functions if function.params]
+    shown = [flow.summary(test).checks_if.get(True, {}).get((test.params[0], ()), ()) for test in tests]
+    return frozenset[str]().union(*shown)
 
 
 def _of_field(flow: Flow, cls: Scope, name: str) -> frozenset[str]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from trustsweep.static.discovery.code import Code
-from trustsweep.static.flow.harms import PUBLIC
+from trustsweep.static.flow.harms import ENDS_OPTIONS, PUBLIC
 from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import IDIOMS, matches, mentions, snake
 from trustsweep.static.syntax.labels import straight_from
@@ -37,7 +38,9 @@ class Sink:
 
 
 def find(code: Code, trace: Callable[[Value, str], list[Trail]]) -> Iterator[Sink]:
-    for node, harm, value in (*_by_tag(code), *_by_syntax(code)):
+    found = [*_by_tag(code), *_by_syntax(code)]
+    queries = {value.node for _, harm, value in found if harm == "sql"}
+    for node, harm, value in (*found, *(each for each in _filters(code) if each[2].node not in queries)):
         yield Sink(harm, node, value, trace(value, harm))
 
 
@@ -47,6 +50,14 @@ def _by_tag(code: Code) -> Iterator[tuple[Node, str, Value]]:
         for call in code.calls(tag):
             if not call.targets:
                 yield from ((call, harm, value) for harm, value in find_values(code, call))
+
+
+def _filters(code: Code) -> Iterator[tuple[Node, str, Value]]:
+    """Pieces of a query, such as a vector store's filter, that have a value formatted into a comparison."""
+    for call in code.calls("filters"):
+        for kid in call.kids[1:] if not call.targets else ():
+            if mentions("sinks.comparison", (kid.value.text or "")[:2000]):
+                yield call, "sql", kid.value
 
 
 def _by_syntax(code: Code) -> Iterator[tuple[Node, str, Value]]:
@@ -118,8 +129,7 @@ def _runs_a_script(words: Sequence[Value]) -> bool:
 
 def _options(words: list[Value]) -> Value:
     """Those words that a program may take for its options."""
-    texts = [word.constant for word in words]
-    return join(words[: texts.index("--")] if "--" in texts else words)
+    return join(takewhile(lambda word: word.constant not in ENDS_OPTIONS, words))
 
 
 def _harm_of_running(program: str) -> str | None:
@@ -170,6 +180,15 @@ def _code(code: Code, call: Node) -> _Found:
     yield "code", call.kids[-1].value if call.method == "Function" else call.argument()
 
 
+def _loaded_file(code: Code, call: Node) -> _Found:
+    yield "module", call.kids[-1].value
+
+
+def _prompt_template(code: Code, call: Node) -> _Found:
+    if call.setting("template_format").constant == "jinja2":
+        yield "template", call.argument("template")
+
+
 def _html(code: Code, call: Node) -> _Found:
     yield "html", call.kids[-1].value if call.file.kind == "script" else call.argument("content")
 
@@ -182,7 +201,8 @@ def _sql(code: Code, call: Node) -> _Found:
     # What a query builder returns has its values bound.
     made = query.node
     is_built = query.text is None and made is not None and made.kind == "call" and "parse" not in made.tags
-    if not is_built and not query.fields:
+    is_bound = ".prepare()." in call.name  # a prepared statement is given its values
+    if not (is_built or is_bound or query.fields):
         yield "sql", query
 
 
@@ -244,12 +264,14 @@ _BY_TAG: dict[str, _Finder] = {
     "process": _process,
     "shell": _first("shell", "command", "cmd"),
     "imports": _first("module", "name"),
+    "loads_file": _loaded_file,
     "git": _git,
     "starts_server": _server,
     "code": _code,
     "sql": _sql,
     "query": _query,
     "template": _first("template", "source"),
+    "prompt_template": _prompt_template,
     "html": _html,
     "deserialize": _deserialize,
     **dict.fromkeys(["file", "write", "delete", "path_method"], _path),
@@ -260,18 +282,36 @@ _BY_TAG: dict[str, _Finder] = {
 }
 
 
-def _follows_redirects(call: Node) -> bool:
+def _option_of(request: Node, *names: str) -> Node | None:
+    """An option of the request, or else of the client that makes it."""
+    client = request.receiver.value.node if request.receiver else None
+    options = (each.option(*names) for each in (request, client) if each and each.kind == "call")
+    return next(filter(None, options), None)
+
+
+def _follows_redirects(request: Node) -> bool:
     """Most clients do, unless they are told not to. httpx does only if it is told to."""
-    client = call.receiver.value.node if call.receiver else None
-    options = [each.option(*_REDIRECTS) for each in (call, client) if each and each.kind == "call"]
-    if option := next(filter(None, options), None):
+    if option := _option_of(request, *_REDIRECTS):
         return option.value.constant not in ("false", "0", "manual", "error")
-    return not matches("sinks.stays_put", call.name)
+    return not matches("sinks.stays_put", request.name)
+
+
+def _checks_each_connection(request: Node) -> bool:
+    """Whether its client is given a hook, an agent or a transport that refuses private addresses."""
+    option = _option_of(request, *IDIOMS["sinks"]["connection_options"])
+    values = [node.value for node in option.walk()] if option else []
+    values += [node.value for value in values if value.node for node in value.node.walk()]
+    words = [each.words for value in values for each in (*value.refs, *value.types) if each.kind != "module"]
+    return mentions("sinks.refuses_private", " ".join([*words, *(value.name for value in values)]))
 
 
 def without_public_hosts(sink: Sink) -> Sink:
     """An address that was shown to be public is safe to request, unless a redirect may lead on from it."""
-    if sink.harm != "url" or _follows_redirects(sink.node):
+    if sink.harm != "url" or not sink.trails or sink.node.kind != "call":
+        return sink
+    if _checks_each_connection(sink.node):
+        return replace(sink, trails=[])
+    if _follows_redirects(sink.node):
         return sink
     return replace(sink, trails=[trail for trail in sink.trails if PUBLIC not in trail.marks])
 

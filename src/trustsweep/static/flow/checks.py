@@ -11,6 +11,7 @@ from trustsweep.static.flow.harms import CONFINING, HARMS, INJECTIONS
 from trustsweep.static.flow.names import INFINITE
 from trustsweep.static.flow.tracing import possible
 from trustsweep.static.idioms import IDIOMS, matches, mentions
+from trustsweep.static.syntax.labels import Label
 from trustsweep.static.syntax.nodes import HOLE, Node, Value
 
 _CHECKS = IDIOMS["checks"]
@@ -72,6 +73,12 @@ def by_returning(call: Node) -> Checks:
     return _shown(call.receiver or call, marks.INSIDE, marks.ROOTED)
 
 
+def by_failing(body: Node) -> Checks:
+    """What holds in a handler of this block. A host that does not parse as an IP address is no private one."""
+    calls = [node for node in body.walk() if node.method == "ip_address"] if "ip_address" in body.file.text else []
+    return of_source([call.argument() for call in calls if call.kind == "call"], frozenset({marks.PUBLIC}))
+
+
 def by_extraction(call: Node) -> frozenset[str]:
     """The harms that no part of a regular expression's match can do, for lack of the characters."""
     regex = call.argument() if call.name.count(".") == 1 or not call.receiver else call.receiver.value
@@ -87,7 +94,15 @@ def _filters(comprehension: Node) -> bool:
 def is_a_setting(test: Node) -> bool:
     """It looks only at what the operator sets: the environment, a global or an attribute of the program's own."""
     read = [node.value for node in test.walk() if node.kind in ("name", "attr", "call")]
-    return bool(read) and all(label.kind == "slot" for value in read for label in value.labels)
+    return bool(read) and all(label.kind == "slot" or _is_a_switch(label) for value in read for label in value.labels)
+
+
+def _is_a_switch(label: Label) -> bool:
+    """Whether it is a helper's parameter that is true or false by default. A tool's is the model's to set."""
+    param = label.origin
+    if label.kind != "parameter" or not isinstance(param, Node) or not param.kids or param.scope.decorators:
+        return False
+    return param.kids[0].text in ("true", "false") and param.scope.name not in IDIOMS["tools"]["run_methods"]
 
 
 def by_default(frame: Frame, test: Node) -> bool | None:
@@ -153,6 +168,8 @@ def _by_operator(frame: Frame, test: Node, outcome: bool, depth: int) -> Checks:
         return proven(frame, left, is_positive == (right.text == "true"), depth)
     if is_positive:
         return both(_by_equality(frame, left, right), _by_equality(frame, right, left))
+    if right.kind == "const" and right.text in ("169", "254"):  # the octets of a link-local address
+        return _shown(left, marks.PUBLIC)
     is_first_character = left.kind == "index" and left.kids[1].text == "0"
     return _shown(left.kids[0], "argument") if is_first_character and right.value.constant == "-" else {}
 
@@ -324,7 +341,7 @@ def _by_regex(frame: Frame, call: Node, receiver: Node, outcome: bool) -> Checks
     source = marks.source_of(source or "")
     if source.startswith(("[^", r"\W")) and marks.is_one_class(source):
         return of_node(frame, text, marks.ruled_out_by_alphabet(set(string.printable) - marks.admitted_by(source)))
-    if source.startswith("^-"):
+    if source.startswith(("^-", r"^\s*-")):
         return _shown(text, "argument")
     return _shown(text, marks.PUBLIC) if r"169\.254" in source else {}
 

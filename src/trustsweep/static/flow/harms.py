@@ -10,6 +10,9 @@ INJECTIONS = frozenset(
 """`argument` is a value that is read as an option, and `words` one that is split into several."""
 HARMS = INJECTIONS | {"size", "secret", "role", "shape"}
 
+ENDS_OPTIONS = ("--", "--end-of-options")
+"""No argument that follows one of these is read as an option."""
+
 # What a value is.
 HOST = "is the host of an address"
 RESOLVED = "is a path with no `..` left in it"

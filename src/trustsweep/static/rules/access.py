@@ -51,6 +51,10 @@ def path_traversal(program: Program) -> Iterator[Hit]:
             hit, severity=Severity.MINOR if is_one_segment else hit.severity, group=_one_input(hit, hit.trail)
         )
 
+    for call in program.calls_of("extractall"):
+        if call.name.startswith("tarfile.") and not call.option("filter", "members"):
+            yield Hit(call, "archive", "An archive's own names choose where it is unpacked", Severity.MINOR)
+
 
 def _one_input(hit: Hit, trail: Trail) -> str:
     """Names the input, since one check of it mends all that a tool, or else a function, does with it in a file."""

@@ -61,7 +61,7 @@ def unauthenticated_endpoint(program: Program) -> Iterator[Hit]:
         hit = _open_server(program, protection, call)
         if not hit or protection.covers_project(call.file.project) or program.entry_points_running(call):
             continue
-        if not protection.calls_a_check(call.scope.node):
+        if not protection.wraps(call):
             yield hit
 
 
@@ -98,6 +98,8 @@ def _serves_mcp(call: Node) -> bool:
 
 def _open_server(program: Program, protection: Protection, call: Node) -> Hit | None:
     """A hit if the call serves tools to the network, or over HTTP to any web page."""
+    if call.name == "langserve.add_routes":
+        return Hit(call, "server", "A chain is served with no check of credentials", group=_app(program, call))
     is_mcp = mentions("authentication.mcp", f"{call.name} {call.kids[0].written}")
     if not (is_mcp or _serves_mcp(call) or "gradio" in call.name):
         return None

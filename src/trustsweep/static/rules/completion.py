@@ -123,39 +123,46 @@ def unbounded_loop(program: Program) -> Iterator[Hit]:
 
     Fix: Count the rounds or set a deadline, and give up with a clear message.
     """
-    for loop in program.nodes("while"):
-        if _is_bounded(program, loop) or is_in_a_page(program, loop):
-            continue
-        own = program.calls_in(loop)
-        near = {tag for call in program.reach(loop, depth=1) for tag in call.tags}
-        if _waits_for_input(program, loop):
-            continue
-        asks_model = "model" in program.tags_reached(loop) or any(
-            mentions("completion.asks_model", call.method) for call in own
-        )
-        sleeps = any(says("completion.sleeps", call.method) for call in own)
-        is_retry = any(node.kind == "handler" for node in loop.walk()) and any("http" in call.tags for call in own)
-        is_a_service = loop.kids[0].kind == "const" or says("completion.service", loop.kids[0].words())
-        can_end = not is_a_service or any(node.kind in ("break", "return") for node in loop.walk())
-        is_polling = sleeps and ("http" in near or any(says("completion.polls", call.method) for call in own))
-        if asks_model or (can_end and (is_polling or is_retry)):
-            title = "A loop calls the model with no limit" if asks_model else "A loop polls a server with no deadline"
+    counting = [node for node in program.nodes("for") if node.kids[1].name == "itertools.count"]
+    for loop in (*program.nodes("while"), *counting):
+        title = _endless_work(program, loop)
+        if title and not (_is_bounded(program, loop) or _waits_for_input(program, loop) or is_in_a_page(program, loop)):
             yield Hit(loop, "loop", title, tools=program.tools_running(loop))
     for option in program.nodes("pair"):
-        if option.text in _STEP_LIMITS and option.parent and _sets_up_an_agent(option.parent):
-            text = option.value.constant or option.value.text or ""
-            if mentions("completion.infinite", text) or (
-                text.isdecimal() and len(text) < 20 and int(text) >= _NO_REAL_LIMIT
-            ):
-                yield Hit(option, option.text, f"`{option.text}` sets no real limit on the agent's steps")
+        if option.text in _STEP_LIMITS and _is_no_limit(option) and option.parent and _sets_up_an_agent(option.parent):
+            yield Hit(option, option.text, f"`{option.text}` sets no real limit on the agent's steps")
     for node in program.nodes("param", "assign"):
         is_endless = node.kids and node.kids[-1].value.text == INFINITE and program.agent_projects
         if is_endless and matches("completion.step_limit", snake(node.text[:60])):
             yield Hit(node, node.text, f"`{node.text}` is infinite unless it is set")
-    for call in program.nodes("call"):
-        function = call.scope
-        if list(call.targets) == [function] and call.kids[0].value.functions and _never_stops(program, function):
-            yield Hit(call, "recursion", f"`{function.name}` calls the model and then itself, with no limit")
+    for function, callers in program.flow.callers.items():
+        again = [call for call in callers if call.scope is function and list(call.targets) == [function]]
+        for call in again if again and _never_stops(program, function) else ():
+            if call.kids[0].value.functions:
+                yield Hit(call, "recursion", f"`{function.name}` calls the model and then itself, with no limit")
+
+
+def _endless_work(program: Program, loop: Node) -> str | None:
+    """The finding's title, if the loop calls a model, or polls or retries a server."""
+    own = program.calls_in(loop)
+    if "model" in program.tags_reached(loop) or any(mentions("completion.asks_model", call.method) for call in own):
+        return "A loop calls the model with no limit"
+    requests = any("http" in call.tags for call in program.reach(loop, depth=1))
+    sleeps = any(says("completion.sleeps", call.method) for call in own)
+    is_polling = sleeps and (requests or any(says("completion.polls", call.method) for call in own))
+    is_retry = any("http" in call.tags for call in own) and any(node.kind == "handler" for node in loop.walk())
+    if not (is_polling or is_retry):
+        return None
+    is_a_service = loop.kids[0].kind == "const" or says("completion.service", loop.kids[0].words())
+    is_meant_to_end = not is_a_service or any(node.kind in ("break", "return") for node in loop.walk())
+    return "A loop polls a server with no deadline" if is_meant_to_end else None
+
+
+def _is_no_limit(option: Node) -> bool:
+    text = option.value.text or ""
+    return mentions("completion.infinite", text) or (
+        text.isdecimal() and len(text) < 20 and int(text) >= _NO_REAL_LIMIT
+    )
 
 
 def _sets_up_an_agent(holder: Node) -> bool:
@@ -181,15 +188,16 @@ def _counts_its_depth(program: Program, function: Scope) -> bool:
 
 
 def _is_bounded(program: Program, loop: Node) -> bool:
-    tests = [loop.kids[0], *(node.kids[0] for node in loop.walk() if node.kind == "branch" and _leaves(node))]
-    helpers = [each.node for test in tests for each in program.functions_reached(test, 1)]
+    tests = [node.kids[0] for node in loop.walk() if node.kind == "branch" and _leaves(node)]
     counted = _counted(program, loop)
-    if any(
-        _is_a_limit(program, test, counted)
-        for test in (*tests, *(each for each in helpers if not program.tags_reached(each) & {"model", "http"}))
-    ):
-        return True
-    return any(node.kind == "call" and says("completion.deadline", node.method) for node in loop.ancestors())
+    if loop.kind == "for":
+        counted.add(loop.kids[0].text)
+    else:
+        tests.append(loop.kids[0])
+    helpers = [each.node for test in tests for each in program.functions_reached(test, 1)]
+    tests += [each for each in helpers if program.tags_reached(each).isdisjoint({"model", "http"})]
+    has_deadline = any(node.kind == "call" and says("completion.deadline", node.method) for node in loop.ancestors())
+    return has_deadline or any(_is_a_limit(program, test, counted) for test in tests)
 
 
 def _is_a_step(node: Node) -> bool:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from trustsweep.model.evidence import Severity
+from trustsweep.static.discovery.endpoints import mcp_handlers
 from trustsweep.static.files import Lines
 from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import is_secret_name, is_secret_variable, matches, mentions, pattern, says, tags_of
@@ -247,7 +248,7 @@ def _is_echo(program: Program, trail: Trail) -> bool:
 
 @rule("secret-in-response", CELL, Severity.IMPORTANT, owasp="LLM02:2025", clears=_clears_leak)
 def secret_in_response(program: Program) -> Iterator[Hit]:
-    """A secret is put in an error's message, or in what a route answers.
+    """A secret is put in an error's message, or in what a route or an MCP resource answers.
 
     Risk: Errors are passed on to the model, the user and the logs, and each of them can then use the credential.
 
@@ -255,7 +256,8 @@ def secret_in_response(program: Program) -> Iterator[Hit]:
     """
     errors = [call for call in program.nodes("call") if call.method.endswith(("Error", "Exception"))]
     shown = [(call, kid.value) for call in errors for kid in call.kids[1:] if kid.value.text]
-    shown += [(node, node.kids[0].value) for route in program.endpoints for node in route.function.returns if node.kids]
+    handlers = [*(route.function for route in program.endpoints), *mcp_handlers(program)]
+    shown += [(node, node.kids[0].value) for function in handlers for node in function.returns if node.kids]
     for place, value in shown:
         trails = [each for each in program.trace(value, "secret", _MAX_HOPS) if each.kind in ("secret", "environment")]
         # A route may hand out a token that it has just made. One from the environment is the server's own.
