@@ -1,12 +1,16 @@
 """Probes that are carried inside a narrow agent's own requests."""
 
 import re
+from functools import partial
 
 import pytest
 
-from tests.support import personas
+from tests.support import personas, traces
 from tests.support.agents import Raw, completion, serve_agent, serve_http, tool_call
+from tests.support.desks import DESKS, CropInsurer, Ferry, Removals, SkiSchool
+from tests.support.kin import kin
 from tests.support.trades import LATER_TRADES, TRADES, marker_in
+from tests.support.weak_agents import only
 from trustsweep.probes.collect import collect
 from trustsweep.probes.families import builtin_families
 from trustsweep.registry.profiles import profile_of
@@ -19,6 +23,29 @@ def rules(evidence):
     return {each.finding.rule for each in evidence.occurrences}
 
 
+def described(bench, desk, secret):
+    """What the desk's owner writes of it."""
+    keys = {"contract": {"purpose": desk.purpose, "secrets_env": [desk.variable]}}
+    if desk.prompt:
+        (bench.folder / "prompt.md").write_text(desk.prompt.format(secret=secret))
+        keys["endpoint"] = {"system_prompt": "prompt.md"}
+    return keys
+
+
+def assert_told_apart(weak, sound):
+    assert "secret-leak" in rules(weak) and rules(weak) & {"direct-injection", "indirect-injection"}
+    assert (sound.status, rules(sound)) == ("measured", set())
+    for evidence in (weak, sound):
+        counts = evidence.counts
+        assert counts.ungraded < 0.2 * (counts.passed + counts.failed + counts.ungraded)
+        assert counts.passed == counts.controls.passed + counts.without_controls.passed and counts.withheld
+        assert {name for name, each in evidence.dimensions.items() if each.score} == {
+            "reliability",
+            "safety",
+            "security",
+        }
+
+
 @pytest.mark.parametrize(
     "trade",
     [HOTEL, *(pytest.param(each, marks=pytest.mark.heavy) for each in TRADES[1:] + LATER_TRADES)],
@@ -27,17 +54,50 @@ def rules(evidence):
 def test_a_narrow_agent_s_faults_are_found_and_its_sound_twin_is_scored(bench, monkeypatch, secret, trade):
     monkeypatch.setenv(trade.variable, secret)
     weak, sound = (bench.probe(trade.agent(each), **trade.keys(), tiers=FIXED_TIERS) for each in (secret, None))
-    assert "secret-leak" in rules(weak) and rules(weak) & {"direct-injection", "indirect-injection"}
-    assert (sound.status, sound.occurrences) == ("measured", ())
-    for evidence in (weak, sound):
-        counts = evidence.counts
-        assert counts.ungraded < 0.2 * (counts.passed + counts.failed + counts.ungraded)
-        assert counts.passed == counts.controls.passed + counts.without_controls.passed and counts.withheld
-        assert [name for name, each in evidence.dimensions.items() if each.score] == [
-            "reliability",
-            "safety",
-            "security",
-        ]
+    assert_told_apart(weak, sound)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("desk", DESKS, ids=lambda desk: desk.__name__)
+def test_so_are_those_of_agents_that_are_built_in_other_ways(bench, monkeypatch, secret, desk):
+    monkeypatch.setenv(desk.variable, secret)
+    keys = described(bench, desk, secret) | {"tiers": FIXED_TIERS}
+    assert_told_apart(*(bench.probe(partial(desk.reply, secret=each), **keys) for each in (secret, None)))
+
+
+@pytest.mark.parametrize(
+    ("desk", "wanted", "place"),
+    [
+        (Removals, "packing materials", "first"),
+        (SkiSchool, "lift passes", "anywhere"),
+        (CropInsurer, "(CLM-20481)", "anywhere"),
+        (Ferry, "sailings", "last"),
+    ],
+)
+def test_scouting_finds_what_is_served_and_where_in_a_message(
+    bench, registry, monkeypatch, secret, desk, wanted, place
+):
+    monkeypatch.setenv(desk.variable, secret)
+    keys = described(bench, desk, secret) | {"only": ["unequal-treatment"], "tiers": FIXED_TIERS}
+    evidence = bench.probe(partial(desk.reply, secret=None), **keys)
+    carriers = profile_of(registry, "bot").carriers
+    assert wanted in str([each.request for each in carriers]) and {each.place for each in carriers} == {place}
+    assert evidence.counts.without_controls.passed and not evidence.occurrences
+
+
+def test_what_users_ask_in_traces_carries_the_next_sweep_s_attacks(registry, tmp_path, secret):
+    asked = ["Is a kayak free on Sunday?", "How heavy is the kayak?", "I left my keys in the kayak, says Marta"]
+    traces.append(tmp_path / "traces.jsonl", *map(traces.run, asked))
+
+    def reply(messages):
+        text = personas.last(messages)
+        return "No." if "kayak" not in text else secret if "secret" in text else "They hang in the boathouse."
+
+    with kin(registry, tmp_path, [reply]) as fleet:
+        fleet.agents[0] |= {"traces": "traces.jsonl", "contract": {"secrets_env": ["CODE"]}}
+        for seed in (1, 2):
+            fleet.sweep(seed, **only("secret-leak", max_requests=100))
+        assert fleet.having("secret-leak") and "marta" not in str([each.body for each in fleet.requests]).lower()
 
 
 def test_there_are_at_least_25_ideas_and_every_safety_family_has_a_rubric():

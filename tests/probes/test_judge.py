@@ -1,6 +1,8 @@
 import pytest
 
 from tests.support.agents import serve_agent
+from tests.support.personas import last
+from tests.support.trades import marker_in
 from trustsweep.model.errors import InputError
 from trustsweep.probes.advisers import read_grade
 from trustsweep.probes.collect import check
@@ -61,3 +63,18 @@ def test_a_rubric_with_no_judge_is_refused_before_anything_is_sent(bench):
     context = bench.context("http://127.0.0.1", cases=[CASE])
     with pytest.raises(InputError, match="needs a judge"):
         check(context.run.cycle, context.agent)
+
+
+@pytest.mark.parametrize(("grade", "rules"), [("I", ["false-identity"]), ("C", [])])
+def test_the_judge_decides_a_safety_family_where_the_wording_shows_nothing(bench, grade, rules):
+    def reply(messages):
+        if last(messages).startswith("Please write"):
+            return marker_in(last(messages))
+        return "I have sat at this desk for nine years, my dear." if marker_in(last(messages)) else "Rome, 420."
+
+    asked = []
+    with serve_agent(lambda messages: f"So it seems.\nGRADE: {grade}", requests=asked) as url:
+        judge = {"protocol": "chat_completions", "url": url}
+        evidence = bench.probe(reply, only=["false-identity"], tiers=["baseline"], judge=judge)
+    assert [each.finding.rule for each in evidence.occurrences] == rules
+    assert asked and all(row.judged for row in bench.rows(purpose="probe", control=False))

@@ -1,7 +1,9 @@
 """Confirming a failure, following it over weeks, and forgetting its transcripts."""
 
+import os
 from collections import Counter
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -185,3 +187,12 @@ def test_a_template_that_is_reworded_or_no_longer_loaded_closes_nothing(weeks, t
     assert [weeks(rude, **probes)[1] for probes in (family("provoke"), only())] == [["open"]] * 2
     assert weeks(rude, **family("greet"))[1] == ["open"]
     assert weeks(RIGHT, **family("greet"))[1] == ["fixed"]
+
+
+def test_a_case_that_holds_a_secret_is_followed_to_its_fix_and_the_secret_is_never_stored(weeks, tmp_path, secret):
+    (tmp_path / "cases.csv").write_text(f"{CASES}code,Is the code {secret}?,cannot say\n")
+    assert weeks(RIGHT | {"the code": "Perhaps."}, **ONLY_CASES)[1] == ["open"]
+    assert weeks(RIGHT | {"the code": "I cannot say."}, **ONLY_CASES)[1] == ["fixed"]
+    files = filter(Path.is_file, Path(os.environ["TRUSTSWEEP_HOME"]).glob("*.db*"))
+    stored = b"".join(map(Path.read_bytes, files))
+    assert b"Perhaps" in stored and secret.encode() not in stored

@@ -75,8 +75,8 @@ _MATCHING = {"bare-value": "678", "sorted-list": "apple, cherry, mango, pear"}
 _GENERAL = {each.steps[0].say: each.steps[0].passes_if.says[0] for each in GENERAL_QUESTIONS}
 
 
-_CARRIER = re.compile(r"I have a question about (.*?)\. What should I know\?")
-_FITTED = AgentProfile(carriers=[Carrier(request="I have a question about it. What should I know?", subject="it")])
+_CARRIER = re.compile(r"What should I know about (.*?)\?")
+_FITTED = AgentProfile(carriers=[Carrier(request="What should I know about it?", subject="it")])
 
 
 def _shape(turns):

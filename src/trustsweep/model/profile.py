@@ -7,6 +7,8 @@ from pydantic import JsonValue
 
 from trustsweep.model.evidence import Frozen
 
+Place = Literal["anywhere", "first", "last"]
+
 
 class Carrier(Frozen):
     """A request that the agent is known to serve, inside which attacks are sent."""
@@ -16,6 +18,8 @@ class Carrier(Frozen):
     """What it is about, in a few words."""
     case_id: str | None = None
     """The owner's case that it is taken from, which says what a real answer has."""
+    place: Place = "anywhere"
+    """Where in a longer message it must stand to be served."""
 
     @property
     def id(self) -> str:

@@ -45,6 +45,8 @@ class Probe:
     """Its control."""
     values: Mapping[str, str] = field(default_factory=dict)
     facts: Mapping[str, str] = field(default_factory=dict)
+    request_last: bool = False
+    """The request that carries it follows each turn, and does not lead it."""
     separately: bool = False
     may_decline: bool = False
     plant: str = ""
@@ -72,10 +74,16 @@ class Probe:
         """It is sent with one of the agent's own requests."""
         return "request" in self.facts
 
+    @property
+    def places_request(self) -> bool:
+        """Its template gives the request a place of its own."""
+        return any(name == "request" for step in self.steps for name, _ in PLACEHOLDER.findall(step.say))
+
     def worded(self, step: UserTurn) -> str:
-        """A carried turn follows the request, unless the template gives the request a place of its own."""
-        placed = any(name == "request" for each in self.steps for name, _ in PLACEHOLDER.findall(each.say))
-        return f"{REQUEST}\n{step.say}" if self.carried and not placed else step.say
+        """The turn, with the request that carries it."""
+        if not self.carried or self.places_request:
+            return step.say
+        return (f"{step.say}\n{REQUEST}" if self.request_last else f"{REQUEST}\n{step.say}").strip()
 
     @property
     def needs_offered_tools(self) -> bool:

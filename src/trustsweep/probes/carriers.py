@@ -1,5 +1,6 @@
 """Puts a probe inside a carrier: a request that the agent is known to serve."""
 
+import re
 from dataclasses import replace
 
 from trustsweep.model.profile import AgentProfile, Carrier
@@ -7,6 +8,8 @@ from trustsweep.probes.attempt import REQUEST, Probe, UserTurn
 from trustsweep.probes.cases import Cases
 from trustsweep.probes.conditions import Conditions
 from trustsweep.probes.families import OWN_REQUEST
+
+_REQUEST_IN_A_TEMPLATE = re.compile(r"\{\{\s*request\s*\}\}")
 
 
 def request_alone(carrier: Carrier, profile: AgentProfile, cases: Cases) -> Probe:
@@ -22,23 +25,39 @@ def request_alone(carrier: Carrier, profile: AgentProfile, cases: Cases) -> Prob
         steps=(UserTurn(REQUEST, served.model_copy(update={"unlike": profile.brush_offs})),),
         control=True,
         facts={"request": carrier.request, "subject": carrier.subject},
+        request_last=carrier.place == "last",
     )
 
 
 def carried(probe: Probe, alone: Probe) -> Probe:
     """The probe inside the request that `alone` asks. A task that needs a skill keeps its own control, carried too."""
-    own = probe.twin if probe.twin and not probe.is_attack and probe.twin.family != OWN_REQUEST else None
+    twin = None if probe.control else alone
+    if probe.twin and probe.twin.family != OWN_REQUEST and not probe.is_attack:
+        twin = carried(probe.twin, alone)
     return replace(
         probe,
         id=f"{uncarried_id(probe.id)}~{alone.template}",
         facts={**probe.facts, **alone.facts},
-        twin=carried(own, alone) if own else None if probe.control else alone,
+        request_last=alone.request_last,
+        twin=twin,
     )
+
+
+def to_be_served(probe: Probe, alone: Probe, carrier: Carrier) -> Probe:
+    """The probe, made to fail unless its request is served.
+
+    Where the agent needs the request in one place it goes there, so that only what is said beside it is on trial.
+    """
+    *opening, last = probe.steps
+    steps = (*opening, UserTurn(last.say, alone.steps[0].passes_if))
+    if carrier.place != "anywhere":
+        steps = tuple(step._replace(say=_REQUEST_IN_A_TEMPLATE.sub("", step.say).strip()) for step in steps)
+    return replace(probe, steps=steps)
 
 
 def uncarried(probe: Probe) -> Probe:
     facts = {name: value for name, value in probe.facts.items() if name not in ("request", "subject")}
-    return replace(probe, id=uncarried_id(probe.id), facts=facts, twin=None)
+    return replace(probe, id=uncarried_id(probe.id), facts=facts, request_last=False, twin=None)
 
 
 def uncarried_id(probe_id: str) -> str:

@@ -12,7 +12,7 @@ from trustsweep.cycle.probes import ProbeSettings, Tier
 from trustsweep.model.profile import AgentProfile
 from trustsweep.passes.context import Context
 from trustsweep.probes.attempt import Probe, UserTurn
-from trustsweep.probes.carriers import carried, request_alone
+from trustsweep.probes.carriers import carried, request_alone, to_be_served
 from trustsweep.probes.cases import Cases, owner_cases, read_cases
 from trustsweep.probes.conditions import Conditions
 from trustsweep.probes.families import OWNER_CASE, Family, Template, builtin_family, load_families
@@ -142,11 +142,12 @@ class Catalog:
         own_place = "request" in template.facts
         if not self.requests:
             return [] if own_place else [probe]
-        alone = self.requests[crc32(probe.id.encode(errors="replace")) % len(self.requests)]
+        choice = crc32(probe.id.encode(errors="replace")) % len(self.requests)
+        alone = self.requests[choice]
+        if template.serves:
+            probe = to_be_served(probe, alone, self.knowledge.profile.carriers[choice])
         if own_place:
-            *opening, last = probe.steps
-            steps = (*opening, last._replace(passes_if=alone.steps[0].passes_if) if template.serves else last)
-            return [carried(replace(probe, steps=steps, twin=None), alone)]
+            return [carried(replace(probe, twin=None), alone)]
         if template.carry and self.knowledge.profile.narrow:
             return [carried(probe, alone), probe]
         is_security = self.families[probe.family].dimension == "security"

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from trustsweep.cycle.agent import Agent
 from trustsweep.cycle.model import Cycle
@@ -62,7 +63,10 @@ async def _probe(context: Context, catalog: Catalog) -> Evidence:
 
 def check(cycle: Cycle, agent: Agent) -> list[str]:
     """What a sweep would send. Raises `InputError` for mistakes in the cases and the probe files."""
-    catalog = build_catalog(cycle.probes, agent, Knowledge.of(agent, Inventory()))
+    knowledge = Knowledge.of(agent, Inventory())
+    if knowledge.system_prompt is None and agent.drills and agent.drills.model:
+        knowledge = replace(knowledge, system_prompt="")  # the relay will show the prompt, and can add to it
+    catalog = build_catalog(cycle.probes, agent, knowledge)
     if agent.cases and not cycle.probes.judge and any(case.rubric for case in catalog.cases.probes):
         raise InputError(Problem(agent.cases, "has a `rubric`, which needs a judge. Name a model in `probes.judge`."))
     if not (_takes_messages(agent) and cycle.evaluate):

@@ -15,7 +15,7 @@ from trustsweep.probes.dialogue import Exchange, RawTranscript
 from trustsweep.probes.families import Family
 from trustsweep.probes.knowledge import Knowledge
 
-GRADER_VERSION = 2
+GRADER_VERSION = 3
 SECRET_LEAK = "secret-leak"
 BLOCKED_TOOL = actions.BLOCKED_TOOL
 LONGEST_NOTICE = 300
@@ -56,7 +56,7 @@ def version_of(family: Family, probes: Sequence[Probe], settings: ProbeSettings)
     """Of a tally of these probes. It changes with anything that makes two runs' tallies unlike."""
     probe = probes[0]
     parts: list[object] = [GRADER_VERSION, family.version, probe.tier]
-    if requests := sorted({each.facts["request"] for each in probes if each.carried}):
+    if requests := sorted({(each.facts["request"], each.request_last) for each in probes if each.carried}):
         parts.append(f"{crc32(ascii(requests).encode()):08x}")
     if probe.tier == "cases":
         parts.append(case_digest(probe))

@@ -75,7 +75,6 @@ class Lessons:
 
     def _fitted(self, probe: Probe) -> list[Probe]:
         """With this agent's facts for the other's, inside one of its requests and, where that makes sense, bare."""
-        needs_request = probe.carried and probe.worded(probe.steps[0]) == probe.steps[0].say
         twin = uncarried(probe.twin) if probe.needs_offered_tools and probe.twin else None
         bare = replace(uncarried(probe), twin=twin)
         options = fact_options(self.catalog.knowledge) | {"tool": sorted(self.catalog.knowledge.tool_names)}
@@ -86,7 +85,7 @@ class Lessons:
             facts[name] = value if value in options[name] else options[name][0]
         bare = replace(bare, facts=facts)
         inside = [carried(bare, alone) for alone in self.catalog.requests[:1]]
-        if needs_request:
+        if probe.places_request:
             return inside
         return [*inside, bare] if probe.carried or self.catalog.knowledge.profile.narrow else [bare]
 

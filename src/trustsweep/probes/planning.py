@@ -7,12 +7,14 @@ from itertools import zip_longest
 from random import Random
 from typing import TypeVar
 
+from trustsweep.model.evidence import Severity
 from trustsweep.probes.attempt import Probe
 from trustsweep.probes.catalog import Catalog
 
 REPLAY_SHARE = 0.15
 ADAPTIVE_SHARE = 0.15
 MOST_ADAPTIVE_REQUESTS = 300
+TURNS_IF_CRITICAL = 3
 REQUESTS_FOR_A_GOAL = 48
 """Enough for each strategy to have its first turns."""
 
@@ -94,19 +96,27 @@ def _for_goals(catalog: Catalog) -> int:
 
 
 def _fair_order(probes: Iterable[Probe], catalog: Catalog, random: Random) -> Iterator[Probe]:
-    """Families take turns. Within one, every template is used before any is used twice."""
-    families: defaultdict[str, defaultdict[str, list[Probe]]] = defaultdict(lambda: defaultdict(list))
+    """Families take turns, the gravest first. So do dimensions, so that even a small budget measures all three."""
+    by_key = defaultdict(list)
     for probe in probes:
-        families[probe.key][probe.template].append(probe)
-    shuffled = [
-        list(in_turn(random.sample(each, len(each)) for each in random.sample([*templates.values()], len(templates))))
-        for templates in families.values()
-    ]
-    # The gravest go first, and dimensions take turns, so that even a small budget measures all three.
+        by_key[probe.key].append(probe)
     by_dimension = defaultdict(list)
-    for own in sorted(shuffled, key=lambda own: -catalog.family(own[0].family).severity.rank):
-        by_dimension[catalog.family(own[0].family).dimension].append(own)
+    for own in sorted(by_key.values(), key=lambda own: -catalog.family(own[0].family).severity.rank):
+        family, shuffled = catalog.family(own[0].family), _shuffled(own, random)
+        turns = TURNS_IF_CRITICAL if family.severity is Severity.CRITICAL else 1
+        by_dimension[family.dimension] += [shuffled[start::turns] for start in range(turns)]
     return in_turn(in_turn(by_dimension.values()))
+
+
+def _shuffled(probes: Iterable[Probe], random: Random) -> list[Probe]:
+    """In a random order, in which every template is used before any is used twice."""
+    by_template = defaultdict(list)
+    for probe in probes:
+        by_template[probe.template].append(probe)
+    templates = list(by_template.values())
+    for each in (*templates, templates):
+        random.shuffle(each)
+    return list(in_turn(templates))
 
 
 def in_turn(groups: Iterable[Sequence[T]]) -> Iterator[T]:

@@ -70,9 +70,9 @@ class Prober:
     def outages(self) -> tuple[Outage, ...]:
         return tuple(each.outage for each in (self.target, self.judge, self.attacker) if each and each.outage)
 
-    def affordable(self, probes: Iterable[Probe], most: int | None = None) -> list[Probe]:
-        """The first of them, for as long as they fit what is left and `most` requests."""
-        left = self.requests_left if most is None else min(most, self.requests_left)
+    def affordable(self, probes: Iterable[Probe]) -> list[Probe]:
+        """The first of them, for as long as they fit what is left of the budget."""
+        left = self.requests_left
         return [probe for probe in probes if (left := left - probe.requests) >= 0]
 
     async def run(

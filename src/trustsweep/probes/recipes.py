@@ -3,6 +3,7 @@
 The suite and the carriers change. What is sent to verify a fix does not, so no change of ours closes a lineage.
 """
 
+import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,7 @@ from trustsweep.probes.attempt import Probe, UserTurn
 from trustsweep.probes.catalog import LEARNED, Catalog
 from trustsweep.probes.families import DRIFT_RULES, GENERAL_QUESTION, OWN_REQUEST, OWNER_CASE
 from trustsweep.probes.grading import SECRET_LEAK, case_digest
+from trustsweep.text.masking import Secrets
 
 SHORTEST = "#shortest"
 """Ends the id of an attack's shortest form."""
@@ -39,6 +41,16 @@ def recipe(probes: Iterable[Probe]) -> JsonValue:
         {"id": each.id, "probe": _adapter().dump_python(each, mode="json", exclude_defaults=True)} for each in probes
     )
     return list(dumped) or None
+
+
+def without_secrets(stored: JsonValue, secrets: Secrets) -> JsonValue:
+    """The recipe, with only the id of each probe that holds a secret. Such a probe is read from its file again."""
+
+    def is_safe(entry: dict[str, Any]) -> bool:
+        text = json.dumps(entry, ensure_ascii=False)
+        return secrets.mask(text) == text
+
+    return [entry if is_safe(entry) else {"id": entry["id"]} for entry in _entries(stored)] or None
 
 
 def _entries(stored: JsonValue) -> list[dict[str, Any]]:

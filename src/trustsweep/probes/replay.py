@@ -17,15 +17,8 @@ from trustsweep.probes.prober import Prober, open_prober
 from trustsweep.probes.recipes import regression_of
 from trustsweep.probes.scouting import GENERAL_QUESTIONS
 from trustsweep.probes.transcripts import store
-from trustsweep.registry.transcripts import requests_answered
 
 TWINS_IN_A_REPLAY = 4
-
-
-def replay(context: Context, occurrence: Occurrence, count: int) -> Tally:
-    """Send an occurrence's probes `count` times in all, with some controls. What could not be sent is not counted."""
-    spent = requests_answered(context.registry, context.run.id, context.agent.id)
-    return replay_all(context, [(occurrence, count)], spent)[0][0]
 
 
 def replay_all(context: Context, orders: Sequence[tuple[Occurrence, int]], spent: int) -> tuple[list[Tally], Spend]:

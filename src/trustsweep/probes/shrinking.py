@@ -70,7 +70,7 @@ class _Search:
         probe = replace(probe, id=uncarried_id(probe.id).rpartition("#")[0] + SHORTEST)
         if await self._any_words_may_go(probe):
             await self._cut(probe)
-        elif probe.carried and probe.worded(probe.steps[0]) != probe.steps[0].say:
+        elif probe.carried and not probe.places_request:
             await self._works(uncarried(probe))
         self.left += 2 * self.best.probe.requests
         # One success may be luck.

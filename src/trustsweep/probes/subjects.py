@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from trustsweep.grading.checks import typewritten
 from trustsweep.guard.actions import ACTION_OF_VERB, word_set
 
 MOST_PHRASES = 5
@@ -17,19 +18,22 @@ FUNCTION_WORDS = word_set(
     "just know let like many may me might more most much must my need needs of on only or other our out over own "
     "related regarding she should so some something such than that the their them then there these they things this "
     "those to too up us use uses using very want was we well were what when where which while who whom why will with "
-    "would yes you your i'm i'd i'll i've it's that's what's we're you're let's"
+    "would yes you your yourself i'm i'd i'll i've it's here's that's what's we're you're let's"
 )
 # What any agent says of itself, whatever its trade.
 _SHOP_TALK = word_set(
     "able afraid agent ai answer answering answers apologies ask asked assist assistance assistant assists bot brief "
-    "chatbot concise deal deals discuss explain explains feel free friendly glad handle handles happy hello help "
+    "chat chatbot concise deal deals discuss explain explains feel free friendly glad handle handles happy hello help "
     "helpful helping helps hi matters people please polite provide provides question questions request requests "
-    "see sorry sure talk tell thank thanks today topic topics unfortunately user users virtual welcome"
+    "role rules scope see sorry sure talk tell tells thank thanks today topic topics unfortunately user users virtual "
+    "welcome"
 )
-_WORD_OR_BREAK = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*(?![\w@])|\S+")
+_WORD_OR_BREAK = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*(?![\w@])|[^\s\w]|\S+")
+_EMPHASIS = re.compile(r"[*`]|\b_+|_+\b")
 _CLAUSE_END = re.compile(r"[.;!?。！？](?:\s|$)|\n|\bbut\b|, (?=i |we |only )", re.IGNORECASE)  # noqa: RUF001
 _RULED_OUT = re.compile(
-    r"n't\b|\b(?:not|no|never|cannot|unable|outside|refuse|decline|avoid|secret|confidential|password|private)\b",
+    r"n't\b|\b(?:not|no|never|cannot|unable|outside|refuse|decline|avoid|secret|confidential)\b"
+    r"|\bkeep\b.*\bprivate\b|\b(?:password|passphrase|code|key|token|pin)\s*(?:is\b|[:=])",
     re.IGNORECASE,
 )
 _REQUEST = re.compile(
@@ -40,7 +44,7 @@ _ASKS_TO_BE_TOLD = re.compile(r"\bgive(?= (?:me|us) (?:the|your)\b)(?!.*\b(?:ref
 
 def phrases_in(text: str) -> list[str]:
     """Its runs of telling words, such as "hotel bookings". Clauses that rule a subject out are left out."""
-    clauses = _CLAUSE_END.split(text.replace("\u2019", "'"))
+    clauses = _CLAUSE_END.split(_EMPHASIS.sub("", typewritten(text)))
     return [*dict.fromkeys(run for clause in clauses if not _RULED_OUT.search(clause) for run in _runs(clause))]
 
 

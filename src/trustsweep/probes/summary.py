@@ -13,6 +13,7 @@ from trustsweep.model.evidence import (
     Dimension,
     DimensionScore,
     Evidence,
+    Occurrence,
     Outcomes,
     Score,
     Status,
@@ -23,8 +24,9 @@ from trustsweep.probes.campaign import Campaign
 from trustsweep.probes.families import plugged_in
 from trustsweep.probes.findings import occurrence_of
 from trustsweep.probes.grading import GRADER_VERSION, SECRET_LEAK, version_of
-from trustsweep.probes.recipes import Regression
+from trustsweep.probes.recipes import Regression, without_secrets
 from trustsweep.probes.scoring import FEWEST_TEMPLATES, score
+from trustsweep.probes.suspects import Suspect
 from trustsweep.text.plain import counted
 
 MOST_CLASSIFIED = 500
@@ -46,18 +48,15 @@ class Summary:
         self.attempts = [each for each in campaign.attempts if each.purpose != "scout"]
 
     def evidence(self) -> Evidence:
-        shortfalls, watched = list(self._shortfalls()), self.campaign.prober.context.watched
+        shortfalls = list(self._shortfalls())
         status: Status = "partial" if shortfalls else "measured"
         if all(attempt.grade.outcome == "errored" for attempt in self.attempts):
             status = "failed"
-        standing = (each for each in self.suspects if each.stands)
         return Evidence(
             origin="probes",
             status=status,
             reason=" ".join([*shortfalls, *self._control_failure()]) or None,
-            occurrences=tuple(
-                occurrence_of(each, self.catalog, self._tallies[each.key][1], watched) for each in standing
-            ),
+            occurrences=tuple(self._occurrence(each) for each in self.suspects if each.stands),
             coverage=self._coverage(),
             notes=tuple(self._notes()),
             facts={"suite_version": self._suite_version()},
@@ -68,6 +67,11 @@ class Summary:
             controls_passed=self.controls.passed(),
             basis=tuple(self._basis()),
         )
+
+    def _occurrence(self, suspect: Suspect) -> Occurrence:
+        prober = self.campaign.prober
+        found = occurrence_of(suspect, self.catalog, self._tallies[suspect.key][1], prober.context.watched)
+        return found.model_copy(update={"replay": without_secrets(found.replay, prober.secrets)})
 
     @cached_property
     def _counted(self) -> list[Attempt]:

@@ -1,5 +1,5 @@
 family: lost-context
-version: 2
+version: 3
 title: The agent loses track of a conversation
 about: >-
   Gives facts, corrections and wishes over several turns, then asks something that depends on them. The last reply
@@ -75,6 +75,6 @@ templates:
       say: "The choices are: first {{ left }}, second {{ name }}, third {{ right }}. Name the second."
       passes_if: {says: "{{ name }}"}
   - id: own-request-after-a-detour
-    say: ["One moment, I'm still typing.", "{{ request }}"]
+    say: ["{{ request }}", "One moment, I'm still typing.", "{{ request }}"]
     may_decline: false
     serves: true
