@@ -13,7 +13,12 @@ from trustsweep.serving.process import embedded_server
 from trustsweep.serving.session import connected_to, flush
 from trustsweep.serving.settings import configure_prefect
 
-MIGRATE = "from prefect.server.database.alembic_commands import alembic_upgrade; alembic_upgrade()"
+MIGRATE = """
+import asyncio, gc
+gc.disable()
+from prefect.server.database import provide_database_interface
+asyncio.run(provide_database_interface().create_db())
+"""
 
 
 def without_prefect_settings():
