@@ -72,6 +72,23 @@ def test_a_suspected_worsening_gets_two_later_runs_of_that_agent_alone(
         assert session.exec(select(ObservationRow.change)).all().count("worse") == 1
 
 
+@pytest.mark.parametrize("is_active", [True, False])
+def test_an_edit_keeps_the_state_of_the_cycles_schedule_whatever_others_there_are(
+    deploy, prefect_api, tmp_path, is_active
+):
+    from prefect.client.schemas.schedules import CronSchedule
+
+    def deployed(cron):
+        path = write_cycle(tmp_path, {"id": "bot"}, id=f"switched-{is_active}", schedule={"cron": cron})
+        deployment = prefect_api.read_deployment(deploy(path))
+        return deployment.id, next(each for each in deployment.schedules if each.slug == "cycle")
+
+    deployment, own = deployed("0 3 * * *")
+    prefect_api.update_deployment_schedule(deployment, own.id, active=is_active)
+    prefect_api.create_deployment_schedules(deployment, [(CronSchedule(cron="0 9 * * *"), not is_active)])
+    assert deployed("0 4 * * *")[1].active is is_active
+
+
 def test_a_standby_with_nothing_to_resume_sends_nothing(deploy, prefect_api, tmp_path):
     requests = []
     with serve_agent(opening_hours, requests=requests) as url:

@@ -23,6 +23,8 @@ from trustsweep.serving.settings import BESIDE_UI
 from trustsweep.text.markdown import fenced
 from trustsweep.text.plain import counted
 
+SCHEDULE = "cycle"
+"""The name of the schedule that a cycle file gives. A person may add others in the UI."""
 FILE_GONE, FILE_BROKEN = "file-gone", "file-broken"
 """Tags of a deployment, which its runs inherit."""
 
@@ -33,7 +35,7 @@ def sweep_deployment(cycle: Cycle, pool: str | None = None, mistake: str | None 
     It has no concurrency limit: the registry's lock also holds against the shell, and leaves no stuck slot.
     """
     known, schedule = _deployed(cycle.id), cycle.schedule
-    active = known is None or all(each.active for each in known.schedules)
+    active = known is None or all(each.active for each in known.schedules if each.slug == SCHEDULE)
     description = f"Sweeps {'the selected agents' if cycle.agent else counted(len(cycle.agents), 'agent')}."
     if os.environ.get(BESIDE_UI):
         description += f" [Review the results](/review/?cycle={cycle.id})."
@@ -44,7 +46,7 @@ def sweep_deployment(cycle: Cycle, pool: str | None = None, mistake: str | None 
         cycle.id,
         description=description,
         tags=[FILE_BROKEN] if mistake else [],
-        schedules=[Cron(schedule.cron, timezone=schedule.timezone, active=active, slug="cycle")] if schedule else [],
+        schedules=[Cron(schedule.cron, timezone=schedule.timezone, active=active, slug=SCHEDULE)] if schedule else [],
         paused=known is not None and known.paused and FILE_GONE not in known.tags,
         work_pool_name=pool,
         entrypoint_type=EntrypointType.MODULE_PATH,
@@ -67,7 +69,7 @@ def drop_old_schedule(cycle: Cycle) -> None:
     if cycle.schedule is None and (known := _deployed(cycle.id)):
         with get_client(sync_client=True) as client:
             for each in known.schedules:
-                if each.slug == "cycle":
+                if each.slug == SCHEDULE:
                     client.delete_deployment_schedule(known.id, each.id)
 
 
