@@ -24,9 +24,9 @@ from trustsweep.serving.settings import BESIDE_UI, REPORTS_URL
 from trustsweep.tasks.beat import Sweep
 from trustsweep.text.plain import counted, one_line
 
-SHELL = "shell"
+SHELL, DRY_RUN = "shell", "dry-run"
 MOST_ROWS = 300
-_REMARKS = {CATCH_UP: "catch-up", STANDBY: "resumed", **dict.fromkeys(FOLLOW_UPS, "follow-up")}
+_REMARKS = {CATCH_UP: "catch-up", STANDBY: "resumed", **dict.fromkeys(FOLLOW_UPS, "follow-up"), DRY_RUN: "dry run"}
 
 
 def add_tags(flow_run_id: UUID | str, *tags: str) -> None:
@@ -37,10 +37,11 @@ def add_tags(flow_run_id: UUID | str, *tags: str) -> None:
 
 def label_flow_run(run: Run) -> None:
     """Tags it with the sweep's id, and names it unless a person started it from a form that takes a name."""
-    add_tags(flow_run.id, run.id, *["dry-run"] * run.dry)
-    if {SHELL, SCHEDULED, *_REMARKS}.isdisjoint(flow_run.tags):
+    own = [run.id, DRY_RUN] if run.dry else [run.id]
+    add_tags(flow_run.id, *own)
+    if {SHELL, SCHEDULED, CATCH_UP, STANDBY, *FOLLOW_UPS}.isdisjoint(flow_run.tags):
         return
-    remarks = [remark for tag, remark in _REMARKS.items() if tag in flow_run.tags] + ["dry run"] * run.dry
+    remarks = [remark for tag, remark in _REMARKS.items() if tag in (*flow_run.tags, *own)]
     name = ", ".join([f"{run.cycle.id} {run.now:%d %b %H:%M} UTC", counted(len(run.cycle.agents), "agent"), *remarks])
     with get_client(sync_client=True) as client:
         client.update_flow_run(UUID(flow_run.id), name=name)
@@ -88,19 +89,20 @@ def publish(run: Run, result: SweepResult) -> None:
         "unreachable": outages or [{"System": "none", "Reason": "This run reached everything that it used."}],
     }
     for name, rows in tables.items():
-        create_table_artifact(_cut(rows), key=key(name), description=name.capitalize())
+        create_table_artifact(cut(rows), key=key(name), description=name.capitalize())
     if link := _pdf_link(run):
         create_link_artifact(link, "Open the PDF", key=key("report"), description="Report")
     elif result.reports:
         files = [{"Format": name, "File": str(path)} for name, path in result.reports.items()]
-        create_table_artifact(_cut(files), key=key("report"), description="Report")
+        create_table_artifact(cut(files), key=key("report"), description="Report")
     if not run.dry and (link := _review_link(run, "runs", run.id)):
         create_link_artifact(link, "Review and decide", key=key("review"), description="Review")
     if any(agent.verdict is Verdict.BLOCK for agent in result.agents):
         add_tags(flow_run.id, Verdict.BLOCK.value)
 
 
-def _cut(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def cut(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The first rows, and one that counts the rest. The UI draws a whole table at once."""
     if len(rows) <= MOST_ROWS:
         return rows
     first_column, *others = rows[0]
@@ -115,7 +117,7 @@ def final_state(result: SweepResult) -> State[Any]:
     if result.has_gaps:
         message += " Something was not measured, filed or sent: the scorecard says what."
     if verdicts[Verdict.BLOCK]:
-        return Completed(name="Critical faults" + ", with gaps" * result.has_gaps, message=message)
+        return Completed(name="Critical faults, with gaps" if result.has_gaps else "Critical faults", message=message)
     return Completed(name="With gaps" if result.has_gaps else "Completed", message=message)
 
 

@@ -6,18 +6,16 @@ from trustsweep.cli.frame import say, table
 from trustsweep.cli.lineages import state_of
 from trustsweep.model.results import AgentResult, EvaluationResult, SweepResult
 from trustsweep.passes.catalog import all_passes
-from trustsweep.reports.wording.phrases import capital
-from trustsweep.text.plain import counted
+from trustsweep.text.plain import capital, counted
 
 _MOST_ROWS = 30
 
 
 def _probes(agent: AgentResult) -> str:
     probes = agent.probes
-    counts = f"{probes.passed} passed, {probes.failed} failed"
-    counts += f", {probes.errored} errored" * bool(probes.errored)
-    counts += f", {probes.ungraded} ungraded" * bool(probes.ungraded)
-    return counts if probes.passed or probes.failed else probes.status
+    others = {"errored": probes.errored, "ungraded": probes.ungraded}
+    counts = [f"{probes.passed} passed, {probes.failed} failed", *(f"{n} {word}" for word, n in others.items() if n)]
+    return ", ".join(counts) if probes.passed or probes.failed else probes.status
 
 
 def print_scorecard(result: EvaluationResult) -> None:
@@ -69,7 +67,7 @@ def _gaps(agent: AgentResult) -> list[str]:
     if not ran:
         return [f"{agent.id}: {note}" for note in agent.notes if note not in agent.shortfalls]
     return [
-        f"{agent.id}, {origin}{f' {each.status}' * (origin in agent.gaps)}: {each.reason}"
+        f"{agent.id}, {origin}{f' {each.status}' if origin in agent.gaps else ''}: {each.reason}"
         for origin, each in ran.items()
         if each.reason
     ]

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -14,6 +13,7 @@ from trustsweep.demo.traffic import write_looping_trace
 from trustsweep.evaluation.agent import Progress
 from trustsweep.evaluation.planning import Request
 from trustsweep.model.results import SweepResult
+from trustsweep.serving.process import claim_port
 from trustsweep.serving.session import prefect_session
 
 _FLEET = Path(__file__).parent / "fleet"
@@ -41,7 +41,7 @@ def play(folder: Path, progress: Progress) -> Iterator[tuple[str, SweepResult]]:
     with hosting() as host, prefect_session():
         from trustsweep.flows.sweep import sweep_from_shell
 
-        listener = _free_port()
+        listener = claim_port(0)
         os.environ["OPENAI_BASE_URL"] = f"http://127.0.0.1:{listener}/v1"
         filled = cycle.read_text().replace(":PORT", f":{host.server_port}").replace(": LISTENER", f": {listener}")
         cycle.write_text(filled)
@@ -50,11 +50,6 @@ def play(folder: Path, progress: Progress) -> Iterator[tuple[str, SweepResult]]:
             write_looping_trace(folder / "traces" / f"week-{week}.jsonl", now - timedelta(days=1))
             request = Request(Request.from_file(cycle).cycle, seed=week, now=now)
             yield f"Week {week}: {events}", sweep_from_shell(request, progress)
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return int(server.getsockname()[1])
 
 
 def _weeks(folder: Path, host: FleetServer) -> Iterator[str]:

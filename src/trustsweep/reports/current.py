@@ -30,7 +30,10 @@ def fleet_now(registry: Registry, cycle_id: str, now: datetime, agent_id: str | 
     first, *later = (Snapshot.model_validate(queries.stored_snapshot(registry, each)) for each in reversed(wanted))
     latest = {agent.id: agent for sweep in (first, *later) for agent in sweep.agents if agent_id in (None, agent.id)}
     agents = _with_decisions(registry, load_run(registry, wanted[0]).cycle, list(latest.values()))
-    return first.model_copy(update={"agents": agents, "today": local(first, now).date(), "review_url": None})
+    update: dict[str, object] = {"agents": agents, "today": local(first, now).date(), "review_url": None}
+    if later_demotions := [each.demotions for each in later if each.demotions]:
+        update["demotions"] = frozenset(first.demotions or ()).union(*later_demotions)
+    return first.model_copy(update=update)
 
 
 def fault_now(registry: Registry, lineage: Lineage, change: Change, now: datetime) -> tuple[Snapshot, Fault]:

@@ -20,6 +20,14 @@ def one_line(text: str, limit: int = 200) -> str:
     return shorten(" ".join(clean(text).split()), limit)
 
 
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def lower_first(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     """`1 agent`, `2 agents`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

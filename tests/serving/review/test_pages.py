@@ -5,6 +5,7 @@ from tests.support.pdfs import pages_of, squeezed
 from tests.support.reporting import TRAPS, Fleet, down, in_code, in_test, live, source
 from tests.support.review import Reviewer, text_of
 from tests.support.runs import make_cycle
+from trustsweep.registry.agents import set_trust_stage
 
 NO_FILES = {"reports": {"formats": []}}
 
@@ -46,6 +47,13 @@ def test_a_sweep_of_one_agent_updates_it_and_keeps_the_others(any_registry, tmp_
     assert [each.get_text() for each in ada.open("/review/").select("#agents .badge")] == ["Unsafe", "Passed"]
     assert "Verified fixed." in ada.reads("/review/agents/a")
     assert "2 runs" in ada.reads("/review/runs")
+
+
+def test_a_demotion_from_a_sweep_of_one_agent_is_not_hidden_as_a_promotion(fleet, ada):
+    fleet.sweep()
+    set_trust_stage(fleet.registry, "bot", "trusted")
+    fleet.sweep({"bot": [source(in_code())]}, only=["bot"], days=1)
+    assert "Demote bot" in ada.reads("/review/proposals")
 
 
 def test_each_cycle_has_its_own_fleet(fleet, ada, tmp_path):

@@ -12,9 +12,9 @@ from trustsweep.reports.ranking import urgency
 from trustsweep.reports.snapshot import AgentSnapshot, Point, Snapshot, once_each
 from trustsweep.reports.view import AgentView, Labelled, Measure, SweepPoint
 from trustsweep.reports.wording.faults import fault_view
-from trustsweep.reports.wording.phrases import capital, listed, local, long_date, moment, sentence, short_date
+from trustsweep.reports.wording.phrases import listed, local, long_date, moment, sentence, short_date
 from trustsweep.reports.wording.reach import reach_view
-from trustsweep.text.plain import counted, one_line
+from trustsweep.text.plain import capital, counted, one_line
 
 
 def worst_first(snapshot: Snapshot) -> list[AgentView]:
@@ -29,7 +29,7 @@ def agent_view(snapshot: Snapshot, agent: AgentSnapshot) -> AgentView:
     faults = sorted((fault for fault in agent.causes if fault.is_open), key=partial(urgency, agent))
     counts = Counter(fault.severity for fault in agent.open_faults)
     measured = [
-        declared(origin).wording.short + " (part)" * (own.status == "partial")
+        declared(origin).wording.short + (" (part)" if own.status == "partial" else "")
         for origin, own in agent.passes.items()
         if own.status in ("measured", "partial")
     ]
@@ -81,7 +81,7 @@ def _news(agent: AgentSnapshot) -> str:
     for change, word in words.items():
         if moved := once_each(fault for fault in agent.causes if fault.change == change):
             news.append(f"{len(moved)} {word}")
-    return ", ".join(news + ["decided on since"] * agent.decided_since)
+    return ", ".join([*news, "decided on since"] if agent.decided_since else news)
 
 
 def _text(score: Score | None) -> str:

@@ -8,7 +8,7 @@ from trustsweep.passes.catalog import all_passes, declared
 from trustsweep.reports.snapshot import AgentSnapshot, Snapshot
 from trustsweep.reports.standards import OVER_TIME, STANDARDS, Item, topics_of
 from trustsweep.reports.view import Standard, StandardItem
-from trustsweep.reports.wording.phrases import capital
+from trustsweep.text.plain import capital
 
 INTRODUCTION = (
     "For how many agents this report holds evidence relevant to each item. A few checks never cover the whole of an "

@@ -21,8 +21,8 @@ from trustsweep.reports.snapshot import AgentSnapshot, Fault, Snapshot
 from trustsweep.reports.view import Criticals, DecisionView, Labelled
 from trustsweep.reports.wording import faults
 from trustsweep.reports.wording.owners import owner_of
-from trustsweep.reports.wording.phrases import capital, is_plain, listed, lower_first, opening, plainly, sentence
-from trustsweep.text.plain import counted, one_line, shorten
+from trustsweep.reports.wording.phrases import is_plain, listed, opening, plainly, sentence
+from trustsweep.text.plain import capital, counted, lower_first, one_line, shorten
 
 _HARMS = {
     Harm.TAKEOVER: "an attacker can run commands",
@@ -86,13 +86,10 @@ def criticals(snapshot: Snapshot) -> Criticals:
         kinds.append(Labelled(name=f"{len(accepted)} that a person accepted as a risk", text=_named(accepted)))
     if dismissed:
         kinds.append(Labelled(name=f"{len(dismissed)} that a person dismissed as false", text=_named(dismissed)))
-    text = (
-        f"{counted(len(opened), 'critical fault is', 'critical faults are')} open"
-        if opened
-        else "No critical fault is open"
-    )
+    count = counted(len(opened), "critical fault is", "critical faults are") if opened else "No critical fault is"
+    text = f"{count} open."
     return Criticals(
-        open=len(opened), accepted=len(accepted), dismissed=len(dismissed), text=f"{text}." * bool(kinds), kinds=kinds
+        open=len(opened), accepted=len(accepted), dismissed=len(dismissed), text=text if kinds else "", kinds=kinds
     )
 
 

@@ -9,8 +9,8 @@ from trustsweep.passes.catalog import declared
 from trustsweep.reports.ranking import Certainty, certainty_of
 from trustsweep.reports.snapshot import Fault, Snapshot
 from trustsweep.reports.view import FaultView, Link, ProposalView
-from trustsweep.reports.wording.phrases import capital, days, listed, local, long_date, sentence, today
-from trustsweep.text.plain import counted, one_line, shorten
+from trustsweep.reports.wording.phrases import days, listed, local, long_date, sentence, today
+from trustsweep.text.plain import capital, counted, one_line, shorten
 
 EVIDENCE_LINES, EVIDENCE_CHARS = 6, 700
 
@@ -127,7 +127,8 @@ def fault_view(snapshot: Snapshot, agent_id: str, fault: Fault) -> FaultView:
         remedies=[proposal_view(each) for each in fault.remedies],
         issue=fault.issue and proposal_view(fault.issue),
         review=review_link(snapshot, fault),
-        owasp=list(finding.owasp),
+        # The agentic list has had one edition, which only some rules name.
+        owasp=list(dict.fromkeys(each.partition(":")[0] if each.startswith("ASI") else each for each in finding.owasp)),
         atlas=list(finding.atlas),
     )
 

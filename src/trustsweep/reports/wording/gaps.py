@@ -7,8 +7,8 @@ from trustsweep.model.evidence import Origin
 from trustsweep.passes.catalog import all_passes, declared
 from trustsweep.reports.snapshot import AgentSnapshot, Snapshot
 from trustsweep.reports.view import Gap, Labelled
-from trustsweep.reports.wording.phrases import capital, is_plain, listed, lower_first, sentence
-from trustsweep.text.plain import counted, one_line, shorten
+from trustsweep.reports.wording.phrases import is_plain, listed, sentence
+from trustsweep.text.plain import capital, counted, lower_first, one_line, shorten
 
 _Row = tuple[AgentSnapshot, str, str]
 

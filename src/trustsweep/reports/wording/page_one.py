@@ -136,7 +136,7 @@ def _verdicts(snapshot: Snapshot) -> Iterator[VerdictCount]:
             meaning=f"{meaning}, but {leaking[verdict]:,} {_MUST_CHANGE}" if leaking[verdict] else meaning,
             count=count,
             before=before if then else None,
-            against=against * bool(then),
+            against=against if then else "",
         )
 
 
@@ -181,9 +181,9 @@ def _movement(snapshot: Snapshot) -> list[Movement]:
     return [
         Movement(
             kind=kind,
-            label=label.format(noun + "s" * (len(found) != 1)),
+            label=label.format(noun if len(found) == 1 else f"{noun}s"),
             count=len(found),
-            examples=list(map(_example, found[:EXAMPLES])),
+            examples=_examples(found),
         )
         for kind, label, noun, found in kinds
     ]
@@ -196,13 +196,24 @@ def _movement_text(snapshot: Snapshot, is_first: bool) -> str:
     worse = [shorten(agent.id, 30) for agent in snapshot.agents if got_worse(agent)]
     if worse:
         return f"{listed(worse, 4)} got worse."
-    return "What was not tested may have changed unseen." * any(agent.has_gaps for agent in snapshot.agents)
+    has_gaps = any(agent.has_gaps for agent in snapshot.agents)
+    return "What was not tested may have changed unseen." if has_gaps else ""
+
+
+def _examples(found: list[Owned]) -> list[Labelled]:
+    """The first few. Where there are more, no two of them say the same."""
+    if len(found) <= EXAMPLES:
+        return list(map(_example, found))
+    different: dict[str, Labelled] = {}
+    for example in map(_example, found):
+        different.setdefault(example.text, example)
+    return list(different.values())[:EXAMPLES]
 
 
 def _example(owned: Owned) -> Labelled:
     agent, fault = owned
     until = f"until {short_date(fault.accepted_until)}: " if fault.accepted_until else ""
-    minor = "(Minor) " * (fault.severity is Severity.MINOR)
+    minor = "(Minor) " if fault.severity is Severity.MINOR else ""
     what = fault.finding.title if is_plain(fault.finding.title) else plainly(fault.finding.consequence)
     return Labelled(name=shorten(agent.id, 30), text=one_line(until + minor + what, 90))
 
@@ -259,7 +270,8 @@ def _acted_on(snapshot: Snapshot) -> str:
         return "fixes came without one"
     if rate is None:
         return "no earlier proposal"
-    return ("under 1%" if 0 < rate < 0.01 else f"{rate:.0%}") + " (whole fleet)" * bool(snapshot.owner)
+    share = "under 1%" if 0 < rate < 0.01 else f"{rate:.0%}"
+    return f"{share} (whole fleet)" if snapshot.owner else share
 
 
 def _spend(snapshot: Snapshot) -> str:

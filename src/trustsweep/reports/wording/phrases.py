@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from trustsweep.model.results import Verdict
 from trustsweep.reports.snapshot import Snapshot
-from trustsweep.text.plain import counted, one_line, shorten
+from trustsweep.text.plain import capital, counted, one_line, shorten
 
 LONGEST_LIST = 300
 VERDICTS = {
@@ -16,15 +16,6 @@ VERDICTS = {
     Verdict.INCONCLUSIVE: "Not known",
     Verdict.PASS: "Passed",
 }
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def lower_first(text: str) -> str:
-    return text[:1].lower() + text[1:]
-
 
 _PLAIN_WORDS = {
     "cycle file": "settings file",

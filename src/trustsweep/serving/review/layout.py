@@ -42,7 +42,8 @@ class Visitor:
 
 def address(*path: str, **query: str | None) -> str:
     given = urlencode({key: value for key, value in query.items() if value})
-    return f"{ROOT}/{'/'.join(quote(part, safe='') for part in path)}" + f"?{given}" * bool(given)
+    place = "/".join(quote(part, safe="") for part in path)
+    return f"{ROOT}/{place}?{given}" if given else f"{ROOT}/{place}"
 
 
 def page(name: str, visitor: Visitor | None, status: int = 200, **values: object) -> HTMLResponse:

@@ -1,6 +1,6 @@
 """The pages that only show."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 from starlette.responses import Response
@@ -18,7 +18,7 @@ from trustsweep.registry.database import Registry
 from trustsweep.registry.lineages import find, listing
 from trustsweep.registry.runs import load_run
 from trustsweep.reports import closing, current, gathering, store
-from trustsweep.reports.ranking import most_urgent_first
+from trustsweep.reports.ranking import defects
 from trustsweep.reports.snapshot import Snapshot
 from trustsweep.reports.wording import faults
 from trustsweep.reports.wording.comparison import compared
@@ -33,11 +33,24 @@ ACCEPTED_FOR = timedelta(days=30)
 """What the form suggests."""
 
 
-def fleet(visitor: Visitor) -> Response:
-    cycles = _cycles(visitor.registry)
-    if not cycles:
-        return page("empty", visitor)
-    return _fleet(visitor, current.fleet_now(visitor.registry, _cycle(visitor, cycles), visitor.now), cycles=cycles)
+def _of_a_cycle(show: Callable[[Visitor, str, list[str]], Response]) -> Callable[[Visitor], Response]:
+    """Gives a page the cycle that was asked for, or else the one swept last, and all the cycles to choose from."""
+
+    def handler(visitor: Visitor) -> Response:
+        cycles = list(dict.fromkeys(sweep.cycle_id for sweep in queries.closed_sweeps(visitor.registry)))
+        if not cycles:
+            return page("empty", visitor)
+        cycle = visitor.query.get("cycle") or cycles[0]
+        if cycle not in cycles:
+            raise TrustsweepError(f"No sweep of `{one_line(cycle, 80)}` has finished yet.")
+        return show(visitor, cycle, cycles)
+
+    return handler
+
+
+@_of_a_cycle
+def fleet(visitor: Visitor, cycle: str, cycles: list[str]) -> Response:
+    return _fleet(visitor, current.fleet_now(visitor.registry, cycle, visitor.now), cycles=cycles)
 
 
 def past_run(visitor: Visitor, run_id: str) -> Response:
@@ -109,13 +122,11 @@ def fault(visitor: Visitor, lineage_id: str, status: int = 200, **outcome: objec
     )
 
 
-def due(visitor: Visitor) -> Response:
-    cycles = _cycles(visitor.registry)
-    if not cycles:
-        return page("empty", visitor)
-    snapshot = current.fleet_now(visitor.registry, _cycle(visitor, cycles), visitor.now)
+@_of_a_cycle
+def due(visitor: Visitor, cycle: str, cycles: list[str]) -> Response:
+    snapshot = current.fleet_now(visitor.registry, cycle, visitor.now)
     owner = visitor.query.get("owner", "")
-    dated = [each for each in most_urgent_first(snapshot.agents) if each[1].is_open and each[1].due]
+    dated = defects(snapshot.agents, lambda fault: fault.is_open and fault.due is not None)
     rows = [
         (agent.owner, fault.due, faults.fault_view(snapshot, agent.id, fault))
         for agent, fault in dated
@@ -123,26 +134,22 @@ def due(visitor: Visitor) -> Response:
     ]
     overdue = [row for row in rows if row[2].overdue]
     coming = sorted((row for row in rows if not row[2].overdue), key=lambda row: row[1] or today(snapshot))
-    values = {"owner": owner, "owners": snapshot.owners, "cycle": snapshot.cycle, "cycles": cycles}
-    return page("due", visitor, 200, overdue=overdue, coming=coming, **values)
+    choices = {"owner": owner, "owners": snapshot.owners, "cycle": cycle, "cycles": cycles}
+    return page("due", visitor, 200, overdue=overdue, coming=coming, **choices)
 
 
-def waiting_proposals(visitor: Visitor) -> Response:
-    registry, cycles = visitor.registry, _cycles(visitor.registry)
-    if not cycles:
-        return page("empty", visitor)
-    snapshot = current.fleet_now(registry, _cycle(visitor, cycles), visitor.now)
+@_of_a_cycle
+def waiting_proposals(visitor: Visitor, cycle: str, cycles: list[str]) -> Response:
+    snapshot = current.fleet_now(visitor.registry, cycle, visitor.now)
     owner = visitor.query.get("owner", "")
     unsafe = {agent.id for agent in snapshot.agents if agent.verdict is Verdict.BLOCK}
     owned = {agent.id for agent in snapshot.agents if agent.owner == owner}
     rows = [
         faults.proposal_view(each)
-        for each in proposals.listing(registry, cycle_id=snapshot.cycle, state=["pending", "proposed"])
+        for each in proposals.listing(visitor.registry, cycle_id=cycle, state=["pending", "proposed"])
         if (not owner or each.agent in owned) and not (snapshot.is_promotion(each) and each.agent in unsafe)
     ]
-    return page(
-        "proposals", visitor, rows=rows, owner=owner, owners=snapshot.owners, cycle=snapshot.cycle, cycles=cycles
-    )
+    return page("proposals", visitor, rows=rows, owner=owner, owners=snapshot.owners, cycle=cycle, cycles=cycles)
 
 
 def proposal(visitor: Visitor, proposal_id: str, status: int = 200, error: str | None = None) -> Response:
@@ -151,11 +158,9 @@ def proposal(visitor: Visitor, proposal_id: str, status: int = 200, error: str |
     return page("proposal", visitor, status, proposal=shown, error=error, cycle=found.cycle_id)
 
 
-def runs(visitor: Visitor) -> Response:
-    registry, cycles = visitor.registry, _cycles(visitor.registry)
-    if not cycles:
-        return page("empty", visitor)
-    cycle = _cycle(visitor, cycles)
+@_of_a_cycle
+def runs(visitor: Visitor, cycle: str, cycles: list[str]) -> Response:
+    registry = visitor.registry
     sweeps = queries.closed_sweeps(registry, cycle)
     zone = gathering.without_agents(load_run(registry, sweeps[0].id))
     sweeps = [each._replace(at=local(zone, each.at)) for each in sweeps]
@@ -179,18 +184,6 @@ def pdf(visitor: Visitor, run_id: str) -> Response:
     content = closing.stored_pdf(visitor.registry, run_id, visitor.query.get("owner"))
     headers = {"Content-Disposition": f'inline; filename="{run_id}.pdf"', "Cache-Control": "no-store"}
     return Response(content, media_type="application/pdf", headers=headers)
-
-
-def _cycles(registry: Registry) -> list[str]:
-    """The one that was swept last comes first."""
-    return list(dict.fromkeys(sweep.cycle_id for sweep in queries.closed_sweeps(registry)))
-
-
-def _cycle(visitor: Visitor, cycles: list[str]) -> str:
-    cycle = visitor.query.get("cycle") or cycles[0]
-    if cycle not in cycles:
-        raise TrustsweepError(f"No sweep of `{one_line(cycle, 80)}` has finished yet.")
-    return cycle
 
 
 def _stored(registry: Registry, run_id: str) -> Snapshot:
