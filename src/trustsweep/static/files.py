@@ -2,14 +2,18 @@
 
 import os
 import re
+from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from pathlib import Path, PurePosixPath
 from typing import Literal
+from zlib import crc32
+
+from msgspec import Struct
 
 from trustsweep.cycle.inputs.files import read_text
 from trustsweep.model.errors import InputError
@@ -58,13 +62,18 @@ class SourceFile:
     def data(self) -> bytes:
         return self.text.encode(errors="replace")
 
-    @cached_property
+    @property
     def lines(self) -> list[str]:
-        return self.text.split("\n")
+        return _lines_of(self.text)
 
     @cached_property
-    def _line_ends(self) -> list[int]:
-        return list(accumulate(len(line) + 1 for line in self.data.split(b"\n")))
+    def _line_ends(self) -> Sequence[int]:
+        return array("L", accumulate([len(line) + 1 for line in self.data.split(b"\n")]))
+
+    @cached_property
+    def rank(self) -> int:
+        """Added to a byte's place in it, this orders all places of a source in the same way on every run."""
+        return crc32(self.path.encode(errors="replace")) << 28
 
     @property
     def name(self) -> str:
@@ -81,8 +90,13 @@ class SourceFile:
         return self.real_lines[min(line, len(self.real_lines)) - 1] if self.real_lines else line
 
 
-@dataclass(frozen=True)
-class Lines:
+@lru_cache(maxsize=16)
+def _lines_of(text: str) -> list[str]:
+    """Only a few files are kept split, since lines take three times the memory of their text."""
+    return text.split("\n")
+
+
+class Lines(Struct, frozen=True):
     """A place in a file that has no syntax tree."""
 
     file: SourceFile

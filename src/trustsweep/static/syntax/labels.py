@@ -7,6 +7,7 @@ is computed from one is remembered until `forget` is called.
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Protocol, TypeVar, cast
+from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
@@ -17,11 +18,12 @@ DERIVED = "*"
 _MAX_PATH, _MAX_LABELS = 4, 16
 
 _F = TypeVar("_F", bound=Callable[..., object])
-_forgetters: list[Callable[[], None]] = []
+_bundles: "WeakValueDictionary[Labels, Bundle]" = WeakValueDictionary()
+_forgetters: list[Callable[[], None]] = [_bundles.clear]
 
 
-def remembered(most: int | None = 2**14) -> Callable[[_F], _F]:
-    """Keeps a function's latest results for one analysis, or all of them if `most` is None."""
+def remembered(most: int = 2**13) -> Callable[[_F], _F]:
+    """Keeps a function's latest results for one analysis."""
 
     def decorate(function: _F) -> _F:
         cached = lru_cache(most)(function)
@@ -45,26 +47,22 @@ class Origin(Protocol):
         """Puts origins in the same order on every run."""
 
 
-class Label(Struct, eq=False):
-    """Says that a value comes from `origin`, or from the part of it at `path`. Make one with `label_of`."""
+class Label(Struct, frozen=True, cache_hash=True):
+    """Says that a value comes from `origin`, or from the part of it at `path`."""
 
     kind: str
     """`parameter`, `slot`, `bundle`, or a kind of source such as `model`."""
     origin: Origin
-    path: tuple[str, ...]
-    safe: frozenset[str]
+    path: tuple[str, ...] = ()
+    safe: frozenset[str] = frozenset()
     """The harms that it has been checked or escaped against, and the marks of `flow.harms`."""
-    rank: int
 
-    @remembered()
     def at(self, step: str) -> "Label":
         path = self.path
         if (step == DERIVED and path[-1:] == (DERIVED,)) or self.kind == "bundle":
             return self
-        longer = (*path, step) if len(path) < _MAX_PATH else (*path[:-1], DERIVED)
-        return _label(self.kind, self.origin, longer, self.safe)
+        return _label(self.kind, self.origin, _longer(path, step), self.safe)
 
-    @remembered()
     def cleaned(self, harms: frozenset[str]) -> "Label":
         return self if harms <= self.safe else _label(self.kind, self.origin, self.path, _with(self.safe, harms))
 
@@ -77,20 +75,19 @@ Labels = frozenset[Label]
 NO_LABELS: Labels = frozenset()
 
 
-class Bundle(Struct, eq=False):
+class Bundle(Struct, eq=False, weakref=True):
     """Stands for many labels as one, so that no value has more than a few."""
 
     labels: Labels
     rank: int
 
 
-def label_of(kind: str, origin: Origin, path: tuple[str, ...] = (), safe: frozenset[str] = frozenset()) -> Label:
-    return _label(kind, origin, path, safe)
+_label = remembered(2**14)(Label)
 
 
-@remembered(None)
-def _label(kind: str, origin: Origin, path: tuple[str, ...], safe: frozenset[str]) -> Label:
-    return Label(kind, origin, path, safe, origin.rank)
+@remembered()
+def _longer(path: tuple[str, ...], step: str) -> tuple[str, ...]:
+    return (*path, step) if len(path) < _MAX_PATH else (*path[:-1], DERIVED)
 
 
 @remembered()
@@ -100,7 +97,7 @@ def _with(safe: frozenset[str], more: frozenset[str]) -> frozenset[str]:
 
 def straight_from(kind: str, origin: Origin) -> Labels:
     """The labels of a value that is this origin itself."""
-    return bounded(frozenset([label_of(kind, origin)]))
+    return bounded(frozenset([Label(kind, origin)]))
 
 
 @remembered()
@@ -126,10 +123,10 @@ def union(sets: Iterable[Iterable[Label]]) -> Labels:
 @remembered()
 def in_order(labels: Labels) -> tuple[Label, ...]:
     """The same order on every run."""
-    return tuple(sorted(labels, key=lambda label: (label.rank, label.path, len(label.safe), label.kind)))
+    return tuple(sorted(labels, key=lambda label: (label.origin.rank, label.path, len(label.safe), label.kind)))
 
 
-@remembered(2**16)
+@remembered(2**14)
 def _shared(labels: Labels) -> Labels:
     """An equal set that is already in memory, if there is one."""
     return labels
@@ -154,6 +151,8 @@ def _bundled(labels: Labels) -> Labels:
     return _shared(kept | {_bundle_of(others)} if others else kept)
 
 
-@remembered(None)
 def _bundle_of(labels: Labels) -> Label:
-    return label_of("bundle", Bundle(labels, sum([label.rank for label in labels]) % 2**60), (DERIVED,))
+    """Equal sets always get the same bundle, so that no result depends on what happened to be remembered."""
+    if not (bundle := _bundles.get(labels)):
+        bundle = _bundles[labels] = Bundle(labels, sum([label.origin.rank for label in labels]) % 2**60)
+    return _label("bundle", bundle, (DERIVED,), frozenset())

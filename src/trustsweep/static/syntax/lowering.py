@@ -15,6 +15,16 @@ _ESCAPE = re.compile(
     r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|U000([0-9a-fA-F]{5})|x([0-9a-fA-F]{2})|(.))", re.S
 )
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
+_MAX_SHARED = 150_000
+_shared_numbers: list[int] = []
+
+
+def _offsets_in(size: int) -> Sequence[int]:
+    """Each number at its own index. Nodes share them, since two numbers of its own would add a third to a node."""
+    if size > _MAX_SHARED:
+        return range(size + 2)
+    _shared_numbers.extend(range(len(_shared_numbers), size + 2))
+    return _shared_numbers
 
 
 def unescape(text: str) -> str:
@@ -35,12 +45,17 @@ class Lowering:
     _methods: ClassVar[dict[str, Callable[["Lowering", Syntax], Node]]]
 
     def __init_subclass__(cls) -> None:
-        cls._methods = {name.removeprefix("on_"): getattr(cls, name) for name in dir(cls) if name.startswith("on_")}
+        cls._methods = {
+            **dict.fromkeys(cls.SAME, cls._same),
+            **dict.fromkeys(cls.CONSTANTS, cls._constant),
+            **{name.removeprefix("on_"): getattr(cls, name) for name in dir(cls) if name.startswith("on_")},
+        }
 
     def __init__(self, file: SourceFile) -> None:
         self.data = file.data
         self.scope = Scope("module", "", file, None)
         self.module = Module(file, [self.scope])
+        self._offsets = _offsets_in(len(self.data))
 
     def lower_module(self, root: Syntax) -> Module:
         self.scope.node = self.make("module", root, "", self.children(root))
@@ -48,19 +63,21 @@ class Lowering:
         return self.module
 
     def lower(self, syntax: Syntax) -> Node:
-        kind = syntax.type
-        if method := self._methods.get(kind):
-            return method(self, syntax)
-        if kind in self.CONSTANTS:
-            return self.make("const", syntax, self.CONSTANTS[kind] or self.text(syntax))
-        kids = self.children(syntax)
-        if kind in self.SAME:
-            return self.make(self.SAME[kind], syntax, "", kids)
+        return self._methods.get(syntax.type, Lowering._block)(self, syntax)
+
+    def _same(self, syntax: Syntax) -> Node:
+        return self.make(self.SAME[syntax.type], syntax, "", self.children(syntax))
+
+    def _constant(self, syntax: Syntax) -> Node:
+        return self.make("const", syntax, self.CONSTANTS[syntax.type] or self.text(syntax))
+
+    def _block(self, syntax: Syntax) -> Node:
+        kids = self.each(syntax.named_children)
         return kids[0] if len(kids) == 1 else self.make("block", syntax, "", kids)
 
     def make(self, kind: str, syntax: Syntax, text: str = "", kids: Sequence[Node] = ()) -> Node:
         method = kids[0].text if kind == "call" else text
-        node = Node(kind, text, tuple(kids), syntax.start_byte, syntax.end_byte, self.scope, method)
+        node = Node(kind, text, tuple(kids), self._offsets[syntax.start_byte], self._offsets[syntax.end_byte], self.scope, method)
         for kid in kids:
             kid.parent = node
         self.module.nodes[kind].append(node)
@@ -73,17 +90,27 @@ class Lowering:
         return self.each(syntax.named_children) if syntax else []
 
     def each(self, syntaxes: Iterable[Syntax]) -> list[Node]:
-        return [self.lower(syntax) for syntax in syntaxes if syntax.type not in self.DROPPED]
+        nodes = []
+        for syntax in syntaxes:
+            if (kind := syntax.type) not in self.DROPPED:
+                nodes.append(self._methods.get(kind, Lowering._block)(self, syntax))
+        return nodes
 
     def part(self, syntax: Syntax, field: str) -> Node:
-        child = syntax.child_by_field_name(field)
-        return self.lower(child) if child else self.make("const", syntax, "none")
+        if child := syntax.child_by_field_name(field):
+            return self._methods.get(child.type, Lowering._block)(self, child)
+        return self.make("const", syntax, "none")
 
     def part_text(self, syntax: Syntax, field: str) -> str:
         return sys.intern(self.text(syntax.child_by_field_name(field)))
 
     def on_identifier(self, syntax: Syntax) -> Node:
-        return self.make("name", syntax, sys.intern(self.text(syntax)))
+        """A third of all nodes are names, so this does without `make`."""
+        start, end = self._offsets[syntax.start_byte], self._offsets[syntax.end_byte]
+        name = sys.intern(self.data[start:end].decode("utf-8", "replace"))
+        node = Node("name", name, (), start, end, self.scope, name)
+        self.module.nodes["name"].append(node)
+        return node
 
     def on_return_statement(self, syntax: Syntax) -> Node:
         return self.returning(syntax, self.children(syntax))

@@ -27,7 +27,6 @@ from functools import cached_property, reduce
 from hashlib import sha256
 from itertools import zip_longest
 from types import MappingProxyType
-from zlib import crc32
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -259,11 +258,11 @@ class Node(Struct, eq=False):
 
     @property
     def rank(self) -> int:
-        return self.scope.rank + self.start
+        return self.scope.file.rank + self.start
 
     @property
     def line(self) -> int:
-        return self.file.line_at(self.start)
+        return self.scope.file.line_at(self.start)
 
     @property
     def end_line(self) -> int:
@@ -335,7 +334,7 @@ class Node(Struct, eq=False):
             node = node.parent
 
     def holds(self, other: "Node") -> bool:
-        return self.file is other.file and self.start <= other.start and other.end <= self.end
+        return self.start <= other.start and other.end <= self.end and self.scope.file is other.scope.file
 
     def words(self) -> str:
         """Its names, operators and short strings. Comments and prose are left out: no rule may lean on them."""
@@ -362,10 +361,6 @@ class Scope:
     bases: list[Node] = field(default_factory=list)
     returns: list[Node] = field(default_factory=list)
     variables: dict[str, Value] = field(default_factory=dict)
-
-    @cached_property
-    def rank(self) -> int:
-        return crc32(self.file.path.encode(errors="replace")) << 28
 
     @property
     def symbol(self) -> str:

@@ -1,5 +1,7 @@
 """Lowers Python."""
 
+import sys
+
 from tree_sitter import Node as Syntax
 
 from trustsweep.static.syntax.lowering import Lowering, unescape
@@ -34,7 +36,7 @@ class PythonLowering(Lowering):
             if child.type == "interpolation":
                 parts.append(self.part(child, "expression"))
             else:
-                parts.append(self.make("str", child, self.text(child) if is_raw else unescape(self.text(child))))
+                parts.append(self.make("str", child, sys.intern(self.text(child) if is_raw else unescape(self.text(child)))))
         return parts
 
     def on_attribute(self, syntax: Syntax) -> Node:
