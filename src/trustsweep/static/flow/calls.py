@@ -1,6 +1,5 @@
 """What a call returns, and what it passes to whom."""
 
-import string
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
@@ -11,7 +10,7 @@ from trustsweep.static.flow.engine import Checks, Flow
 from trustsweep.static.flow.frame import Frame
 from trustsweep.static.flow.harms import CONFINING, INJECTIONS
 from trustsweep.static.flow.tracing import possible
-from trustsweep.static.idioms import IDIOMS, matches, tags_of
+from trustsweep.static.idioms import matches, tags_of
 from trustsweep.static.syntax.labels import NO_LABELS, Label, Labels, remembered, straight_from
 from trustsweep.static.syntax.nodes import (
     NOTHING,
@@ -142,7 +141,7 @@ def _bind(function: Scope, given: Iterable[Node]) -> dict[Node, Value]:
                 bound[params[-1]] = rest.holding({**rest.fields, node.text: node.value}, ())
         elif position < len(params) and params[position].text.startswith("*"):
             rest = bound.get(params[position], NOTHING)
-            bound[params[position]] = rest.holding({}, [*rest.items, node.value])
+            bound[params[position]] = rest.holding({}, [*rest.items, strings.after(rest.items, node.value)])
         elif position < len(params):
             bound[params[position]] = node.value
             position += 1
@@ -274,6 +273,7 @@ def _of_library(frame: Frame, call: Node) -> Value:
     safe |= INJECTIONS if "makes_number" in tags else set()
     safe |= set() if "readable" in tags else _OPAQUE
     safe |= {"size"} if call.method == "len" else set()
+    safe |= checks.by_extraction(call) if "extracts" in tags else set()
     labels = derived([receiver, *given], frozenset(safe))
     labels |= straight_from("parsed", call) if "parse" in tags else set()
     # A wrapper such as `Tool(func=f)` or `withAuth(f)` still stands for its function.
@@ -318,20 +318,6 @@ def _learn_of_each(frame: Frame, call: Node, test: Scope) -> None:
         )
 
 
-def _replaced(text: Value, old: Value, new: Value, *, is_regex: bool) -> Value:
-    """What a replacement rules out: it drops all but a set of characters, or escapes the one that matters."""
-    source = marks.source_of(old.text or "") if is_regex else old.constant or ""
-    harms = frozenset(IDIOMS["flow"]["escapes"].get(f"{source} {new.constant}", ()))
-    if is_regex and marks.is_one_class(source):
-        kept = set(string.printable) - marks.admitted_by(source)
-        harms = marks.ruled_out_by_alphabet(kept | set(new.constant or ""))
-        harms = harms if source.startswith(("[^", r"\W")) else harms & {"path", "html"}
-    elif source in ("/", r"\/") and new.is_fixed and "/" not in (new.text or ""):
-        harms |= _PATH
-    harms |= _OPAQUE if matches("flow.mask", (new.text or "")[:40]) else set()
-    return Value(derived([text.cleaned(harms), new]), text=text.text, node=text.node)
-
-
 def _of_method(frame: Frame, call: Node, owner: Node, positional: list[Value]) -> Value | None:
     """Methods of strings and containers."""
     receiver, method = owner.value, call.method
@@ -349,12 +335,12 @@ def _of_method(frame: Frame, call: Node, owner: Node, positional: list[Value]) -
         is_once = (
             call.file.kind == "script" and method == "replace" and "g" not in (first.text or "").rpartition("/")[2]
         )
-        return _replaced(receiver, NOTHING if is_once else first, positional[1], is_regex=is_regex)
+        return strings.replaced(receiver, NOTHING if is_once else first, positional[1], is_regex=is_regex)
     if method == "sub" and len(positional) > 1:
         regex, new, text = (
             positional[:3] if receiver.name == "re" and len(positional) > 2 else [receiver, *positional[:2]]
         )
-        return _replaced(text, regex, new, is_regex=True).cleaned(_OPAQUE)
+        return strings.replaced(text, regex, new, is_regex=True).cleaned(_OPAQUE)
     if method in ("split", "rsplit") and first.constant in ("/", "."):
         return Value(derived([receiver]), strings.SEGMENTS)
     if method == "split" and receiver.name not in ("os.path", "re"):

@@ -18,7 +18,7 @@ MAX_STEPS = 2_000_000
 """For one function: each variable that a branch or a loop carries counts as one."""
 _ARITHMETIC = frozenset({"-", "*", "**", "//", "|", "&"})
 _PLACES = frozenset({"path", "url", PUBLIC})
-_SECRET, _PUBLIC = frozenset({"secret"}), frozenset({PUBLIC})
+_SECRET = frozenset({"secret"})
 
 
 class _Ending(NamedTuple):
@@ -381,7 +381,7 @@ class Interpreter(Frame):
         for handler in (clause for clause in clauses if clause.kind == "handler"):
             self.scope.variables, self.has_left = tried.variables | {handler.name: NOTHING}, False
             # A host that is no IP address fails to parse as one, and the handler lets it pass on purpose.
-            self.checks = facts.both(before, facts.only(tried.checks, _PUBLIC))
+            self.checks = facts.both(before, checks.by_failing(body))
             self.evaluate(handler)
             endings.append(_Ending(self.scope.variables, self.checks, self.has_left))
         self._merge(endings)

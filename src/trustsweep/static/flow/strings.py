@@ -1,18 +1,21 @@
 """String building: what the result reads, and what its place in it makes of each part."""
 
 import re
+import string
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from trustsweep.static.flow.harms import ROOTED, WORD
-from trustsweep.static.idioms import matches
+from trustsweep.static.flow import harms
+from trustsweep.static.flow.harms import ENDS_OPTIONS, ROOTED, WORD
+from trustsweep.static.idioms import IDIOMS, matches
 from trustsweep.static.syntax.labels import Label
 from trustsweep.static.syntax.nodes import HOLE, NOTHING, Node, Value, derived, join
 
 SEGMENTS = "segments"
 """The name of a string that was split at the separators of a path, which its last part lacks."""
 
+_ESCAPES_THE_MATCH = ("\\$&", r"\\\g<0>")
 _MAX_TEXT = 20_000
 # After a host and a slash, nothing can choose where a request goes.
 _PAST_THE_HOST = re.compile(rf"(\w+://[^/?#]+|{HOLE}[^/?#]*(?<![:/])|)(/(?!/)|[?#])")
@@ -33,10 +36,10 @@ def concatenated(node: Node, parts: Sequence[Value]) -> Value:
 
 
 def _safe_after(text: str) -> frozenset[str]:
-    harms = {"url"} if _PAST_THE_HOST.match(text) else set()
+    safe = {"url"} if _PAST_THE_HOST.match(text) else set()
     if text.strip(HOLE):
-        harms |= {"argument", "shape"}  # it no longer starts the string, so it cannot be an option
-    return frozenset(harms | {ROOTED} if text else harms)
+        safe |= {"argument", "shape"}  # it no longer starts the string, so it cannot be an option
+    return frozenset(safe | {ROOTED} if text else safe)
 
 
 def path(node: Node, parts: Sequence[Value]) -> Value:
@@ -75,6 +78,28 @@ def joined(node: Node, separator: Value, sequence: Value) -> Value:
     return concatenated(node, [*parts, *rest])
 
 
+def replaced(text: Value, old: Value, new: Value, *, is_regex: bool) -> Value:
+    """The result of a replacement, which may drop or escape the characters that a harm needs."""
+    source = harms.source_of(old.text or "") if is_regex else old.constant or ""
+    safe = frozenset(IDIOMS["flow"]["escapes"].get(f"{source} {new.constant}", ()))
+    if is_regex and harms.is_one_class(source):
+        safe = _safe_without(source, new.constant or "")
+    elif source in ("/", r"\/") and new.is_fixed and "/" not in (new.text or ""):
+        safe |= {"path"}
+    if matches("flow.mask", (new.text or "")[:40]):
+        safe |= {"secret"}
+    return Value(derived([text.cleaned(safe), new]), text=text.text, node=text.node)
+
+
+def _safe_without(characters: str, replacement: str) -> frozenset[str]:
+    """The harms ruled out where a class of characters is replaced. A block-list rules out few."""
+    dropped = harms.admitted_by(characters)
+    if replacement in _ESCAPES_THE_MATCH:
+        return frozenset({"sql"} if dropped >= set("'\"\\") else ())
+    safe = harms.ruled_out_by_alphabet(set(string.printable) - dropped | set(replacement))
+    return safe if characters.startswith(("[^", r"\W")) else safe & {"path", "html"}
+
+
 def split(value: Value) -> Value:
     """Once split into words, any part can be an option again."""
     labels = [
@@ -96,7 +121,6 @@ def after(words: Sequence[Value], word: Value) -> Value:
     """In a list of a program's arguments, the value of an option, and all that follows `--`, is no option itself."""
     if not words or not word.labels:
         return word
-    is_data = matches("sinks.takes_a_value", (words[-1].constant or "")[:40]) or any(
-        each.text == "--" for each in words
-    )
+    is_data = matches("sinks.takes_a_value", (words[-1].constant or "")[:40])
+    is_data |= any(each.text in ENDS_OPTIONS for each in words)
     return word.cleaned(frozenset({"argument"})) if is_data else word
