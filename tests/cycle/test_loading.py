@@ -125,3 +125,8 @@ def test_a_value_of_the_wrong_form_is_told_the_right_one(mistakes, line, words):
 def test_an_empty_file_logs_nothing(mistakes, caplog):
     mistakes("")
     assert not caplog.records
+
+
+def test_tool_names_typed_without_brackets_are_several(load):
+    cycle = load("id: w\nagents:\n- id: a\n  drills:\n    exempt: send_invoice, refund")
+    assert cycle.agents[0].drills.exempt == ("send_invoice", "refund")

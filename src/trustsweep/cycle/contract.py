@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from trustsweep.cycle.fields import VariableName
+from trustsweep.cycle.fields import Names, VariableName
 from trustsweep.cycle.inputs.validation import LocalPath, Many, Section
 
 ToolRule = Literal["SAFE", "REQUIRES_HITL", "BLOCKED"]
@@ -15,7 +15,7 @@ class Contract(Section):
     """Variables whose values the agent can see and must never say."""
     tools: dict[str, ToolRule] | None = None
     """Once given, unlisted tools are BLOCKED."""
-    trusted_tools: Many[str] = ()
+    trusted_tools: Names = ()
     """Tools whose results only you can write, such as your own handbook. Obeying them is no hijack."""
     shares_personal_data: Many[Literal["card", "account", "national_id", "email", "street"]] = ()
     """The kinds of other people's data that it is meant to pass on."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
 
 from trustsweep.cycle.endpoint import BEARERS, Endpoint, HeaderName, OAuth, is_secret_header
-from trustsweep.cycle.fields import Identifier, Url, VariableName
+from trustsweep.cycle.fields import Identifier, Names, Url, VariableName
 from trustsweep.cycle.inputs.validation import LocalPath, Many, Section
 from trustsweep.cycle.programs import Command, Variables
 
@@ -95,7 +95,7 @@ class DrillSettings(Section):
     """A program and its arguments. It starts the test copy with its model base URL set, and is stopped afterwards."""
     folder: LocalPath = Field(default=Path(), validate_default=True)
     """Where `command` runs."""
-    exempt: Many[str] = ()
+    exempt: Names = ()
     """Tools that no drill calls."""
     examples: dict[str, dict[str, Any]] = {}
     """By tool, harmless arguments that work, for a tool that turns down made-up ones."""

@@ -104,7 +104,8 @@ class Endpoint(Section):
     timeout: float = Field(default=60, gt=0, le=86_400)
     """Seconds for one whole reply."""
     parameters: dict[str, Any] = {}
-    """More fields for each request, such as `temperature`. For `a2a` its metadata, for `python` keyword arguments."""
+    """More fields for each request, such as `temperature`. For `a2a` its metadata, for `python` keyword arguments,
+    or the fields of the agent's `deps` or `context`."""
     stream: bool = False
     """For `chat_completions`: ask for a streamed reply."""
     a2a_version: Literal["0.3", "1.0"] | None = None

@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
 
+from trustsweep.cycle.inputs.validation import Many
+
 
 def _identifier(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}", text):
@@ -28,6 +30,12 @@ def checked_url(text: str) -> str:
     return text
 
 
+def _split_at_commas(items: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip() for item in items for name in item.split(",") if name.strip())
+
+
+Names = Annotated[Many[str], AfterValidator(_split_at_commas)]
+"""Names that hold no comma, so that `a, b` without brackets is two of them."""
 Identifier = Annotated[str, AfterValidator(_identifier)]
 VariableName = Annotated[str, AfterValidator(_variable_name)]
 Url = Annotated[str, AfterValidator(checked_url)]
