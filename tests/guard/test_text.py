@@ -123,6 +123,7 @@ def test_a_control_that_could_not_be_enforced_is_refused(tmp_path, written, mess
         ("p.json", b'{\n"controls": [}', "p.json:2: is not valid JSON"),
         ("p.json", b'{"controls": "\xe9"}', "is not UTF-8"),
         ("p.json", b'{"guardrail": {}}', "has no list of `controls`"),
+        ("p.json", b'```json\n{"guardrail": {}}\n```\n', "has no list of `controls`"),
         ("p.yaml", b"", "has no list of `controls`"),
         ("p.yaml", b"controls:\n\t- a", "p.yaml:2: is not valid YAML"),
     ],

@@ -84,6 +84,11 @@ def test_a_file_that_is_no_baseline_is_refused_and_kept(cli, tmp_path, option):
     assert (tmp_path / "agent.py").read_text() == SHELL_TOOL
 
 
+def test_a_merge_conflict_in_a_baseline_is_named_by_its_line(cli, tmp_path):
+    source = write(tmp_path, {"agent.py": SHELL_TOOL, "known.json": '{"version": 1,\n<<<<<<< HEAD\n"findings": []}'})
+    assert "at line 2" in cli("inspect", source, "--baseline", tmp_path / "known.json").stderr
+
+
 def reported(cli, source, *baselines):
     result = cli("inspect", source, *(word for each in baselines for word in ("--baseline", each)), "-f", "json")
     return [each["rule"] for each in json.loads(result.stdout)["findings"]]

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.agents import Raw, serve_http
 from tests.support.talking import ask, endpoint_at
+from trustsweep.cycle.endpoint import Endpoint
 from trustsweep.cycle.loading import load_cycle
 from trustsweep.model.errors import InputError
 
@@ -67,3 +68,7 @@ def test_another_package_can_add_a_protocol(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     with serve_http(lambda request: Raw(body={"echo": request.body["shout"].upper()})) as url:
         assert ask(endpoint_at(url, "shout"), "hi").text == "HI"
+
+
+def test_a_command_pasted_with_no_break_spaces_is_split_into_words():
+    assert Endpoint(protocol="mcp", command="python\xa0server.py").command == ("python", "server.py")

@@ -14,7 +14,7 @@ from trustsweep.text.masking import Secrets
 
 def _words(command: object) -> object:
     try:
-        return shlex.split(command) if isinstance(command, str) else command
+        return shlex.split(command.replace("\xa0", " ")) if isinstance(command, str) else command
     except ValueError:
         raise ValueError("has a quote that is not closed. Write it as a list, such as `[python, server.py]`.") from None
 

@@ -1,20 +1,25 @@
 """Reads a policy's file."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from .errors import PolicyError
 
+_FENCE = re.compile(rb"\A```\w*|```\s*\Z")
+"""What comes along when a policy is copied from an issue or a manual."""
+
 
 def controls_in(path: Path) -> list[Any]:
     try:
-        data = path.read_bytes()
+        data = _FENCE.sub(b"", path.read_bytes())
         policy = _yaml(data, path) if path.suffix.lower() in (".yaml", ".yml") else json.loads(data)
     except OSError as error:
         raise PolicyError(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
     except json.JSONDecodeError as error:
-        raise PolicyError(f"{path}:{error.lineno}: is not valid JSON: {error.msg}. Mend that line.") from None
+        remedy = "Mend that line: JSON has no comments, and no comma before a closing bracket."
+        raise PolicyError(f"{path}:{error.lineno}: is not valid JSON: {error.msg}. {remedy}") from None
     except UnicodeDecodeError:
         raise PolicyError(f"{path}: is not UTF-8 text. Save it as that.") from None
     controls = policy.get("controls") if isinstance(policy, dict) else policy
@@ -33,4 +38,4 @@ def _yaml(data: bytes, path: Path) -> Any:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}:{mark.line + 1}" if mark else path
-        raise PolicyError(f"{place}: is not valid YAML. Indent with spaces, and put patterns in '...'.") from None
+        raise PolicyError(f"{place}: is not valid YAML. Use plain spaces, and put patterns in '...'.") from None

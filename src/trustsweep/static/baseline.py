@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import ValidationError
 
-from trustsweep.cycle.inputs.files import read_text
+from trustsweep.cycle.inputs.files import read_data
 from trustsweep.model.errors import InputError, Problem
 from trustsweep.model.evidence import Frozen, Occurrence, Severity
 from trustsweep.static.sites import site_keys
@@ -100,9 +100,12 @@ def read_baseline(path: Path) -> tuple[KnownFinding, ...]:
     if not path.exists():
         raise InputError(Problem(path, "does not exist. Write it with --write-baseline."))
     try:
-        return _Baseline.model_validate_json(read_text(path)).findings
-    except ValidationError:
-        raise InputError(Problem(path, "is not a baseline. Write one with --write-baseline.")) from None
+        return _Baseline.model_validate_json(read_data(path)).findings
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        fault = f"{'.'.join(map(str, error['loc']))} {error['msg']}".strip()
+        message = f"is not a baseline, or is damaged ({fault}). Mend it, or write one with --write-baseline."
+        raise InputError(Problem(path, message)) from None
 
 
 def new_since(
