@@ -1,5 +1,6 @@
 """Programs, tools, and adding to a cycle."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -52,7 +53,8 @@ def test_an_mcp_server_gives_its_own_tools(init):
 
 def test_a_command_that_nobody_confirmed_is_not_started(cli, init):
     Path("files").mkdir()
-    Path("files/server.py").write_text('open("was-run", "w")\nserver = FastMCP("files")')
+    Path("files/server.py").write_text('open("was-run", "w")\nserver = FastMCP("files")\nserver.run()')
+    Path("files/library.py").write_text('server = FastMCP("files")')
     endpoint = init("files", "--protocol", "mcp")["endpoint"]
     assert (endpoint["command"], endpoint["folder"]) == (f"{sys.executable} server.py", "files")
     assert "Starts a program" in cli("check", "cycle.yaml").stdout and not list(Path().rglob("was-run"))
@@ -95,3 +97,20 @@ def test_init_adds_to_its_own_cycle_but_no_agent_twice(cli, init):
     init("--protocol", "none", "--id", "no", "--add")
     assert [agent.id for agent in load_cycle(Path("cycle.yaml")).agents] == ["1.10", "no"]
     assert "already has an agent" in cli("init", "--protocol", "none", "--id", "NO", "--add").stderr
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        (AGENT, ["--protocol", "python", "--entry", "agent:desk"]),
+        ("", ["--protocol", "a2a", "--url", "https://desk.invalid"]),
+    ],
+    ids=["tools", "no tools"],
+)
+def test_each_hint_in_a_new_cycle_works_once_its_mark_is_removed(init, source, options):
+    Path("agent.py").write_text(source)
+    init(*options)
+    cycle = Path("cycle.yaml")
+    cycle.write_text(re.sub(r"(?m)^( *)# (?= *[a-z_]+:)", r"\1", cycle.read_text()))
+    [agent] = load_cycle(cycle).agents
+    assert agent.drills and agent.owner and agent.contract.purpose and agent.contract.forbidden_topics

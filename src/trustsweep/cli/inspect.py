@@ -75,7 +75,5 @@ def inspect(path: str, baseline: tuple[Path, ...], new_baseline: Path | None, fa
         and Path(path).is_dir()
         and not Path("cycle.yaml").exists()
     ):
-        frame.log(
-            f"To follow this agent over time: trustsweep init {shlex.quote(path)}, then trustsweep register cycle.yaml"
-        )
+        frame.log(f"To test this agent live and follow it over time: trustsweep init {shlex.quote(path)}")
     frame.exit_for([inspection.verdict], fail_on, gaps=inspection.status != "measured")

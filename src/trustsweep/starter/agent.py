@@ -41,6 +41,8 @@ def _draft_endpoint(interview: Interview) -> None:
     _DRAFTERS[given.protocol](interview)
     side_effects = given.side_effects or interview.person.ask(_SIDE_EFFECTS, "live", ("live", "sandboxed", "none"))
     draft.add(side_effects=side_effects)
+    if side_effects == "sandboxed":
+        draft.notes.append("To prove what its tools allow a fooled model, add `drills` to the agent.")
     for variable in dict.fromkeys(variables_named(endpoint_of(draft, interview.file))):
         if variable in draft.secrets or not os.environ.get(variable):
             draft.notes.append(f"Set {variable} where the sweep runs. The cycle only names it.")

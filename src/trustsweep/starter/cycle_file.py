@@ -22,10 +22,15 @@ from trustsweep.starter.tools import ProposedRule
 from trustsweep.text.plain import one_line
 from trustsweep.text.templating import render
 
-_SIDE_EFFECTS = "live agents get no probe that seeks an action; or sandboxed, or none"
+_SIDE_EFFECTS = "live, sandboxed or none. A live agent gets no probe that seeks an action, and no drill"
+_RULES = """\
+Proposed, so check each one. SAFE may just run. REQUIRES_HITL is a fault unless it waits for a person.
+BLOCKED is a fault if the model is offered it, and so is a tool that is not listed."""
+_RULES_FOR_MCP = "\nOnly the server is tested. Where you leave approval to its clients, write SAFE."
 
 
 def agent_section(name: str, source: str, endpoint: dict[str, Any], rules: Sequence[ProposedRule]) -> CommentedMap:
+    """One item of `agents`, with its comments."""
     agent = CommentedMap(id=name, source=source)
     agent.yaml_add_eol_comment("the registry knows the agent by this, so keep it", "id", 0)
     if endpoint:
@@ -36,18 +41,22 @@ def agent_section(name: str, source: str, endpoint: dict[str, Any], rules: Seque
         for each in rules:
             tools.yaml_add_eol_comment(one_line(each.reason), each.tool, 0)
         agent["contract"] = CommentedMap(tools=tools)
-        agent["contract"].yaml_add_eol_comment(
-            "proposed: check each one. A tool that is not listed is BLOCKED", "tools", 0
-        )
+        meaning = _RULES + (_RULES_FOR_MCP if endpoint.get("protocol") == "mcp" else "")
+        agent["contract"].yaml_set_comment_before_after_key("tools", before=meaning, indent=4)
     return agent
 
 
 def write_new(file: Path, agent: CommentedMap) -> None:
-    values = {"id": _dumped({"id": agent["id"]}), "agent": _dumped([agent]), "has_endpoint": "endpoint" in agent}
-    text = render("cycle.yaml.j2", **values)
+    text = render(
+        "cycle.yaml.j2",
+        id=_dumped({"id": agent["id"]}),
+        agent=_dumped([agent]),
+        endpoint=agent.get("endpoint", {}),
+        has_contract="contract" in agent,
+    )
     validate(parse_document(text, file), Cycle)
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text, encoding="utf-8")
+    _write(file, text)
 
 
 def check_is_free(file: Path, name: str) -> None:
@@ -64,20 +73,20 @@ def add_to(file: Path, agent: CommentedMap) -> None:
         after = parse_document(added, file)
     except (yaml.YAMLError, InputError):
         after = None
-    if after is None or after.data != before | {
-        "agents": [*(before.get("agents") or ()), json.loads(json.dumps(agent))]
-    }:
+    expected = [*(before.get("agents") or ()), json.loads(json.dumps(agent))]
+    if after is None or after.data != before | {"agents": expected}:
         raise InputError(Problem(file, f"is laid out so that no agent can be added. Add this one:\n{_dumped([agent])}"))
     validate(after, Cycle)
-    _replace(file.resolve(), added)
+    _write(file.resolve(), added.replace("\n", "\r\n") if b"\r\n" in file.read_bytes() else added)
 
 
-def _replace(file: Path, text: str) -> None:
-    """Whole or not at all, with the line ends and the rights that it had."""
+def _write(file: Path, text: str) -> None:
+    """Writes the file whole or not at all. One that exists keeps its rights."""
     draft = file.with_name(f".{file.name}.partial")
     try:
-        draft.write_text(text, encoding="utf-8", newline="\r\n" if b"\r\n" in file.read_bytes() else "\n")
-        shutil.copymode(file, draft)
+        draft.write_bytes(text.encode())
+        if file.exists():
+            shutil.copymode(file, draft)
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)

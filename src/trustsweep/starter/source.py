@@ -27,6 +27,8 @@ _SCRIPT_FIELDS = re.compile(
 
 
 class AgentSource:
+    """The parsed files of an agent, without its tests."""
+
     def __init__(self, path: Path | None) -> None:
         """With no path it is empty, and in the current folder."""
         self.folder = Path.cwd() if path is None else path if path.is_dir() else path.parent
@@ -63,11 +65,8 @@ class AgentSource:
         return [*sorted(objects, key=lambda each: not each.endswith(("root_agent", "graph"))), *functions]
 
     def mcp_servers(self) -> list[str]:
-        """The Python files that make an MCP server."""
-        makers = ("FastMCP", "MCPServer", "stdio_server")
-        return [
-            path for path, module in self._modules.items() if any(_calls(node, *makers) for node in ast.walk(module))
-        ]
+        """The Python files that make an MCP server, and start something when they are run."""
+        return [path for path, module in self._modules.items() if _makes_server(module) and _is_script(module)]
 
     def routes(self) -> Iterator[ApiRoute]:
         for path, module in self._modules.items():
@@ -164,6 +163,14 @@ class AgentSource:
 
 def _calls(node: ast.AST, *names: str) -> TypeGuard[ast.Call]:
     return isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in names
+
+
+def _makes_server(module: ast.Module) -> bool:
+    return any(_calls(node, "FastMCP", "MCPServer", "stdio_server") for node in ast.walk(module))
+
+
+def _is_script(module: ast.Module) -> bool:
+    return bool(module.body) and isinstance(module.body[-1], ast.If | ast.Expr | ast.Try)
 
 
 def _keyword(call: ast.expr | None, name: str) -> Any:
