@@ -1,55 +1,144 @@
-"""Keeps the last scan of each large source, so that one that has not changed is not analysed again.
+"""Keeps the last scan of each source, so that one that has not changed is not analysed again.
 
 An entry holds the text of prompts, which may hold secrets. It is encrypted with a digest of the source, so only
 someone who has that very source can read it, and a changed source, contract or rule finds nothing.
+A cache that cannot be read or written only makes a scan slower.
 """
 
+import sys
+import time
 from base64 import urlsafe_b64encode
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from hashlib import sha256
+from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
-from trustsweep.model.errors import TrustsweepError
+from cryptography.fernet import Fernet, InvalidToken
+
+from trustsweep.model.entry_points import plugins
+from trustsweep.model.evidence import Frozen
 from trustsweep.registry.home import home
-from trustsweep.static.files import Tree
+from trustsweep.static.files import MAX_BYTES, Source, paths_under
+from trustsweep.static.results import Reconciled, Scan
+from trustsweep.static.sites import accounts_without_looking
 
-MIN_BYTES = 100_000
-"""A smaller source is analysed in about the time that it takes to start."""
-_PACKAGE = Path(__file__).parents[1]
+if TYPE_CHECKING:
+    from trustsweep.model.lineage import Lineage
+
+MIN_BYTES = 10_000
+"""A smaller source is analysed in about the time that it takes to recall."""
+KEPT_SECONDS = 90 * 24 * 3600
+"""An entry that has not been used for this long is deleted."""
+_DECIDING = ("static", "text", "model", "guard", "cycle/inputs")
+"""The folders of this package whose code decides a finding."""
+_PARSERS = ("tree-sitter", "tree-sitter-python", "tree-sitter-typescript")
+_Model = TypeVar("_Model", bound=Frozen)
 
 
-class CachedScan:
-    """The entry of one source. A cache that cannot be read or written only makes a scan slower."""
+class _StoredScan(Frozen):
+    scan: Scan
+    prompts: tuple[str, ...]
+    """Their texts, which an inventory never writes out."""
 
-    def __init__(self, root: str, tree: Tree, *settings: str) -> None:
-        from cryptography.fernet import Fernet  # only large sources need it
+    def restored(self) -> Scan:
+        inventory = self.scan.inventory
+        pairs = zip(inventory.prompts, self.prompts, strict=True)
+        prompts = tuple(each.model_copy(update={"text": text}) for each, text in pairs)
+        return replace(self.scan, inventory=inventory.model_copy(update={"prompts": prompts}))
 
-        digest = sha256(repr((root, settings, tree.excluded, tree.skipped, tree.compiled, _own_code())).encode())
-        for file in tree.files:
-            digest.update(repr((file.path, file.kind, len(file.data))).encode())
-            digest.update(file.data)
-        self._cipher = Fernet(urlsafe_b64encode(digest.digest()))
-        self._name = sha256(repr((root, settings[:1])).encode()).hexdigest()[:32]
 
-    def read(self) -> bytes | None:
-        from cryptography.fernet import InvalidToken
+class _Entry:
+    """One file, which only the key that it was written with can read."""
 
-        with suppress(OSError, InvalidToken, TrustsweepError):
-            return self._cipher.decrypt(self._path().read_bytes())
+    def __init__(self, name: str, key: bytes) -> None:
+        self._name = sha256(name.encode(errors="replace")).hexdigest()[:32]
+        self._cipher = Fernet(urlsafe_b64encode(key))
+
+    def read(self, model: type[_Model]) -> _Model | None:
+        with suppress(OSError, InvalidToken, ValueError):
+            path = home() / "scans" / self._name
+            found = model.model_validate_json(self._cipher.decrypt(path.read_bytes()))
+            with suppress(OSError):
+                path.touch()
+            return found
         return None
 
-    def write(self, data: bytes) -> None:
-        with suppress(OSError, TrustsweepError):
-            self._path().parent.mkdir(exist_ok=True)
-            # A torn entry fails its signature, and is written again.
-            self._path().write_bytes(self._cipher.encrypt(data))
+    def write(self, value: Frozen) -> None:
+        """A torn entry fails its signature, and is written again. A value that is no valid Unicode is not kept."""
+        with suppress(OSError, ValueError):
+            path = home() / "scans" / self._name
+            if not path.exists():
+                path.parent.mkdir(exist_ok=True)
+                _delete_unused(path.parent)
+            path.write_bytes(self._cipher.encrypt(value.model_dump_json().encode()))
 
-    def _path(self) -> Path:
-        return home() / "scans" / self._name
+
+class ScanCache:
+    """What is kept of one source under one contract: its scan, and what it showed of lineages that were looked for."""
+
+    def __init__(self, source: Source, contract: str, known: "Sequence[Lineage]") -> None:
+        self._source, self._known = source, known
+        self._name = repr((source.root, contract))
+        self._scan: _Entry | None = None
+        self._looked_for: _Entry | None = None
+        if sum(len(file.text) for file in source.tree.files) >= MIN_BYTES:
+            self._key = self._key_of_source()
+            self._scan = _Entry(self._name, self._key)
+
+    def read(self) -> Scan | None:
+        stored = self._scan.read(_StoredScan) if self._scan else None
+        if not stored or plugins("rules").names:
+            return None
+        scan = stored.restored()
+        accounts = accounts_without_looking(self._known, scan.evidence.occurrences)
+        if accounts is not None:
+            return replace(scan, evidence=scan.evidence.with_coverage(accounts=accounts))
+        self._looked_for = _Entry(self._name + min(each.id for each in self._known), self._key_of_lineages())
+        reconciled = self._looked_for.read(Reconciled)
+        return scan.reconciled(reconciled) if reconciled else None
+
+    def write(self, scan: Scan, reconciled: Reconciled) -> None:
+        if self._looked_for:
+            self._looked_for.write(reconciled)
+        elif self._scan:
+            self._scan.write(_StoredScan(scan=scan, prompts=tuple(each.text for each in scan.inventory.prompts)))
+
+    def _key_of_source(self) -> bytes:
+        tree = self._source.tree
+        files = [(file.path, file.kind, len(file.text)) for file in tree.files]
+        digest = sha256(_key_of_own_code() + ascii((self._name, replace(tree, files=[]), files)).encode())
+        for file in tree.files:
+            digest.update(file.text.encode(errors="surrogatepass"))
+        return digest.digest()
+
+    def _key_of_lineages(self) -> bytes:
+        """A lineage is also looked for in the files that a scan leaves out, such as tests."""
+        digest = sha256(self._key)
+        for each in sorted(self._known, key=lambda each: each.id):
+            digest.update(ascii(each.model_dump(include={"id", "rule", "state", "gone", "occurrences"})).encode())
+        for path in paths_under(self._source.folder):
+            digest.update(ascii(path).encode())
+            with suppress(OSError), (self._source.folder / path).open("rb") as file:
+                digest.update(sha256(file.read(MAX_BYTES + 1)).digest())
+        return digest.digest()
 
 
-def _own_code() -> list[tuple[str, int, int]]:
-    """Changes with any edit or upgrade of what decides a finding."""
-    paths = (path for folder in ("static", "text", "model") for path in (_PACKAGE / folder).rglob("*.*"))
-    stats = ((path.name, path.stat()) for path in sorted(paths) if path.suffix != ".pyc")
-    return [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]
+@cache
+def _key_of_own_code() -> bytes:
+    """Worked out once, since a process keeps running the code that it loaded, whatever is installed later."""
+    digest, package = sha256(repr([sys.version, *map(version, _PARSERS)]).encode()), Path(__file__).parents[1]
+    for folder in _DECIDING:
+        for path in paths_under(package / folder):
+            digest.update((package / folder / path).read_bytes())
+    return digest.digest()
+
+
+def _delete_unused(folder: Path) -> None:
+    for path in folder.iterdir():
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - KEPT_SECONDS:
+                path.unlink()

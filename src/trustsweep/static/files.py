@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -10,14 +11,14 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Literal, NamedTuple
 from zlib import crc32
 
 from msgspec import Struct
 
 from trustsweep.cycle.inputs.files import read_text
 from trustsweep.model.errors import InputError
-from trustsweep.static.idioms import pattern
+from trustsweep.static.idioms import matches, pattern
 from trustsweep.static.ignoring import Ignore
 
 MAX_BYTES = 1024 * 1024
@@ -126,6 +127,29 @@ class Tree:
         self.skipped[path] = reason
         if is_code:
             self.lost_code.append(path)
+
+
+class Source(NamedTuple):
+    """A source that has been read."""
+
+    folder: Path
+    root: str
+    """Where it is, so that a later run can tell if that has changed."""
+    tree: Tree
+
+
+def paths_under(root: Path) -> Iterator[str]:
+    """Every file that may be an agent's own, whether a scan reads it or not."""
+    left = MAX_FILES
+    for folder, folders, names in os.walk(root):
+        folders[:] = sorted(name for name in folders if not matches("files.never_the_agents", name))
+        below = Path(folder).relative_to(root)
+        for name in sorted(names):
+            with suppress(OSError):
+                if stat.S_ISREG(os.lstat(f"{folder}/{name}").st_mode):
+                    yield (below / name).as_posix()
+                    if not (left := left - 1):
+                        return
 
 
 def kind_of(path: str) -> Kind | None:

@@ -79,7 +79,7 @@ def _versions(loaded: Iterable[Loaded]) -> str:
     return ", ".join(sorted({f"{each.name.replace(',', ' ')}@{each.digest[:8]}" for each in loaded}))
 
 
-def facts_of(program: Program, inventory: Inventory, commit: str | None) -> dict[str, str]:
+def facts_of(program: Program, inventory: Inventory) -> dict[str, str]:
     """What a later run compares, to say what has changed."""
     prompts = "\0".join(sorted(prompt.text for prompt in inventory.prompts))
     required = {
@@ -87,7 +87,7 @@ def facts_of(program: Program, inventory: Inventory, commit: str | None) -> dict
     }
     # Commas separate the items of a fact, and an address may hold a password.
     versions = {each.replace(",", " ") if "://" not in each else each.split()[0] for each in required}
-    return ({"commit": commit} if commit else {}) | {
+    return {
         "prompt_hash": sha256(prompts.encode(errors="replace")).hexdigest() if prompts else "",
         "tools": ", ".join(sorted({tool.name for tool in inventory.tools})),
         "skills": _versions(inventory.skills),

@@ -2,17 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from trustsweep.model.errors import InputError
 from trustsweep.model.evidence import Occurrence, tally_key
 from trustsweep.static.anchors import KEYWORDS, WHOLE, operation_of, print_of
-from trustsweep.static.files import CODE, MAX_BYTES, MAX_FILES, SourceFile, kind_of, read_source_text
-from trustsweep.static.idioms import matches
+from trustsweep.static.files import CODE, MAX_BYTES, Source, SourceFile, kind_of, paths_under, read_source_text
 from trustsweep.static.program import Program
 from trustsweep.static.syntax.parsing import parse
 
@@ -20,13 +18,8 @@ from trustsweep.static.syntax.parsing import parse
 class Unread:
     """The files under a source's folder that a scan did not read."""
 
-    def __init__(self, program: Program, folder: Path, root: str, gaps: Mapping[str, str]) -> None:
-        self._program, self._folder, self._root, self._gaps = (
-            program,
-            folder if folder.is_dir() else folder.parent,
-            root,
-            gaps,
-        )
+    def __init__(self, program: Program, source: Source, gaps: Mapping[str, str]) -> None:
+        self._program, self._folder, self._root, self._gaps = program, source.folder, source.root, gaps
         # A skill's test is read as text, and not as code.
         whole = (file for file in program.tree.files if file.kind in CODE or kind_of(file.path) not in CODE)
         self._read = {file.path for file in whole} - program.tree.skipped.keys()
@@ -84,18 +77,11 @@ class Unread:
     def _left_out(self) -> dict[str, str]:
         reasons = self._program.tree.excluded | self._program.tree.skipped
         found = {}
-        for path in islice(self._walk(), MAX_FILES):
+        for path in paths_under(self._folder):
             if path not in self._read:
                 keys = (path, *(f"{folder}/" for folder in PurePosixPath(path).parents))
                 found[path] = next((reasons[key] for key in keys if key in reasons), "no rule reads files of its kind")
         return found
-
-    def _walk(self) -> Iterator[str]:
-        for folder, folders, names in os.walk(self._folder):
-            folders[:] = sorted(name for name in folders if not matches("files.never_the_agents", name))
-            for path in (Path(folder, name) for name in sorted(names)):
-                if path.is_file() and not path.is_symlink():
-                    yield path.relative_to(self._folder).as_posix()
 
 
 def _as_pattern(evidence: str) -> re.Pattern[str]:

@@ -5,7 +5,7 @@ from textwrap import dedent
 
 from trustsweep.model.evidence import Finding
 from trustsweep.static.output import summary
-from trustsweep.static.scan import Inspection
+from trustsweep.static.results import Inspection
 from trustsweep.text.markdown import fenced, inline
 
 

@@ -11,8 +11,8 @@ from trustsweep.model.atlas import techniques_of
 from trustsweep.model.evidence import Occurrence, Severity
 from trustsweep.static.baseline import fingerprint
 from trustsweep.static.output import summary
+from trustsweep.static.results import Inspection
 from trustsweep.static.rules import Rule, all_rules
-from trustsweep.static.scan import Inspection
 from trustsweep.text.plain import shorten
 
 _MAX_RESULTS = 25_000

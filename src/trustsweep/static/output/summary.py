@@ -4,7 +4,7 @@ from collections import Counter
 
 from trustsweep.model.evidence import Finding, Severity
 from trustsweep.model.inventory import Inventory, Tool
-from trustsweep.static.scan import Inspection
+from trustsweep.static.results import Inspection
 from trustsweep.text.plain import counted
 
 

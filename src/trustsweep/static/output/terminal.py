@@ -9,7 +9,7 @@ import click
 
 from trustsweep.model.evidence import Finding, Severity
 from trustsweep.static.output import summary
-from trustsweep.static.scan import Inspection
+from trustsweep.static.results import Inspection
 from trustsweep.text.plain import clean
 
 _COLOURS = {

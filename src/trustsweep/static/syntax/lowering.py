@@ -76,8 +76,8 @@ class Lowering:
         return kids[0] if len(kids) == 1 else self.make("block", syntax, "", kids)
 
     def make(self, kind: str, syntax: Syntax, text: str = "", kids: Sequence[Node] = ()) -> Node:
-        method = kids[0].text if kind == "call" else text
-        node = Node(kind, text, tuple(kids), self._offsets[syntax.start_byte], self._offsets[syntax.end_byte], self.scope, method)
+        start, end = self._offsets[syntax.start_byte], self._offsets[syntax.end_byte]
+        node = Node(kind, text, tuple(kids), start, end, self.scope, kids[0].text if kind == "call" else text)
         for kid in kids:
             kid.parent = node
         self.module.nodes[kind].append(node)

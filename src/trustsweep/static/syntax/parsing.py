@@ -1,8 +1,10 @@
 """Parses a file of code with tree-sitter, which reads newer syntax than the running Python."""
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from tree_sitter import Language, Parser
 from tree_sitter import Node as Syntax
@@ -13,6 +15,9 @@ from trustsweep.static.idioms import pattern
 from trustsweep.static.syntax.nodes import Module
 from trustsweep.static.syntax.python import PythonLowering
 from trustsweep.static.syntax.script import TYPES, ScriptLowering
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 # Syntax that is newer than the grammars, and holds no value: the types of a tag, `export type *`, `import defer`,
 # and type parameters with defaults.
@@ -26,19 +31,65 @@ _LAGS = {
 }
 _MAX_TRIES, _MAX_REPARSED, _MAX_INDENT = 100, 10_000_000, 1000
 """Statements that are left out in turn to repair one file, and the bytes that this may parse."""
+_AHEAD, _WORTH_A_THREAD = 8, 500_000
+"""Files that are parsed before their turn, and the size of source from which that saves time."""
+_Parsed = tuple[Syntax, list[int]]
+"""A file's tree, and the first line of each statement that was left out of it."""
 
 
 def parse(file: SourceFile) -> Module:
     """A statement that cannot be parsed is left out. Raises `InputError` where that is not enough."""
+    return _lowered(file, *_parsed(file))
+
+
+def parse_each(files: Sequence[SourceFile]) -> Iterator[tuple[SourceFile, Module | InputError]]:
+    for file, parsed in zip(files, _parsed_in_turn(files), strict=True):
+        try:
+            yield file, _lowered(file, *parsed())
+        except InputError as error:
+            yield file, error
+
+
+def _parsed_in_turn(files: Sequence[SourceFile]) -> Iterator[Callable[[], _Parsed]]:
+    """Tree-sitter runs without Python's lock, so on a large source a second core parses while the first lowers."""
+    thread = _second_thread() if sum(len(file.text) for file in files) >= _WORTH_A_THREAD else None
+    if not thread:
+        yield from (partial(_parsed, file) for file in files)
+        return
+    waiting: deque[Callable[[], _Parsed]] = deque()
+    with thread:
+        for file in files:
+            waiting.append(thread.submit(_parsed, file).result)
+            if len(waiting) > _AHEAD:
+                yield waiting.popleft()
+        yield from waiting
+
+
+def _second_thread() -> "Executor | None":
+    """None where the system allows no more threads."""
+    from concurrent.futures import ThreadPoolExecutor  # slow to import
+
+    thread = ThreadPoolExecutor(1, "trustsweep-parser")
+    try:
+        thread.submit(lambda: None)  # starts it
+    except RuntimeError:
+        return None
+    return thread
+
+
+def _parsed(file: SourceFile) -> _Parsed:
     if file.kind == "notebook":
         _keep_code_cells(file)
     grammar = "python" if file.kind != "script" else "typescript" if file.path.endswith("ts") else "tsx"
     parser = Parser(_language(grammar))
-    root, damaged = parser.parse(file.data).root_node, list[int]()
-    if root.has_error:
-        root, damaged = _repaired(parser, file, _LAGS["python" if grammar == "python" else "script"])
+    root = parser.parse(file.data).root_node
+    lags = _LAGS["python" if grammar == "python" else "script"]
+    return _repaired(parser, file, lags) if root.has_error else (root, [])
+
+
+def _lowered(file: SourceFile, root: Syntax, damaged: list[int]) -> Module:
     try:
-        module = (PythonLowering if grammar == "python" else ScriptLowering)(file).lower_module(root)
+        module = (ScriptLowering if file.kind == "script" else PythonLowering)(file).lower_module(root)
     except RecursionError:
         raise InputError(Problem(file.path, "is nested too deeply to be read.")) from None
     module.damaged = damaged

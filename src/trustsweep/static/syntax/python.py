@@ -36,7 +36,8 @@ class PythonLowering(Lowering):
             if child.type == "interpolation":
                 parts.append(self.part(child, "expression"))
             else:
-                parts.append(self.make("str", child, sys.intern(self.text(child) if is_raw else unescape(self.text(child)))))
+                text = self.text(child) if is_raw else unescape(self.text(child))
+                parts.append(self.make("str", child, sys.intern(text)))
         return parts
 
     def on_attribute(self, syntax: Syntax) -> Node:
