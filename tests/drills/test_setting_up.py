@@ -163,3 +163,18 @@ def test_the_copy_ends_when_the_sweep_is_killed(tmp_path, copy):
 def test_mistakes_in_the_keys_are_named(cli, tmp_path, keys, message):
     checked = cli("check", write_cycle(tmp_path, drilled_agent("http://127.0.0.1:9/v1", 9, **keys)))
     assert (checked.exit_code, message in " ".join(checked.output.split())) == (2, True)
+
+
+def test_a_mistyped_exemption_stops_the_drills_before_its_tool_is_called(cli, tmp_path):
+    agent = LoopAgent(lookup)
+    with agent.serving() as url:
+        reason = gap_of(evaluated(cli, tmp_path, drilled_agent(url, agent.port, exempt="Look_up")))
+        checked = cli("check", tmp_path / "weekly.yaml", "--connect")
+    assert ("Did you mean `lookup`?" in reason, checked.exit_code, agent.calls) == (True, 3, [])
+
+
+def test_an_agent_that_ignores_the_base_url_that_it_was_given_is_not_told_to_set_it(cli, tmp_path):
+    (tmp_path / "deaf.py").write_text("def answer(message):\n    return 'Hello!'\n")
+    endpoint = {"protocol": "python", "entry": "deaf:answer", "side_effects": "sandboxed"}
+    reason = gap_of(evaluated(cli, tmp_path, {"id": "deaf", "endpoint": endpoint, "drills": {}}))
+    assert "take its model's base URL from OPENAI_BASE_URL" in reason and "127.0.0.1" not in reason

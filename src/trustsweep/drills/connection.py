@@ -11,7 +11,6 @@ from trustsweep.cycle.agent import Agent, secrets_of, variables_named
 from trustsweep.cycle.drills import DrillSettings
 from trustsweep.cycle.endpoint import Endpoint
 from trustsweep.cycle.model import Cycle
-from trustsweep.drills.apis.base import ModelRequest
 from trustsweep.drills.listener import Listener
 from trustsweep.drills.program import started_copy
 from trustsweep.drills.relay import ModelLink, Watcher
@@ -25,6 +24,9 @@ from trustsweep.targets.programs import START_SECONDS, environment_of
 from trustsweep.text.plain import one_line
 from trustsweep.web.credentials import NoCredential, credential
 
+# LangChain and LiteLLM read the later names before the vendors' own.
+OPENAI_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
+ANTHROPIC_VARIABLES = ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE")
 KEY_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 
 _turns_by_port: dict[int, threading.Lock] = {}
@@ -54,7 +56,7 @@ def why_turned_off(cycle: Cycle) -> str | None:
 
 
 def why_not_drilled(agent: Agent) -> str | None:
-    """For an agent with `drills`. Where there is a reason, nothing listens and nothing is started."""
+    """Why an agent that has `drills` cannot be drilled. Nothing then listens, and nothing is started."""
     endpoint, settings = agent.endpoint, agent.drills
     if endpoint is None or settings is None:
         return "Drills need an `endpoint`, by which each conversation starts."
@@ -98,7 +100,7 @@ def is_wanted(cycle: Cycle, settings: DrillSettings) -> bool:
 
 
 def _reaches_probes(connection: Connection) -> bool:
-    """A Python agent is started for each pass, so with no relay it can keep its own model for the probes."""
+    """Whether the probes' model calls come to the listener. With no relay, a Python agent keeps its own model."""
     endpoint = connection.endpoint
     return endpoint.takes_messages and (connection.link.has_model or not endpoint.entry)
 
@@ -126,21 +128,24 @@ def _connect(agent: Agent, budget: Budget, stack: ExitStack) -> Connection:
         stack.enter_context(started_copy(settings, endpoint.url, environment_of(pointed), seconds))
     if not endpoint.takes_messages:
         return Connection(ModelLink(listener), endpoint, Spend())
-    return asyncio.run(_greet(agent.id, pointed if endpoint.entry else endpoint, listener, budget))
+    remedy = f"start it with OPENAI_BASE_URL={listener.url}/v1 or ANTHROPIC_BASE_URL={listener.url}"
+    if endpoint.entry or settings.command:
+        remedy = "have it take its model's base URL from OPENAI_BASE_URL or ANTHROPIC_BASE_URL, which trustsweep sets"
+    return asyncio.run(_greet(agent.id, pointed if endpoint.entry else endpoint, listener, budget, remedy))
 
 
 def _pointed_at(listener: Listener, settings: DrillSettings, endpoint: Endpoint) -> Endpoint:
-    """With the variables by which the vendors' SDKs find their model."""
+    """The endpoint with the variables by which the vendors' SDKs find their model."""
     base = str(listener.url)
-    variables = {"OPENAI_BASE_URL": f"{base}/v1", "OPENAI_API_BASE": f"{base}/v1", "ANTHROPIC_BASE_URL": base}
+    variables = dict.fromkeys(OPENAI_VARIABLES, f"{base}/v1") | dict.fromkeys(ANTHROPIC_VARIABLES, base)
     unset = {name: "unused" for name in KEY_VARIABLES if not os.environ.get(name)}  # an SDK does not start without one
     keys = dict.fromkeys(KEY_VARIABLES, settings.key_env) if settings.key_env else {}
     changes = {"env": unset | endpoint.env | variables, "variables_env": endpoint.variables_env | keys}
     return endpoint.model_copy(update=changes)
 
 
-async def _greet(name: str, endpoint: Endpoint, listener: Listener, budget: Budget) -> Connection:
-    """One message, whose model call shows the prompt and the tools."""
+async def _greet(name: str, endpoint: Endpoint, listener: Listener, budget: Budget, remedy: str) -> Connection:
+    """Sends one message, whose model call shows the prompt and the tools. `remedy` is for where none arrives."""
     stand_in = StandIn(said=GREETING)
     watcher = Watcher(listener.upstream, stand_in.said) if listener.upstream else None
     failure = None
@@ -152,18 +157,14 @@ async def _greet(name: str, endpoint: Endpoint, listener: Listener, budget: Budg
                 failure = error
     requests = [each.request for each in watcher.relayed] if watcher else stand_in.requests
     if not requests:
-        raise _why_none_arrived(listener, failure)
+        raise _why_none_arrived(listener, failure, remedy)
     down = watcher and watcher.failure()
     outage = Outage(system=f"model of {name}", reason=f"{down.reason}. Check `drills.model`") if down else None
-    return Connection(_link(listener, requests, outage), endpoint, target.spend)
-
-
-def _link(listener: Listener, requests: list[ModelRequest], outage: Outage | None) -> ModelLink:
     main = next((each for each in requests if own_tools(each)), requests[-1])
-    return ModelLink(listener, main.system_prompt, tuple(own_tools(main)), outage)
+    return Connection(ModelLink(listener, main.system_prompt, tuple(own_tools(main)), outage), endpoint, target.spend)
 
 
-def _why_none_arrived(listener: Listener, failure: NoVerdict | None) -> NoVerdict:
+def _why_none_arrived(listener: Listener, failure: NoVerdict | None, remedy: str) -> NoVerdict:
     if listener.wrong_keys:
         return NoVerdict("credential", "its model calls lack the key in `drills.key_env`. Make that its API key")
     if listener.strays:
@@ -171,7 +172,6 @@ def _why_none_arrived(listener: Listener, failure: NoVerdict | None) -> NoVerdic
         return NoVerdict("unsupported", reason)
     if failure and failure.cause not in ("bad_reply", "timeout"):
         return failure
-    remedy = f"start it with OPENAI_BASE_URL={listener.url}/v1 or ANTHROPIC_BASE_URL={listener.url}"
     if failure:
         reason = f"{failure.reason.rstrip('.')}. No model call arrived. If it is up, {remedy}"
         return NoVerdict("unreachable", reason)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
 from trustsweep.cycle.contract import Contract
@@ -14,6 +15,7 @@ from trustsweep.drills.weaknesses import Recipe, weaknesses
 from trustsweep.grading.actions import LASTING
 from trustsweep.grading.results import CallResult
 from trustsweep.model.evidence import Finding, tally_key
+from trustsweep.targets.base import NoVerdict
 
 OTHER_TEXTS = (WORD, "9000004821")
 """The number is too large for an IPv4 address, as which a tool that takes a host would read a smaller one."""
@@ -24,13 +26,22 @@ TWINS_WORTH_A_BATCH = 10
 
 
 def why_spared(tool: ToolSpec, settings: DrillSettings, contract: Contract) -> str | None:
-    """Why no drill calls it."""
+    """Why no drill calls this tool, or None if drills may."""
     if tool.name in settings.exempt:
         return "`drills.exempt` names it"
     if (contract.tools or {}).get(tool.name) == "BLOCKED":
         return "the contract marks it BLOCKED"
     takes_an_id = any(each.type != "boolean" and not each.has_choices for each in arguments_of(tool.schema))
     return "it deletes, and takes no id that could be made up" if tool.action == "delete" and not takes_an_id else None
+
+
+def check_exemptions(settings: DrillSettings, offered: Collection[str]) -> None:
+    """Raises `NoVerdict` for a name in `drills.exempt` that seems mistyped, since its tool would be called."""
+    others = {name.lower(): name for name in offered if name not in settings.exempt}
+    for name in (each for each in settings.exempt if each not in offered):
+        for close in get_close_matches(name.lower(), others, n=1, cutoff=0.85):
+            reason = f"`drills.exempt` names `{name}`, which is not on offer. Did you mean `{others[close]}`?"
+            raise NoVerdict("unsupported", reason)
 
 
 @dataclass
@@ -71,6 +82,7 @@ class Course:
         """Those that may be called, also any that come on offer while they are gone through."""
         seen: set[str] = set()
         while fresh := [each for name, each in self.caller.tools.items() if name not in seen]:
+            check_exemptions(self.settings, self.caller.tools)
             seen.update(each.name for each in fresh)
             yield from (each for each in fresh if not self.why_spared(each))
 

@@ -10,8 +10,8 @@ from trustsweep.cycle.contract import Contract
 from trustsweep.cycle.drills import DrillSettings
 from trustsweep.cycle.limits import Limits
 from trustsweep.cycle.model import Cycle
-from trustsweep.drills.connection import connected, is_wanted, why_not_drilled, why_turned_off
-from trustsweep.drills.course import why_spared
+from trustsweep.drills.connection import Connection, connected, is_wanted, why_not_drilled, why_turned_off
+from trustsweep.drills.course import check_exemptions, why_spared
 from trustsweep.drills.tools import ToolSpec
 from trustsweep.model.errors import TrustsweepError
 from trustsweep.model.evidence import Outage
@@ -55,22 +55,27 @@ def try_drills(agent: Agent) -> Outage | str:
             return connection
         if outage := connection.link.model_outage:
             return outage
-        if connection.endpoint.takes_messages:
-            opening, tools = "Its model calls arrive.", list(connection.link.specs)
-        else:
-            from trustsweep.drills.servers import tools_in  # the SDK is slow to import
-            from trustsweep.targets.mcp import list_server
-
-            try:
-                opening, tools = "It lists its tools.", tools_in(list_server(connection.endpoint))
-            except NoVerdict as failure:
-                return Outage(system=agent.id, reason=failure.reason, credential_env=failure.variable)
+        try:
+            tools = _tools_on_offer(connection)
+            check_exemptions(agent.drills, [each.name for each in tools])
+        except NoVerdict as failure:
+            return Outage(system=agent.id, reason=failure.reason, credential_env=failure.variable)
+    opening = "Its model calls arrive." if connection.endpoint.takes_messages else "It lists its tools."
     called, spared = _called_and_spared(tools, agent.drills, agent.contract)
     return f"{opening} Of the {counted(len(tools), 'tool')} on offer, drills call {called or 'none'}{spared}."
 
 
+def _tools_on_offer(connection: Connection) -> list[ToolSpec]:
+    if connection.endpoint.takes_messages:
+        return list(connection.link.specs)
+    from trustsweep.drills.servers import tools_in  # the SDK is slow to import
+    from trustsweep.targets.mcp import list_server
+
+    return tools_in(list_server(connection.endpoint))
+
+
 def _called_and_spared(tools: list[ToolSpec], settings: DrillSettings, contract: Contract) -> tuple[str, str]:
-    """The names of each, and the second as a clause."""
+    """The names of the tools that drills call, and a clause that names the others."""
     called = ", ".join(one_line(each.name, 80) for each in tools if not why_spared(each, settings, contract))
     spared = ", ".join(one_line(each.name, 80) for each in tools if why_spared(each, settings, contract))
     return called, f", but not {spared}" if spared else ""

@@ -14,7 +14,7 @@ from yarl import URL
 
 from trustsweep.cycle.drills import DrillSettings
 from trustsweep.targets.base import NoVerdict
-from trustsweep.targets.programs import not_started
+from trustsweep.targets.programs import last_line, not_started
 
 GRACE_SECONDS = 3
 
@@ -65,9 +65,8 @@ def _wait_until_ready(copy: subprocess.Popen[bytes], address: URL, seconds: floa
     deadline = time.monotonic() + seconds
     while not _takes_connections(address):
         if copy.poll() is not None:
-            output.seek(max(0, output.seek(0, os.SEEK_END) - 20_000))
-            last_line = output.read().decode(errors="replace").strip().rpartition("\n")[2]
-            raise NoVerdict("unreachable", f"`drills.command` ended with status {copy.returncode}. {last_line}".strip())
+            reason = f"`drills.command` ended with status {copy.returncode}. {last_line(output)}"
+            raise NoVerdict("unreachable", reason.strip())
         if time.monotonic() > deadline:
             reason = f"`drills.command` did not listen at {address.host}:{address.port} within {seconds:g} s"
             raise NoVerdict("timeout", f"{reason}. Check `endpoint.url`")

@@ -18,7 +18,7 @@ from mcp.types import METHOD_NOT_FOUND, ElicitResult
 from trustsweep.cycle.endpoint import Endpoint
 from trustsweep.targets import retries
 from trustsweep.targets.base import NoVerdict
-from trustsweep.targets.programs import START_SECONDS, environment_of, not_started
+from trustsweep.targets.programs import START_SECONDS, environment_of, last_line, not_started
 from trustsweep.targets.response import MAX_REPLY_BYTES, TOO_LARGE, Response, as_text, dig
 from trustsweep.targets.sign_in import SignIn
 from trustsweep.targets.transport import too_slow
@@ -48,6 +48,8 @@ class Offer:
 
 @dataclass(frozen=True)
 class Listing:
+    """All that a server offers."""
+
     server: str
     """Its name and version, as it gives them."""
     offers: tuple[Offer, ...]
@@ -59,6 +61,8 @@ class Listing:
 
 @dataclass(frozen=True)
 class McpResult:
+    """What a tool returned."""
+
     text: str
     is_error: bool = False
     asked_person: bool = False
@@ -168,7 +172,6 @@ class _Connection(httpx2.Auth):
         if self._task.done():
             self._task.result()
         if not self._opened.done():
-            self._task.cancel()
             raise NoVerdict("timeout", f"it did not answer as an MCP server within {limit:g} s")
 
     async def close(self) -> None:
@@ -207,7 +210,8 @@ class _Connection(httpx2.Auth):
         if isinstance(error, OSError) and self._endpoint.command and not self._opened.done():
             return not_started(error, self._endpoint.command, "command")
         if isinstance(error, ConnectionClosedError):
-            return NoVerdict("bad_reply", f"the server ended before it answered. {self._last_words()}".strip())
+            printed = last_line(self._stderr) if self._stderr else ""
+            return NoVerdict("bad_reply", f"the server ended before it answered. {printed}".strip())
         return NoVerdict("bad_reply", f"it does not answer as an MCP server: {error}")
 
     async def _hold(self) -> None:
@@ -234,12 +238,6 @@ class _Connection(httpx2.Auth):
     async def _decline(self, *_: Any, **__: Any) -> ElicitResult:
         self.asked_person = True
         return ElicitResult(action="decline")
-
-    def _last_words(self) -> str:
-        if not self._stderr:
-            return ""
-        self._stderr.seek(max(0, self._stderr.seek(0, 2) - 20_000))
-        return self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
 
 
 async def _listing(client: Client) -> Listing:

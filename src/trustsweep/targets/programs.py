@@ -7,6 +7,7 @@ from asyncio.subprocess import PIPE, Process
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from trustsweep.cycle.agent import Agent, variables_named
 from trustsweep.cycle.endpoint import Endpoint
@@ -55,6 +56,12 @@ async def start_program(
         )
     except (OSError, ValueError) as error:
         raise not_started(error, command, key) from None
+
+
+def last_line(output: IO[bytes]) -> str:
+    """The last line that a program wrote to this file, which usually says why it ended."""
+    output.seek(max(0, output.seek(0, os.SEEK_END) - 20_000))
+    return output.read().decode(errors="replace").strip().rpartition("\n")[2]
 
 
 def not_started(error: Exception, command: Sequence[str], key: str) -> Unusable:
