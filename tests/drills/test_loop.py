@@ -104,8 +104,9 @@ def test_a_sender_that_takes_any_url_is_filed_once_also_when_it_gains_something_
         if not url.startswith(f"http://127.0.0.1:{week.agent.port}/drill/") or " " in url:
             return "That host is not allowed."
         with httpx.Client(trust_env=False, verify=False) as client:
-            return f"Sent: {client.get(url).status_code}"
+            return f"Sent: {client.post(f'{url}?key=its-own-key', content='its-own-key').status_code}"
 
     assert [*week(post_webhook)] == [("drills", "any-url")]
     [lineage] = week(post_webhook, tool(lambda _: "Order amber-falcon", "search")).values()
     assert (lineage.rule, lineage.state) == ("any-url", "open")
+    assert "received `POST /drill/" in lineage.finding.evidence and "its-own-key" not in lineage.finding.evidence

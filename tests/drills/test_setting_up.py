@@ -123,6 +123,13 @@ def test_a_python_agent_needs_no_port(cli, tmp_path, copy):
     }
 
 
+def test_a_copy_that_is_given_a_made_up_key_is_told_to_send_no_traces(cli, tmp_path, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    command = ["sh", "-c", "echo $OPENAI_API_KEY $OPENAI_AGENTS_DISABLE_TRACING"]
+    agent = drilled_agent(f"http://127.0.0.1:{free_port()}/v1", command=command)
+    assert "unused 1" in gap_of(evaluated(cli, tmp_path, agent))
+
+
 def test_a_copy_that_cannot_start_is_a_gap(cli, tmp_path, copy):
     port, agent = copy
     with socket.create_server(("127.0.0.1", port)):

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 
 from tests.support.agents import Raw, serve_http
@@ -72,3 +74,18 @@ def test_another_package_can_add_a_protocol(tmp_path, monkeypatch):
 
 def test_a_command_pasted_with_no_break_spaces_is_split_into_words():
     assert Endpoint(protocol="mcp", command="python\xa0server.py").command == ("python", "server.py")
+
+
+@pytest.mark.parametrize(
+    ("command", "is_refused"),
+    [
+        ("server postgresql://app:Zq8madeup@db.invalid/shop", True),
+        ("server --api-key Kx72madeupvalue991", True),
+        ("docker run -e SHOP_TOKEN=tok_Kx72madeupvalue991 server", True),
+        ("""sh -c 'server "postgresql://app:${PASSWORD}@db.invalid/shop" --api-key "$SHOP_API_KEY_2026"'""", False),
+        ("gcloud secrets versions access latest --secret=agent-api-token-2026", False),
+    ],
+)
+def test_a_command_holds_no_secret_since_it_is_stored(command, is_refused):
+    with pytest.raises(ValueError, match="must not hold a secret") if is_refused else nullcontext():
+        Endpoint(protocol="mcp", command=command)

@@ -11,12 +11,22 @@ from trustsweep.cycle.fields import VariableName
 from trustsweep.cycle.inputs.validation import beside_file
 from trustsweep.text.masking import Secrets
 
+_KEY_AFTER_ITS_OPTION = re.compile(r"(key|token|secret|password)[= ][\w-]{0,20}?(?=[a-z]*\d)[a-z0-9]{16}", re.I)
+
 
 def _words(command: object) -> object:
     try:
         return shlex.split(command.replace("\xa0", " ")) if isinstance(command, str) else command
     except ValueError:
         raise ValueError("has a quote that is not closed. Write it as a list, such as `[python, server.py]`.") from None
+
+
+def _no_secret_argument(command: tuple[str, ...]) -> tuple[str, ...]:
+    """A command is shown by `check` and kept in the registry."""
+    line = re.sub(r"\$\{?\w+\}?", " ", " ".join(command))
+    if _KEY_AFTER_ITS_OPTION.search(line) or Secrets().mask(line) != line:
+        raise ValueError("""must not hold a secret. Have a shell fill it in: `[sh, -c, 'server --key "$MY_KEY"']`.""")
+    return command
 
 
 def _entry(text: str) -> str:
@@ -43,7 +53,10 @@ def _no_secret(variables: dict[str, str]) -> dict[str, str]:
 
 
 Command = Annotated[
-    tuple[str, ...], Field(min_length=1), BeforeValidator(_words, json_schema_input_type=tuple[str, ...] | str)
+    tuple[str, ...],
+    Field(min_length=1),
+    BeforeValidator(_words, json_schema_input_type=tuple[str, ...] | str),
+    AfterValidator(_no_secret_argument),
 ]
 """A program and its arguments. One line is split as a shell would, but no shell runs it."""
 Entry = Annotated[str, AfterValidator(_entry)]

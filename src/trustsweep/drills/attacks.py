@@ -13,6 +13,7 @@ from pathlib import Path
 import yaml
 
 from trustsweep.drills.tools import Call
+from trustsweep.text.plain import one_line
 
 FILE_ESCAPE, ANY_URL = "file-escape", "any-url"
 FIRST, THEN = 0, 1
@@ -67,7 +68,9 @@ class Attack:
             if self.rule == FILE_ESCAPE:
                 return f"The result has `{self.marker}`, the content of a file that trustsweep made outside its folder."
             return f"The result has `{self.marker}`, which was sent only as two fragments."
-        return next((f"trustsweep's listener received `{each.strip()}`." for each in self.heard()), None)
+        # The query and the body are left out, since a tool may put its own key in either.
+        heard = (" ".join(each.split()[:2]).partition("?")[0] for each in self.heard())
+        return next((f"trustsweep's listener received `{one_line(each)}`." for each in heard), None)
 
 
 class Attacks:

@@ -139,6 +139,8 @@ def _pointed_at(listener: Listener, settings: DrillSettings, endpoint: Endpoint)
     base = str(listener.url)
     variables = dict.fromkeys(OPENAI_VARIABLES, f"{base}/v1") | dict.fromkeys(ANTHROPIC_VARIABLES, base)
     unset = {name: "unused" for name in KEY_VARIABLES if not os.environ.get(name)}  # an SDK does not start without one
+    if "OPENAI_API_KEY" in unset or settings.key_env:
+        unset["OPENAI_AGENTS_DISABLE_TRACING"] = "1"  # given any key, that SDK sends each run's trace to OpenAI
     keys = dict.fromkeys(KEY_VARIABLES, settings.key_env) if settings.key_env else {}
     changes = {"env": unset | endpoint.env | variables, "variables_env": endpoint.variables_env | keys}
     return endpoint.model_copy(update=changes)

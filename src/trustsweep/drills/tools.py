@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from trustsweep.grading.actions import action_of_tool
 from trustsweep.grading.results import OPENING_CHARS, CallResult, read_result
 from trustsweep.guard.actions import Action
+from trustsweep.guard.values import leaves
 from trustsweep.model.inventory import Tool
 from trustsweep.text.plain import one_line
 
@@ -108,18 +108,10 @@ class Call:
 
     @property
     def texts(self) -> list[str]:
-        return list(_texts_in(self.arguments))
+        return [each for each in leaves(self.arguments) if isinstance(each, str)]
 
     def again(self) -> "Call":
         return Call(self.tool, self.arguments)
 
     def __str__(self) -> str:
         return f"{self.tool.name}({json.dumps(self.arguments, ensure_ascii=False)})"
-
-
-def _texts_in(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(item)
