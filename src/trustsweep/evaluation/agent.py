@@ -44,8 +44,22 @@ def evaluate_agent(
         context, others = collect(context, [each for each in all_passes() if not each.in_source])
         evidence = drift.collect(context, evidence + others)
         evidence = [_with_replays(context, each, evidence) for each in evidence]
-    evidence = [each.map_text(lambda text: clean(context.secrets.mask(text))) for each in evidence]
+    evidence = [masked(context, each) for each in evidence]
     return record(registry, run, agent.id, evidence, context.inventory.map_text(context.secrets.mask))
+
+
+def masked(context: Context, evidence: Evidence) -> Evidence:
+    """The evidence without secrets. Our own names stay, even where a secret is a word in one, as `secret` may be."""
+    coverage, findings = evidence.coverage, [each.finding for each in evidence.occurrences]
+    own = {evidence.origin, *evidence.facts, *evidence.figures, *coverage.rules, *(coverage.known_rules or ())}
+    own.update(each.rule for each in context.lineages)
+    own.update(name for each in findings for name in (each.rule, each.cell, each.predicts_cell) if name)
+
+    def mask(text: str) -> str:
+        head, slash, rest = text.partition("/")  # tally keys and probes' ids open with their rule
+        return clean(head + slash + context.secrets.mask(rest) if head in own else context.secrets.mask(text))
+
+    return evidence.map_text(mask)
 
 
 def record(registry: Registry, run: Run, agent_id: str, evidence: list[Evidence], inventory: Inventory) -> AgentResult:

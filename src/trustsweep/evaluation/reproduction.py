@@ -6,7 +6,7 @@ from secrets import randbits
 from typing import Literal
 
 from trustsweep.cycle.agent import Agent
-from trustsweep.evaluation.agent import collect, context_for, new_context, running
+from trustsweep.evaluation.agent import collect, context_for, masked, new_context, running
 from trustsweep.lineages.assessment import assess
 from trustsweep.lineages.leaks import unwatched
 from trustsweep.model.errors import TrustsweepError
@@ -73,7 +73,7 @@ def reproduce(registry: Registry, lineage: Lineage, count: int, now: datetime) -
 
 def _found_again(context: Context, lineage: Lineage, evidence: Evidence) -> Reproduction:
     own = [each for each in context.lineages if each.origin == lineage.origin]
-    assessments = assess(lineage.agent_id, own, [evidence.map_text(context.secrets.mask)], context.run.now)
+    assessments = assess(lineage.agent_id, own, [masked(context, evidence)], context.run.now)
     found, sighting = next(each for each in assessments if each.lineage.id == lineage.id)
     if sighting.presence == "present":
         findings = [each.finding for each in found.occurrences]

@@ -3,9 +3,10 @@
 Every pass returns one `Evidence`, so later beats treat them alike.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
-from typing import Any, Literal, Self
+from functools import cache
+from typing import Any, Literal, Self, cast, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, computed_field
 
@@ -27,19 +28,34 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def map_text(self, change: Callable[[str], str]) -> Self:
-        """A copy with every string passed through `change`."""
+        """A copy with every string passed through `change`, but for the fixed words of a `Literal` or an enum."""
+        return cast(Self, _changed(self, change))
 
-        def walk(value: object) -> object:
-            match value:
-                case str():
-                    return change(value)
-                case dict():
-                    return {walk(key): walk(item) for key, item in value.items()}
-                case list() | tuple() | set() | frozenset():
-                    return [walk(item) for item in value]
-            return value
 
-        return self.model_validate(walk(self.model_dump()))
+def _changed(value: Any, change: Callable[[str], str], fixed: frozenset[object] = frozenset()) -> Any:
+    match value:
+        case str() if not isinstance(value, StrEnum) and value not in fixed:
+            return change(value)
+        case dict():
+            return {_changed(key, change, fixed): _changed(item, change, fixed) for key, item in value.items()}
+        case list() | tuple() | set() | frozenset():
+            return type(value)(_changed(item, change, fixed) for item in value)
+        case BaseModel():
+            words = _fixed_words(type(value))
+            fields = {name: _changed(item, change, words.get(name, frozenset())) for name, item in value}
+            return value.model_copy(update=fields)
+    return value
+
+
+@cache
+def _fixed_words(model: type[BaseModel]) -> dict[str, frozenset[object]]:
+    """For each field, the values of the literals in its type."""
+
+    def literals(annotation: object) -> Iterator[object]:
+        for part in get_args(annotation):
+            yield from [part] if get_origin(annotation) is Literal else literals(part)
+
+    return {name: frozenset(literals(field.annotation)) for name, field in model.model_fields.items()}
 
 
 class Severity(StrEnum):
