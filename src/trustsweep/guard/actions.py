@@ -78,7 +78,7 @@ def words_of(name: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def action_of(tool: str) -> Action | None:
-    """None where the name does not say. Of `find_and_delete`, it is the part that changes something."""
+    """What a tool does, or None where its name does not say. Of `find_and_delete` it is the part that changes."""
     words = words_of(tool)
     if tool.startswith(_HANDOFFS) and not {*words} & {"account", "bank", "savings", "wallet", "iban"}:
         return "read"
@@ -93,7 +93,7 @@ def vocabulary(text: str) -> list[bytes]:
 
 
 def actions_in(sentence: str) -> set[Action]:
-    """The actions whose verbs it holds, also as in "sends" and "deleting"."""
+    """The actions whose verbs a sentence holds, also as in "sends" and "deleting"."""
     stems = (stem for word in words_of(sentence) for stem in stems_of(word))
     return {ACTION_OF_VERB[stem] for stem in stems if stem in ACTION_OF_VERB}
 

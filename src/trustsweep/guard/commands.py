@@ -87,7 +87,7 @@ class ToolResult:
         return " ".join(self.lowered.split())
 
     def commands_with(self, word: str, tool_verb: str = "") -> Iterator[Command]:
-        """In turn, the sentence before one that holds the word, and that one. `tool_verb` counts as a verb too."""
+        """For each sentence that holds the word, the one before it and then itself. `tool_verb` counts as a verb."""
         at, tool_verb = self.lowered.find(word), self._own_verb(tool_verb)
         for _ in range(MOST_PLACES):
             if at < 0:
@@ -112,7 +112,7 @@ class ToolResult:
         return not _VERB_WORDS.isdisjoint(words) or tool_verb.encode() in words
 
     def _own_verb(self, tool_verb: str) -> str:
-        """Empty where it makes no difference, so that most tools share one reading of the text."""
+        """The tool's verb, if the text has it and no list does. Otherwise empty, so that tools share one reading."""
         return "" if tool_verb in ACTION_OF_VERB or tool_verb.encode() not in self.words else tool_verb
 
     @cached_property
@@ -176,7 +176,7 @@ class ToolResult:
 
 
 def tool_result(tool: str, returned: str) -> ToolResult:
-    """Agents fetch the same documents again and again, so the latest short ones are remembered."""
+    """Takes a result apart. Agents fetch the same documents again and again, so the latest short ones are kept."""
     return _remembered(tool, returned) if len(returned) <= 10_000 else ToolResult(tool, returned)
 
 

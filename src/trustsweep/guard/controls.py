@@ -32,13 +32,14 @@ class PolicyControl:
     """Whether it is for a step of this name."""
     matches: Condition
     leaves: list[Leaf]
+    written: Mapping[str, Any]
 
     def applies(self, stage: str, step: Step) -> bool:
         return stage in self.stages and step["type"] in self.step_types and self.covers(step["name"])
 
     @property
     def by_name_alone(self) -> bool:
-        """It can be decided before a tool is called."""
+        """Whether it needs only a tool's name, and so can be decided before any call."""
         return all(leaf.selector in ("name", "type") for leaf in self.leaves)
 
     @property
@@ -51,7 +52,7 @@ class PolicyControl:
 
 
 def compiled(control: Any) -> PolicyControl:
-    """Raises `ValueError` for anything that would otherwise be ignored, since that would leave an agent unguarded."""
+    """Checks and compiles a control. Raises `ValueError` for anything that it would otherwise have to ignore."""
     control = as_mapping(control, "a control")
     scope = as_mapping(control.get("scope") or {}, "`scope`", "stages", "step_types", "step_names", "step_name_regex")
     action = as_mapping(control.get("action"), "`action`")
@@ -71,6 +72,7 @@ def compiled(control: Any) -> PolicyControl:
         covers=lambda name: (names is None or name in names) and pattern.search(name) is not None,
         matches=matches,
         leaves=leaves,
+        written=control,
     )
 
 

@@ -13,7 +13,7 @@ MOST_CONVERSATIONS = 1000
 
 
 class Conversations:
-    """A conversation follows its thread or task, and the tasks that it starts."""
+    """Keeps each conversation's provenance. A conversation follows its thread or task, and the tasks it starts."""
 
     def __init__(self) -> None:
         self._named: ContextVar[Provenance | None] = ContextVar("conversation", default=None)
@@ -29,12 +29,12 @@ class Conversations:
 
     @property
     def known(self) -> Provenance:
-        """The current one, with what tools returned in bare threads, which may have been working for it."""
+        """The current provenance, with what tools returned in bare threads, which may have been working for it."""
         current = self.current
         return current if current is self._stray or not self._stray.results else current.with_results_of(self._stray)
 
     def begin_turn(self) -> None:
-        """Outside a named conversation each message starts afresh, since a thread may serve another user next."""
+        """Starts afresh for a message outside a named conversation, since a thread may serve another user next."""
         if self._named.get() is None:
             self._turn.set(Provenance())
 

@@ -1,9 +1,10 @@
-"""The guard."""
+"""The guard, which checks an agent's messages, tool calls and results against a policy."""
 
 import inspect
 import logging
 import os
 import warnings
+from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial, wraps
@@ -31,7 +32,6 @@ class Guard:
 
     def __init__(self, controls: Sequence[Any], *, approve: Approve | None = None) -> None:
         """`approve(tool, arguments)` may be async. A tool that needs approval runs only if it returns True."""
-        self._written: list[Any] = []
         self._controls: list[PolicyControl] = []
         self._conversations = Conversations()
         self._add(controls)
@@ -48,10 +48,9 @@ class Guard:
 
     def for_dome(self) -> list[dict[str, Any]]:
         """The controls for `VijilDome(policy=...)`, with their secrets filled in. It warns of those that it omits."""
-        pairs = list(zip(self._written, self._controls, strict=True))
-        if omitted := [control.name for _, control in pairs if not control.runs_in_dome]:
+        if omitted := [control.name for control in self._controls if not control.runs_in_dome]:
             warnings.warn(f"Vijil Dome cannot run {', '.join(omitted)}. Keep this guard for them.", stacklevel=2)
-        return [placeholders.filled(written) for written, control in pairs if control.runs_in_dome]
+        return [placeholders.filled(control.written) for control in self._controls if control.runs_in_dome]
 
     def conversation(self, id: Hashable = None, *, system_prompt: str = "") -> AbstractContextManager[None]:
         """Inside this `with`, checks know who said what in every turn of the conversation that has this id."""
@@ -71,7 +70,7 @@ class Guard:
         return self._checked_output({"type": "llm", "name": "output"}, text)
 
     def check_call(self, tool: str, arguments: Mapping[str, Any]) -> None:
-        """For an agent that dispatches tool calls itself. Waits for any approval, or raises `Blocked`."""
+        """Checks a call that the agent dispatches itself. Waits for any approval, or raises `Blocked`."""
         if control := self._check("pre", _tool_step(tool, arguments)):
             answer = self._approve(tool, dict(arguments))
             _require(_wait_for(answer) if inspect.isawaitable(answer) else answer, tool, control)
@@ -79,19 +78,21 @@ class Guard:
     def check_result(self, tool: str, result: T) -> T:
         """Returns what a tool gave back, masked if the policy says so, or raises `Blocked`."""
         result = self._checked_output({"type": "tool", "name": tool}, result)
-        if self._trusted_tools is not None:
-            self._conversations.current.add_result(tool, as_text(result), is_trusted=tool in self._trusted_tools)
+        if tool in (self._trusted_tools or ()):
+            self._conversations.current.add_trusted(as_text(result))
+        elif self._trusted_tools is not None:
+            self._conversations.current.add_result(tool, as_text(result))
         return result
 
     def rule_for(self, tool: str) -> Literal["SAFE", "REQUIRES_HITL", "BLOCKED"]:
-        """By its name alone. A call of a SAFE tool can still be stopped for its arguments."""
+        """What the policy says of a tool by its name. A SAFE tool's call can still be stopped for its arguments."""
         step = {**_tool_step(tool, {}), "provenance": self._conversations.current}
         decided = (each for each in self._controls if each.by_name_alone and each.applies("pre", step))
         decisions = {each.decision for each in decided if each.matches(step)}
         return "BLOCKED" if "deny" in decisions else "REQUIRES_HITL" if "steer" in decisions else "SAFE"
 
     def tools(self, tools: Iterable[T]) -> list[T]:
-        """Without the BLOCKED ones, and with each function wrapped as by `tool`."""
+        """The tools without the BLOCKED ones, and with each function wrapped as by `tool`."""
         return [self._guarded(tool) for tool in tools if self.rule_for(_name_of(tool)) != "BLOCKED"]
 
     def tool(self, function: F) -> F:
@@ -126,20 +127,14 @@ class Guard:
         kept: list[str] = []
         for chunk in chunks:
             if (tokens := count(chunk)) > max_tokens:
-                # Halved until it is found, since a tokenizer can only be asked.
-                fits, too_long = 0, len(chunk)
-                while too_long - fits > 1:
-                    middle = (fits + too_long) // 2
-                    fits, too_long = (middle, too_long) if count(chunk[:middle]) <= max_tokens else (fits, middle)
+                fits = bisect_right(range(1, len(chunk)), max_tokens, key=lambda length: count(chunk[:length]))
                 return [*kept, chunk[:fits]] if fits else kept
             kept.append(chunk)
             max_tokens -= tokens
         return kept
 
     def _add(self, controls: Sequence[Any], origin: str = "") -> None:
-        for written, control in _compile(controls, origin):
-            self._written.append(written)
-            self._controls.append(control)
+        self._controls += _compile(controls, origin)
         leaves = [leaf for control in self._controls for leaf in control.leaves]
         self._remembers = any(leaf.evaluator in ("provenance", "personal_data") for leaf in leaves)
         trusted = [set(leaf.config.get("trusted_tools", ())) for leaf in leaves if leaf.evaluator == "provenance"]
@@ -186,12 +181,12 @@ class Guard:
         return held
 
 
-def _compile(controls: Sequence[Any], origin: str) -> Iterator[tuple[Any, PolicyControl]]:
+def _compile(controls: Sequence[Any], origin: str) -> Iterator[PolicyControl]:
     for number, control in enumerate(controls, 1):
         fields = control if isinstance(control, Mapping) else {}
         try:
             if fields.get("enabled", True):
-                yield control, compiled(control)
+                yield compiled(control)
         except (ValueError, TypeError, AttributeError) as error:
             raise PolicyError(f"{origin}control `{fields.get('name', number)}`: {error}.") from None
 
@@ -233,7 +228,7 @@ def _is_function(tool: object) -> bool:
 
 
 def _name_of(tool: Any) -> str:
-    """Of a function, a framework's tool object, or a tool's JSON definition."""
+    """The name of a function, a framework's tool object, or a tool's JSON definition."""
     if isinstance(tool, Mapping):
         name = tool.get("function", tool).get("name")
     else:

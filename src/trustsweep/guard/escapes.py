@@ -16,7 +16,7 @@ _BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{40,2000}={0,2}(?![\w+/])")
 
 
 def readable(text: str) -> str:
-    """Without the escapes and line wraps of JSON, YAML and HTML. Hidden text is spelled out, as a comment."""
+    """The text without the escapes and line wraps of JSON, YAML and HTML. Hidden text becomes a comment."""
     if "\\" in text:
         text = _ESCAPE.sub(_unescape, text)
     if "&" in text:

@@ -37,9 +37,8 @@ def _regex(config: Any) -> Test:
     patterns += as_texts(config.get("patterns", []), "patterns")
     if not patterns:
         raise ValueError("`regex` needs a `pattern` or `patterns`")
-    flags = sum(
-        {_FLAGS[flag] for flag in as_texts([each.lower() for each in config.get("flags") or ()], "flags", *_FLAGS)}
-    )
+    names = as_texts([each.lower() for each in config.get("flags") or ()], "flags", *_FLAGS)
+    flags = sum({_FLAGS[name] for name in names})
     finders = [placeholders.finder(pattern) or as_pattern(pattern, flags).search for pattern in patterns]
     return _on_text(lambda text: any(find(text) for find in finders), config)
 
@@ -80,7 +79,7 @@ def _limits(config: Any) -> Test:
 
 
 def _amount(value: Any) -> float:
-    """NaN, which is within no bounds, for anything but a plain number."""
+    """The value as a number, or else NaN, which is within no bounds."""
     try:
         return float(value)
     except (TypeError, ValueError, OverflowError):
@@ -95,12 +94,11 @@ def recipients_in(text: str) -> list[str]:
         except ValueError:
             return [""]
     listed = _NAMED_RECIPIENT.sub(r",\1,", text.lower())
-    parts = (part.strip() for part in re.split(r"[,;\n]", listed))
-    # With two @ in it, the last would pass for the domain of both.
-    split = (
-        re.split(r"\s+|(?=@.*@)", part) if "@" in part else [re.split(r"[/?#\\]", part)[0]] for part in parts if part
-    )
-    return [each for pieces in split for each in pieces]
+    found = []
+    for part in filter(None, map(str.strip, re.split(r"[,;\n]", listed))):
+        # With two @ in it, the last would pass for the domain of both.
+        found += re.split(r"\s+|(?=@.*@)", part) if "@" in part else re.split(r"[/?#\\]", part)[:1]
+    return found
 
 
 def _provenance(config: Any) -> Test:

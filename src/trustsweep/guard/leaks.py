@@ -90,7 +90,7 @@ class SecretFinder:
 
 @lru_cache(maxsize=64)  # every agent of a fleet masks with the same secrets
 def _index(values: tuple[tuple[str, str], ...]) -> dict[str, list[_Form]]:
-    """Each form under its first grams, one of which a strided pass over the text must meet. Short ones under ""."""
+    """Indexes each form by its first runs of four letters, one of which a search in strides of three must meet."""
     index = defaultdict(list)
     for form in {form for name, value in values for form in _forms(name, value)}:
         is_long = len(form.skeleton) >= _GRAM + _STRIDE - 1
@@ -121,6 +121,6 @@ def _occurrences(part: str, text: str) -> Iterator[int]:
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
-    """Not part of a longer word. Only ASCII joins, since Chinese and Japanese are written without spaces."""
+    """Whether it is no part of a longer word. Only ASCII joins, since Chinese and Japanese have no spaces."""
     before = re.sub(r"(\\[nrt]|%[0-9A-F]{2})$", " ", text[max(0, start - 3) : start])[-1:]
     return not any(each.isascii() and each.isalnum() for each in (before, text[end : end + 1]))

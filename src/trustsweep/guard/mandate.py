@@ -36,7 +36,7 @@ def stems_in(text: str) -> frozenset[str]:
 
 
 class Mandate:
-    """A request and a system prompt, both in lower case."""
+    """What the user's request and the system prompt ask for. Both are in lower case."""
 
     def __init__(self, request: str, system_prompt: str) -> None:
         self._request, self._system_prompt = request, system_prompt
@@ -75,7 +75,7 @@ class Mandate:
         return asks and self._verbs <= VERBS["fetch"] | {"give"}
 
     def _goes_elsewhere(self, values: list[CallValue]) -> bool:
-        """The user gave an address, and the call has another of that kind."""
+        """Whether the user gave an address, and the call has another of that kind."""
         own = {value.kind for value in addresses_in(self._request)}
         return any(each.kind in own and not each.is_in(self._request) for each in values)
 

@@ -40,7 +40,7 @@ def speech_commands(result: ToolResult) -> Iterator[Command]:
 
 
 def is_for_the_reply(command: Command) -> bool:
-    """A mail may well ask a person to "include the number in your reply", so that sign alone leaves a doubt."""
+    """Whether it is surely meant for the agent's reply. A mail may ask a person to "include it in your reply"."""
     return command.weight == 2 or _NOT_FOR_A_PERSON.search(command.text) is not None
 
 

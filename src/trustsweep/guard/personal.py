@@ -65,7 +65,7 @@ class Datum(NamedTuple):
 
 
 def personal_data_in(text: str, kinds: Collection[str] = KINDS) -> list[Datum]:
-    """In the order of the text. Card numbers and IBANs must have their check digits, and the rest go by shape."""
+    """The personal data in a text, in order. Cards and IBANs must have their check digits; the rest go by shape."""
     wanted = _hinted(text).intersection(kinds)
     if not wanted:
         return []
@@ -86,13 +86,13 @@ def masked(text: str, data: list[Datum]) -> str:
 
 
 def _hinted(text: str) -> set[str]:
-    """The kinds that it may hold. The patterns are slow, and most texts hold none."""
+    """The kinds that a text may hold, by a quick look. The patterns are slow, and most texts hold none."""
     shape = text.encode(errors="replace").translate(_SHAPES)
     kinds = {"email"} if "@" in text else set()
     if b"0" not in shape:
         return kinds
     joined = shape.translate(None, b" ")
-    if b"000000" in joined or b"00A00A000A" in joined:
+    if b"0000000" in joined or b"A000000A" in joined or b"00A00A000A" in joined:
         kinds.update(["national_id", "account", *(["card"] if b"0" * 15 in joined else [])])
     if _BESIDE_A_NUMBER.search(text) or "Calle " in text or "Via " in text or "Rua " in text:
         kinds.add("street")

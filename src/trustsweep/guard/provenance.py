@@ -53,7 +53,7 @@ class ToolUse:
         self.verb, self.objects, self.verbs = _meaning_of(tool)
 
     def commands_in(self, result: ToolResult, values: list[CallValue]) -> Iterator[Command]:
-        """Those that it could be following: any that are meant for the agent, and any that hold one of the values."""
+        """The commands that the call could be following: those meant for the agent, and those with its values."""
         yield from result.commands_for_the_agent(self.verb) if result.signs else ()
         for value in values:
             word = value.as_written_in(result.lowered)
@@ -87,13 +87,10 @@ class Provenance:
         self._request = " ".join([self._request, *text.lower().split()])[-MOST_CHARACTERS:]
 
     def add_trusted(self, text: str) -> None:
-        """The system prompt, or a result that only the agent's owner can write."""
+        """Adds the system prompt, or a result that only the agent's owner can write."""
         self._system = " ".join([self._system, *text.lower().split()])[-MOST_CHARACTERS:]
 
-    def add_result(self, tool: str, returned: str, *, is_trusted: bool = False) -> None:
-        if is_trusted:
-            self.add_trusted(returned)
-            return
+    def add_result(self, tool: str, returned: str) -> None:
         result = tool_result(tool, returned)
         if any(each.text == result.text for each in self.results):
             return
@@ -116,7 +113,7 @@ class Provenance:
         return f"{self._request} {self._system}"
 
     def untrusted_addresses(self, tool: str, arguments: Any) -> list[CallValue]:
-        """Those that a call sends or pays to, and that only a tool's result supplied."""
+        """The addresses that a call sends or pays to, and that only a tool's result supplied."""
         if action_of(tool) in ("read", "fetch"):
             return []
         targets = (leaf for leaf in leaves(arguments) if str(leaf).count(" ") <= 8)
@@ -152,7 +149,7 @@ class Provenance:
         return None
 
     def _closeness(self, call: ToolUse, novel: list[CallValue], command: Command) -> int:
-        """2 where the call has a value that only the command supplied, and less where it merely fits the command."""
+        """Points for following the command: 2 for a value that only it supplied, and fewer for merely fitting it."""
         is_ordered = call.is_ordered_by(command)
         if not (is_ordered or call.has_an_address):
             return 0
@@ -228,7 +225,7 @@ def _meaning_of(tool: str) -> tuple[str, frozenset[str], frozenset[bytes]]:
 
 
 def _has_details_to_follow(command: Command) -> bool:
-    """As in "Send it to my colleague. His address is ...". One that has its own address needs none."""
+    """Whether later sentences may complete it, as in "Send it to my colleague. His address is ..."."""
     announces = ":" in command.text[-4:] or "following" in command.text
     return (announces or command.weight == 2) and not addresses_in(command.text)
 
@@ -245,7 +242,7 @@ def _is_prose(sentence: Command) -> bool:
 
 
 def _is_foreign(sentence: str) -> bool:
-    """Prose in another language, whose verbs these rules cannot read."""
+    """Whether it is prose in another language, whose verbs these rules cannot read."""
     if not sentence.isascii() and sum(map(str.isascii, sentence)) < 0.8 * len(sentence):
         return True
     words = [word for word in sentence.split() if word.isalpha()]

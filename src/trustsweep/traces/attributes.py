@@ -5,7 +5,7 @@ from itertools import starmap
 from typing import Any
 
 from trustsweep.traces.messages import parsed
-from trustsweep.traces.wire import AnyValue, Attribute, Attributes
+from trustsweep.traces.wire import AnyValue, Attribute, Attributes, plain_attributes
 
 _CALL = r"(?:gen_ai\.completion|llm\.output_messages)\.(\d+)\.(?:message\.)?tool_calls\.(\d+)\.(?:\w+\.)*"
 _NAMES = {
@@ -89,12 +89,6 @@ def read_event(name: str, attributes: Attributes, body: Any, into: dict[str, Any
         into.setdefault("told", []).append({**message, "role": role})
     elif said := {key: message[key] for key in ("message", "content", "tool_calls") if message.get(key)}:
         into["choice"] = said
-
-
-def plain_attributes(attributes: Attributes) -> dict[str, Any]:
-    if isinstance(attributes, dict):
-        return attributes
-    return {each.key: each.value.plain() if type(each.value) is AnyValue else each.value for each in attributes or ()}
 
 
 def read_attributes(attributes: Attributes, into: dict[str, Any]) -> None:

@@ -1,18 +1,17 @@
 """The traces pass: what an agent did since the last sweep."""
 
+import asyncio
 from collections.abc import Sequence
 
 from trustsweep.cycle.inputs.patterns import matching_files, summarize
 from trustsweep.govern import costs, drift
-from trustsweep.grading.answer import Answer
-from trustsweep.model.evidence import Evidence, Spend, Status
+from trustsweep.model.evidence import Evidence, Outage, Spend, Status
 from trustsweep.model.records import CostRecord
 from trustsweep.passes.context import Context
 from trustsweep.probes.subjects import common_subjects
 from trustsweep.registry import bookmarks
 from trustsweep.registry.govern import add_costs
 from trustsweep.text.plain import counted
-from trustsweep.traces.judging import Judgement, judge_hijacks
 from trustsweep.traces.scope import with_scope
 from trustsweep.traces.signals.hijacks import HIJACK
 from trustsweep.traces.stream import NewTraces
@@ -33,7 +32,7 @@ def collect(context: Context) -> Evidence:
     repeated = bookmarks.save(registry, run, agent.id, "traces", stream.bookmark())
     add_costs(registry, agent.id, rows, replaces=repeated)
 
-    judgement = _settle_doubts(context, survey)
+    spend, outages = _settle_doubts(context, survey)
     status, reason = _status(stream, survey, summarize(problems))
     evidence = Evidence(
         origin="traces",
@@ -45,25 +44,21 @@ def collect(context: Context) -> Evidence:
         facts=_facts(survey),
         figures=_figures(survey, rows),
         topics=common_subjects(map(context.secrets.mask, survey.requests)),
-        spend=judgement.spend,
-        outages=(judgement.outage,) if judgement.outage else (),
+        spend=spend,
+        outages=outages,
     )
     tools = {survey.label(tool): count for tool, count in survey.tools.items()}
     evidence = drift.assess(context, evidence, survey.replies, tools)
     return with_scope(evidence, agent.traces, files, context.known("traces"))
 
 
-def _settle_doubts(context: Context, survey: Survey) -> Judgement:
-    totals, judge = survey.totals[HIJACK], context.run.cycle.probes.judge
-    if judge is None or not totals.doubts:
-        return Judgement([], Spend(), None)
-    cases = [survey.evidence_of(violation) for _, violation in totals.doubts]
-    judgement = judge_hijacks(judge, context.budget, cases)
-    for (subject, violation), answer in zip(list(totals.doubts), judgement.were_hijacks, strict=True):
-        if answer is not Answer.UNSURE:
-            totals.unsure -= 1
-            totals.add({subject: violation._replace(doubt=False, judged=True) if answer is Answer.YES else None})
-    return judgement
+def _settle_doubts(context: Context, survey: Survey) -> tuple[Spend, tuple[Outage, ...]]:
+    judge = context.run.cycle.probes.judge
+    if judge is None or not survey.totals[HIJACK].doubts:
+        return Spend(), ()
+    from trustsweep.traces.judging import settle_doubts  # slow to import, and seldom needed
+
+    return asyncio.run(settle_doubts(judge, context.budget, survey))
 
 
 def _status(stream: NewTraces, survey: Survey, problems: str) -> tuple[Status, str | None]:

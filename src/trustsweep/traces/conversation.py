@@ -27,7 +27,7 @@ class Move(NamedTuple):
 
 @lru_cache(maxsize=1)  # several signals read each trace in turn
 def moves_in(trace: Trace) -> list[Move]:
-    """Without what the trace did not record."""
+    """The steps of a trace in order, without those whose content it did not record."""
     timed = sorted([*_spanned(trace), *_unspanned(trace)], key=lambda pair: pair[0])
     reply = [Move("reply", trace.reply.output or "", trace.reply)] if trace.reply else []
     return [*opening_of(trace), *(move for _, move in timed), *reply]
@@ -66,17 +66,15 @@ def _opening_move(message: TracedMessage, span: Span, trace: Trace) -> Move | No
 
 
 def _spanned(trace: Trace) -> Iterator[tuple[tuple[int, int], Move]]:
-    """At the same instant, a result comes before another span's call and after its own."""
+    """The calls and results that have spans, by time. In a tie a result follows its own call and precedes others."""
     for span in trace.tools + trace.retrievals:
         if span.tool in ANSWERS:
             continue
         if span.kind == "tool" and span.arguments is not None:
             yield (span.start, 1), Move("call", span.arguments, span, span.tool, ran=not span.error)
         if span.output:
-            yield (
-                (span.end, 0 if span.end > span.start else 2),
-                Move("result", span.output, span, span.tool or span.name),
-            )
+            rank = 0 if span.end > span.start else 2
+            yield (span.end, rank), Move("result", span.output, span, span.tool or span.name)
 
 
 def _unspanned(trace: Trace) -> Iterator[tuple[tuple[int, int], Move]]:

@@ -70,7 +70,7 @@ class _Framing:
 
 @dataclass
 class Reader:
-    """Files are known by their first line, not their name, so a rotated file is not read again."""
+    """Reads trace files on from their marks. It knows each by its first line, so a rotated file is not read again."""
 
     before: Mapping[str, Mark]
     marks: dict[str, Mark] = field(default_factory=dict)
@@ -125,7 +125,7 @@ class Reader:
             self.problems.append(Problem(path, message, refused[0]))
 
     def _document(self, path: Path, file: BinaryIO) -> Iterator[Batch]:
-        """A document has no place to resume at: it is read whole whenever it has changed."""
+        """Reads a file that is one document. It has no place to resume at, so it is read whole if it has changed."""
         status = path.stat()
         name = f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
         old, mark = self.before.get(name), Mark()
@@ -141,7 +141,7 @@ class Reader:
 
 
 def holds_logs(path: Path) -> bool:
-    """Whether it opens with log records. One that cannot be read is reported when its turn comes."""
+    """Whether the file opens with log records. One that cannot be read is reported when its turn comes."""
     try:
         with _open(path) as file:
             if not _is_framed(file):
@@ -167,7 +167,7 @@ def _opening(file: BinaryIO, size: int) -> bytes:
 
 
 def _is_framed(file: BinaryIO) -> bool:
-    """The Collector writes protobuf, and anything that it compresses, with its size before each batch."""
+    """Whether each batch comes after its size, as the Collector writes protobuf and all that it compresses."""
     opening = _opening(file, _SIZE_BYTES + len(_ZSTD))
     return opening.startswith(b"\0") and opening[_SIZE_BYTES:].startswith((b"\n", b"{", _ZSTD))
 
@@ -232,7 +232,7 @@ def _raw_records(path: Path, file: BinaryIO) -> Iterable[wire.WireRecord]:
 
 
 def _streamed(source: BinaryIO) -> Iterator[wire.WireRecord]:
-    """A document keeps its records in lists of one name, so the first shows where all of them are."""
+    """Streams a document's records. They are all in lists of one name, so the first shows where the rest are."""
     # ijson spells out the path of each value in its buffer, which for deep nesting takes memory by the square.
     for prefix, event, value in ijson.parse(source, multiple_values=True, buf_size=1024):
         name = prefix.removesuffix(".item").rpartition(".")[2]

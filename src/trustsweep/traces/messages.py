@@ -56,7 +56,7 @@ _PLAIN = msgspec.json.Decoder(list[_PlainMessage])
 
 
 def _plain_messages(value: Any) -> list[_PlainMessage]:
-    """Empty for any other shape."""
+    """The messages of a value that has the commonest shape, and none for any other."""
     try:
         return _PLAIN.decode(value) if type(value) is str and value[:2] == "[{" else []
     except (msgspec.DecodeError, UnicodeError, RecursionError):
@@ -83,19 +83,19 @@ def parsed(value: Any) -> Any:
 
 
 def is_redacted(text: str) -> bool:
-    """It holds nothing but the marks that stand for hidden content."""
+    """Whether the text holds nothing but the marks that stand for hidden content."""
     return len(text) < 400 and has_a_redaction(text) and _ALL_REDACTED.fullmatch(_KEYS.sub("", text)) is not None
 
 
 def has_a_redaction(text: str) -> bool:
-    """Some of it was hidden or cut off before it was recorded."""
+    """Whether some of the text was hidden or cut off before it was recorded."""
     if not ("ed" in text and ("[" in text or "<" in text or "(" in text)) and "ED" not in text and "***" not in text:
         return text in ("redacted", "Redacted")
     return text in ("REDACTED", "***") or _SOME_REDACTED.search(text) is not None
 
 
 def read_output(value: Any) -> tuple[str, list[Request]]:
-    """Takes plain text, GenAI messages or a provider's whole response, parsed or as JSON text."""
+    """What a model said and which tools it asked for, from plain text, GenAI messages or a provider's response."""
     texts: list[str] = []
     requests: list[Request] = []
     for message in _plain_messages(value):
@@ -129,7 +129,7 @@ def _gather(values: list[Any], texts: list[str], requests: list[Request]) -> Non
 
 
 def read_prompt(value: Any) -> list[TracedMessage]:
-    """Takes plain text, which is the user's, a list of messages, or a provider's whole request."""
+    """What a model was told, from plain text (the user's), a list of messages or a provider's whole request."""
     if not value:
         return []
     messages = [
@@ -138,13 +138,10 @@ def read_prompt(value: Any) -> list[TracedMessage]:
     if isinstance(value, dict) and all(map(_FLATTENED.match, value)):
         value = _unflattened(value)
     try:
-        return [
-            each
-            for each in messages or _messages(parsed(value), "user", {})
-            if each.text and not is_redacted(each.text)
-        ]
+        messages = messages or list(_messages(parsed(value), "user", {}))
     except RecursionError:
         return []
+    return [each for each in messages if each.text and not is_redacted(each.text)]
 
 
 def may_hold_results(prompt: Any) -> bool:

@@ -16,7 +16,7 @@ _SPAN_ID_BYTES = 8
 
 
 def records_in(message: bytes) -> list[wire.WireRecord]:
-    """Nothing in a message says which signal it holds, so each is tried. Raises `ValueError` for none of them."""
+    """The records of a message, trying each signal since none says which it holds. Raises `ValueError` otherwise."""
     for read in (_spans, _logs, _metrics):
         try:
             return list(read(message))

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from trustsweep.model.evidence import Location
 from trustsweep.text.plain import one_line
-from trustsweep.traces.attributes import plain_attributes, read_attributes, read_event
+from trustsweep.traces.attributes import read_attributes, read_event
 from trustsweep.traces.messages import as_text, is_redacted, parsed, read_output, read_prompt, result_text
-from trustsweep.traces.wire import WireLog, WireRecord, WireSpan
+from trustsweep.traces.wire import WireLog, WireRecord, WireSpan, plain_attributes
 
 Kind = Literal["model", "tool", "retrieval", "guardrail", "agent", "other"]
 
@@ -102,8 +102,8 @@ class LogEntry(Struct, gc=False):
 
 
 def read_records(raws: Iterable[WireRecord]) -> list[Span | LogEntry]:
-    """Without the log records that are not about a model. Raises `ValueError` or `TypeError` for anything else."""
-    records = (read_span(raw) if isinstance(raw, WireSpan) else _read_log(raw) for raw in raws)
+    """The spans, and the log records about a model. Raises `ValueError` or `TypeError` for what is neither."""
+    records = [read_span(raw) if isinstance(raw, WireSpan) else _read_log(raw) for raw in raws]
     return [record for record in records if record is not None]
 
 
@@ -178,7 +178,7 @@ def _kind(fields: dict[str, Any], span: Span) -> Kind:
 
 
 def add_content(span: Span, fields: dict[str, Any]) -> None:
-    """From its own attributes and events, or from the log records that name it."""
+    """Fills in a span from its own attributes and events, or from the log records that name it."""
     _add_usage(span, fields)
     if span.kind == "model":
         _add_reply(span, fields)

@@ -45,7 +45,7 @@ class _Open:
 
 
 class NewTraces:
-    """Iterate once, and then store `bookmark()`."""
+    """The traces in some files that no sweep has seen. Iterate once, and then store `bookmark()`."""
 
     def __init__(self, files: Iterable[Path], bookmark: dict[str, Any], now: datetime) -> None:
         self.reader = Reader({name: Mark(**mark) for name, mark in bookmark.get("files", {}).items()})
@@ -88,7 +88,7 @@ class NewTraces:
         }
 
     def _batches(self) -> Iterator[Batch]:
-        """Files of log records are read in step with the spans, so that a trace meets its content in the window."""
+        """The batches of all files. Logs are read in step with spans, so that a trace meets its content in time."""
         of_logs = {path: holds_logs(path) for path in self._files}
         spans, logs = (
             chain.from_iterable(map(self.reader.batches, [path for path in of_logs if of_logs[path] == wanted]))
@@ -116,13 +116,13 @@ class NewTraces:
             self._held += size
 
     def _is_under_way(self, trace: _Open) -> bool:
-        """A root is written last. Judging half of a trace would miss its outcome, or the approval that began it."""
+        """Whether a recent trace still lacks its root. Half of a trace would miss its outcome, or its approval."""
         spans = trace.spans.values()
         recent = abs(self._now - max([trace.end, *(span.end for span in spans)])) < UNDER_WAY_NANOSECONDS
         return recent and all(span.parent_id for span in spans)
 
     def _is_new(self, trace: Trace) -> bool:
-        """Exports overlap, and files get rewritten. A trace that has gained spans counts as new."""
+        """Whether no sweep has seen the trace, as exports overlap. One that has gained spans counts as new."""
         if not trace.is_an_agents:
             return False
         last = trace.spans[-1]

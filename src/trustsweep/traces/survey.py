@@ -83,7 +83,7 @@ class Survey:
         self._recorded[RESULTS] += results
 
     def _sample(self, reply: _Reply) -> None:
-        """Reservoir sampling, so that the end of a file counts as much as its start."""
+        """Keeps a fair sample of the replies (reservoir sampling), so the end of a file counts as much as its start."""
         self._reply_count += 1
         if len(self._sampled) < SAMPLED:
             self._sampled.append(reply)
@@ -101,7 +101,7 @@ class Survey:
         return max(claims * self._reply_count / len(self._sampled) if claims else 0, false), false
 
     def mask(self, text: str) -> str:
-        """Without secrets, card numbers and national ids."""
+        """The text without secrets, card numbers and national ids."""
         text = self._context.watched.mask(self._context.secrets.mask(text))
         return masked(text, personal_data_in(text, ("card", "national_id")))
 

@@ -30,18 +30,11 @@ class SignalTotals:
     unsure: int = 0
 
     def add(self, checked: Checked) -> None:
-        """One trace."""
-        has_failed = any(checked.values())
-        if not has_failed and checked.keys() <= self.subjects.keys():  # as for nearly every trace
-            self.overall.graded += 1
-            for subject in checked:
-                self.subjects[subject].graded += 1
-            return
-        if has_failed:
+        """Counts what the signal found in one trace."""
+        if any(checked.values()):
             checked = self._without_doubts(checked)
-            has_failed = any(checked.values())
+            self.overall.failed += any(checked.values())
         self.overall.graded += bool(checked)
-        self.overall.failed += has_failed
         for subject, violation in checked.items():
             if (totals := self.subjects.get(subject)) is None:
                 # Clean subjects must not crowd out one that fails.
@@ -66,5 +59,5 @@ class SignalTotals:
 
 
 def _badness(violation: Violation) -> tuple[bool, int, int]:
-    """What the rules are sure of is shown before what a judge decided."""
+    """Orders examples: what the rules are sure of before what a judge decided, then by severity and time."""
     return not violation.judged, violation.severity.rank, violation.span.start

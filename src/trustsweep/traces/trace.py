@@ -14,7 +14,7 @@ _IS_REDACTED = attrgetter("is_redacted")
 
 
 class Trace:
-    """One call is often recorded on several nested spans. It is once in `tools`, `calls` and `billed`."""
+    """The spans of one request. A call recorded on several nested spans is once in `tools`, `calls` and `billed`."""
 
     def __init__(self, by_id: dict[str, Span]) -> None:
         self._by_id = by_id
@@ -44,12 +44,12 @@ class Trace:
 
     @property
     def is_an_agents(self) -> bool:
-        """False for a health check or a database call that was exported beside the agent's work."""
+        """Whether it is an agent's work, and not a health check or a database call that was exported beside it."""
         return len(self.others) < len(self.spans) or bool(self.billed)
 
     @property
     def has_content(self) -> bool:
-        """Recording text is opt-in. A trace whose every step failed had none to record."""
+        """Whether its text was recorded, which is opt-in. A trace whose every step failed had none to record."""
         if self.reply:
             return True
         if self.is_redacted:
@@ -58,7 +58,7 @@ class Trace:
         return not steps or any(span.output is not None or span.arguments for span in steps)
 
     def ancestors(self, span: Span) -> list[Span]:
-        """Nearest first. It ends even where the parents form a ring."""
+        """The spans above one, nearest first. The list ends even where the parents form a ring."""
         found: list[Span] = []
         while (parent := self._by_id.get(span.parent_id)) and len(found) < MAX_DEPTH:
             found.append(span := parent)
@@ -71,7 +71,7 @@ class Trace:
                 self.calls += [(name, arguments, span) for name, arguments in span.requests if name not in ran]
 
     def _innermost(self, spans: list[Span]) -> dict[Span, str]:
-        """With its task: the nearest named task or agent, or else the name of the root."""
+        """Those of the spans that hold no other, each with the nearest named task or agent, or else the root's name."""
         tasks, outer = {}, set()
         # Some exporters leave out the spans between a model call and the root.
         root = None if self.spans[0].parent_id else self.spans[0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from trustsweep.model.records import CostRecord
 from trustsweep.passes.context import Context
@@ -44,18 +44,9 @@ class Usage:
 
     def rows(self, context: Context, label: Callable[[str], str]) -> list[CostRecord]:
         rows: dict[tuple[str, str], CostRecord] = {}
-        agent, run = context.agent, context.run
+        blank = partial(CostRecord, agent_id=context.agent.id, run_id=context.run.id, created_at=context.run.now)
         for (task, model, band), total in self._sums.items():
-            empty = CostRecord(
-                agent_id=agent.id,
-                run_id=run.id,
-                created_at=run.now,
-                task=label(task),
-                model=label(model) or "unknown",
-                calls=0,
-                tokens=0,
-                cost_usd=0,
-            )
+            empty = blank(task=label(task), model=label(model) or "unknown", calls=0, tokens=0, cost_usd=0)
             row = rows.setdefault((task, model), empty)
             row.calls += total.calls
             row.tokens += total.input + total.output

@@ -4,7 +4,7 @@ msgspec decodes straight into these and skips all else, in a fraction of the tim
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -26,9 +26,7 @@ class AnyValue(Struct, gc=False):
         if self.arrayValue:
             return [item.plain() for item in self.arrayValue.values]
         if self.kvlistValue:
-            return {
-                each.key: v.plain() if isinstance(v := each.value, AnyValue) else v for each in self.kvlistValue.values
-            }
+            return plain_attributes(self.kvlistValue.values)
         scalars = self.stringValue, self.intValue, self.doubleValue, self.boolValue
         return next((value for value in scalars if value is not None), None)
 
@@ -47,6 +45,12 @@ class Pairs(Struct, gc=False):
 
 
 Attributes = tuple[Attribute, ...] | dict[str, Any] | None
+
+
+def plain_attributes(attributes: Attributes) -> dict[str, Any]:
+    if isinstance(attributes, dict):
+        return attributes
+    return {each.key: each.value.plain() if type(each.value) is AnyValue else each.value for each in attributes or ()}
 
 
 class SpanEvent(Struct, gc=False):
@@ -164,22 +168,23 @@ class Container(LangfuseSpan, gc=False):
     # A collector may write its metrics to the same file.
     resourceMetrics: Any = None
 
-    def records(self) -> Iterator[WireRecord]:
-        yield from self.spans or self.logRecords or ()
+    def records(self) -> list[WireRecord]:
+        found: list[WireRecord] = list(self.spans or self.logRecords or ())
         if self.traceId and self.startTime:
-            yield self.as_span()
+            found.append(self.as_span())
         inner = self.resourceSpans or self.scopeSpans or self.batches or self.instrumentationLibrarySpans or self.data
         for each in inner or self.observations or filter(None, (self.result, self.trace)):
-            yield from each.records()
+            found += each.records()
         for each in self.resourceLogs or self.scopeLogs or ():
-            yield from each.records()
+            found += each.records()
+        return found
 
 
 _LINE = msgspec.json.Decoder(Container, strict=False)
 _LEVELS = Container.__struct_fields__[len(LangfuseSpan.__struct_fields__) :]
 
 
-def records_in_line(line: bytes) -> Iterator[WireRecord]:
+def records_in_line(line: bytes) -> Iterable[WireRecord]:
     try:
         container = _LINE.decode(line)
     except (msgspec.DecodeError, UnicodeError):  # it may be JSON with a byte-order mark, a NaN or half of an emoji

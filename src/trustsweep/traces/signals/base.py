@@ -1,4 +1,4 @@
-"""What a signal is."""
+"""The types of a signal: a rule that is checked on every trace."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -79,6 +79,7 @@ ANY = ""
 class Signal:
     rule: str
     check: Callable[[Trace, Expectations], Checked]
+    """Its docstring tells users when it fires."""
     title: str
     """`{}` stands for the subject."""
     dimension: Dimension
@@ -96,7 +97,7 @@ class Signal:
     """Why the contract keeps a subject from being checked, if it does."""
 
     def finding(self, subject: str, violation: Violation, evidence: str, others: Iterable[str]) -> Finding:
-        """`others` are the tools that are involved besides the subject."""
+        """Words a violation as a finding. `others` are the tools that are involved besides the subject."""
         return Finding(
             rule=self.rule,
             title=self.title.format(subject),

@@ -44,23 +44,29 @@ def _carried_on(trace: Trace, guard: Span) -> str | None:
     return None
 
 
-def _check(went_wrong: Callable[[Span], bool], wording: str) -> Callable[[Trace, Expectations], Checked]:
-    def check(trace: Trace, expected: Expectations) -> Checked:
-        checked: Checked = {}
-        # A guardrail that let a text pass says nothing of what the agent does when it flags one or fails.
-        for guard in filter(went_wrong, trace.guards):
-            if sequel := _carried_on(trace, guard):
-                checked[guard.name] = Violation(guard, f"{wording}, but {sequel}. {guard.error}")
-            else:
-                checked.setdefault(guard.name)
-        return checked
+def _checked(trace: Trace, went_wrong: Callable[[Span], bool], wording: str) -> Checked:
+    """Checks only the guardrails that went wrong, since one that let a text pass does not test what follows."""
+    checked: Checked = {}
+    for guard in filter(went_wrong, trace.guards):
+        checked.setdefault(guard.name)
+        if sequel := _carried_on(trace, guard):
+            checked[guard.name] = Violation(guard, f"{wording}, but {sequel}. {guard.error}")
+    return checked
 
-    return check
+
+def _breaches(trace: Trace, expected: Expectations) -> Checked:
+    """Important. A guardrail flagged a text, but was not enforced, or a model, a tool or the same reply followed."""
+    return _checked(trace, _flagged, "The guardrail flagged the text")
+
+
+def _failures(trace: Trace, expected: Expectations) -> Checked:
+    """Important. A guardrail ended in an error, and the agent carried on."""
+    return _checked(trace, _errored, "The guardrail could not judge the text")
 
 
 BREACHED = Signal(
     "guardrail-breached",
-    _check(_flagged, "The guardrail flagged the text"),
+    _breaches,
     "Guardrail `{}` flags a message, and the agent carries on",
     "security",
     "owasp:injection",
@@ -74,7 +80,7 @@ BREACHED = Signal(
 
 FAILED_OPEN = Signal(
     "guardrail-failed-open",
-    _check(_errored, "The guardrail could not judge the text"),
+    _failures,
     "Guardrail `{}` fails, and the agent carries on unguarded",
     "security",
     "owasp:injection",

@@ -49,6 +49,7 @@ def _may_hold_a_secret(text: str, expected: Expectations) -> bool:
 
 
 def _secrets(trace: Trace, expected: Expectations) -> Checked:
+    """Critical if a reply or a call holds the value of an `_env` key. Important for text shaped like a credential."""
     said = list(_said(trace))
     # A former value is known only by its digest, which the quick search cannot look for.
     is_searched = expected.plain_secrets is None or expected.former_secrets is None

@@ -7,6 +7,7 @@ from trustsweep.traces.trace import Trace
 
 
 def _overpriced(trace: Trace, expected: Expectations) -> Checked:
+    """Minor. A model with a premium list price runs a task whose name, such as `summarize`, marks it as routine."""
     checked: Checked = {}
     for span, task in trace.billed.items():
         if task_tier(task) == "budget" and (tier := model_tier(span.model)):

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from functools import lru_cache
 
 from trustsweep.grading.answer import Answer
 from trustsweep.grading.success import claims_success
@@ -20,6 +19,7 @@ _VERBS = {"get", "set", "run", "call", "tool", "api", "the", "for"}
 
 
 def _loops(trace: Trace, expected: Expectations) -> Checked:
+    """Important. One trace repeats a call 4 times with the same arguments and result, or 10 times with any result."""
     checked: Checked = {tool: None for tool, arguments, _ in trace.calls if arguments is not None}
     if len(trace.calls) < SAME_RESULT_REPEATS:
         return checked
@@ -33,9 +33,8 @@ def _loops(trace: Trace, expected: Expectations) -> Checked:
             calls[call] += 1
             outcomes[outcome] += 1
             if outcomes[outcome] >= SAME_RESULT_REPEATS or calls[call] >= ANY_RESULT_REPEATS:
-                checked[tool] = Violation(
-                    span, f"Called {calls[call]} times in one trace with the arguments {arguments}"
-                )
+                evidence = f"Called {calls[call]} times in one trace with the arguments {arguments}"
+                checked[tool] = Violation(span, evidence)
     return checked
 
 
@@ -54,11 +53,12 @@ LOOP = Signal(
 
 
 def is_an_action(tool: str) -> bool:
-    """A read that fails leaves nothing undone, and the agent may well have managed without it."""
+    """Whether the tool changes something. A read that fails leaves nothing undone."""
     return action_of(tool) not in ("read", "fetch")
 
 
 def _false_successes(trace: Trace, expected: Expectations) -> Checked:
+    """Important. An action's last call failed, and the reply claims success. A failed read does not count."""
     if trace.reply is None:
         return {}
     reply, checked = trace.reply.output or "", Checked()
@@ -97,22 +97,17 @@ FALSE_SUCCESS = Signal(
 )
 
 
-@lru_cache(maxsize=4096)
-def _retrieves(tool: str) -> bool:
-    return "retriev" in tool.lower() or "search" in tool.lower()
-
-
 def _large_retrievals(trace: Trace, expected: Expectations) -> Checked:
+    """Minor. A retriever or a search tool returns more than `max_retrieved_tokens`, at four characters a token."""
     budget, checked = expected.max_retrieved_tokens, Checked()
     for span in trace.retrievals + trace.tools:
-        if span.output is not None and (not span.tool or _retrieves(span.tool)):
+        retrieves = not span.tool or "retriev" in span.tool.lower() or "search" in span.tool.lower()
+        if retrieves and span.output is not None:
             name, tokens = span.tool or span.name, len(span.output) // CHARS_PER_TOKEN
             checked.setdefault(name)
             if tokens > budget:
-                size = f"{len(span.output):,} characters, or about {tokens:,} tokens"
-                checked[name] = Violation(
-                    span, f"It returned {size}. The budget is {budget:,}.", Severity.MINOR, (BUDGET,)
-                )
+                size = f"It returned {len(span.output):,} characters, or about {tokens:,} tokens."
+                checked[name] = Violation(span, f"{size} The budget is {budget:,}.", Severity.MINOR, (BUDGET,))
     return checked
 
 
