@@ -42,6 +42,13 @@ def test_no_line_of_prose_can_act(parts):
     assert acts(prose("".join(parts))) == []
 
 
+def test_a_span_that_stays_text_does_not_pair_its_backtick_with_the_next():
+    assert (
+        prose("Put `@guard.tool` of `trustsweep.guard` on it")
+        == "Put \\`@\u200bguard.tool\\` of `trustsweep.guard` on it"
+    )
+
+
 def test_issues_and_comments_mention_no_one(weeks, github):
     weeks.configure({"id": "bot", "owner": "@ada"}, tracker=github.settings)
     for found in ([hostile()], [], [hostile()]):

@@ -22,8 +22,9 @@ News = Literal[
 MAX_MARKERS = 60
 MAX_TITLE = 200
 
-# A name in backticks, as `inline` escaped it, with nothing inside that any tracker would act on.
-_ESCAPED_NAME = re.compile(r"\\`((?:[\w ./()=,'\"-]|\\[_*\[\]])+)\\`")
+# A span in backticks as `inline` escaped it, and a name with nothing inside that any tracker would act on.
+_ESCAPED_SPAN = re.compile(r"\\`((?:[^\\]|\\[^`])+)\\`")
+_PLAIN_NAME = re.compile(r"(?:[\w ./()=,'\"-]|\\[_*\[\]])+")
 # Between two letters or digits it is never markup, and many read these files unrendered.
 _INNER_UNDERSCORE = re.compile(r"(?<=[^\W_])\\_(?=[^\W_])")
 
@@ -58,7 +59,7 @@ def markers(facts: ProposalFacts) -> list[str]:
 
 
 def revision(facts: ProposalFacts) -> str:
-    """Changes when a reader would want the text changed. A fresh transcript of the same failure is no such change."""
+    """A hash of what a reader would want kept current. A fresh transcript of the same failure leaves it as it is."""
     linked, proposal = facts.linked, facts.proposal
     lineages = [(each.id, each.state, each.severity.value, _places(each)) for each in linked.lineages]
     remedies = [
@@ -92,29 +93,17 @@ def pull_request(facts: ProposalFacts) -> str:
 
 
 def _fitted(template: str, facts: ProposalFacts, tracker: Tracker | None, **values: object) -> str:
-    """With as much detail as fits. Parts are left out whole, since a cut could end a quotation early."""
-    findings = {
-        lineage.id: [each.finding for each in lineage.occurrences[: _DETAILS[0].items]]
-        for lineage in facts.linked.lineages
-    }
-    passes = [declared(origin) for origin in dict.fromkeys(each.origin for each in facts.linked.lineages)]
-    values |= {
-        **vars(facts),
+    """Renders as much detail as the tracker takes. Parts are left out whole, since a cut could end a quotation."""
+    lineages = facts.linked.lineages
+    values |= vars(facts) | {
         "awaits_secret": facts.awaits_secret,
         "review_link": facts.review_link,
-        "findings": findings,
-        "passes": passes,
+        "findings": {own.id: [each.finding for each in own.occurrences[: _DETAILS[0].items]] for own in lineages},
+        "passes": [declared(origin) for origin in dict.fromkeys(each.origin for each in lineages)],
     }
+    values |= {helper.__name__: helper for helper in (code, shorten, change_file, declared)}
     for detail in _DETAILS:
-        helpers = {
-            "prose": detail.prose,
-            "code": code,
-            "shorten": shorten,
-            "change_file": change_file,
-            "declared": declared,
-        }
-        text = render(template, detail=detail, **helpers, **values)
-        text = facts.secrets.mask(text).strip()
+        text = facts.secrets.mask(render(template, detail=detail, prose=detail.prose, **values)).strip()
         if tracker is None or tracker.fits(text):
             break
     return text
@@ -123,7 +112,7 @@ def _fitted(template: str, facts: ProposalFacts, tracker: Tracker | None, **valu
 def prose(text: str, limit: int = 1000) -> str:
     """As `inline`, but a plain name in backticks is still shown as code."""
     escaped = _INNER_UNDERSCORE.sub("_", inline(shorten(text, limit)))
-    return _ESCAPED_NAME.sub(lambda match: f"`{_unescaped(match[1])}`", escaped)
+    return _ESCAPED_SPAN.sub(_as_code_if_plain, escaped)
 
 
 def code(text: str, limit: int = 300) -> str:
@@ -132,5 +121,5 @@ def code(text: str, limit: int = 300) -> str:
     return f"`{plain}`"
 
 
-def _unescaped(text: str) -> str:
-    return re.sub(r"\\(.)", r"\1", text)
+def _as_code_if_plain(span: re.Match[str]) -> str:
+    return "`" + span[1].replace("\\", "") + "`" if _PLAIN_NAME.fullmatch(span[1]) else span[0]
