@@ -1,6 +1,6 @@
 from tests.support.weeks import sampled, site, source
 from trustsweep.lineages import decisions
-from trustsweep.lineages.stages import earned_stage, promote
+from trustsweep.lineages.stages import promote, proposed_stage, record_of
 from trustsweep.model.evidence import Score
 from trustsweep.registry import journal
 from trustsweep.registry.agents import trust_stage
@@ -10,7 +10,7 @@ SCORED = sampled(score=Score(value=0.95, low=0.9, high=0.98))
 
 def proposed(week, *evidence, **options):
     week(*evidence, **options)
-    earned = earned_stage(week.registry, week.run, "bot")
+    earned = proposed_stage(trust_stage(week.registry, "bot"), record_of(week.registry, "bot", week.run.id))
     return earned and earned[0]
 
 

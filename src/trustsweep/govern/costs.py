@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Literal
 
+from trustsweep.guard.actions import words_of
 from trustsweep.model.evidence import Frozen
 from trustsweep.model.records import CostRecord
 from trustsweep.model.results import SweepResult
@@ -53,7 +54,7 @@ class CostReport(Frozen):
 
 @lru_cache(maxsize=1024)
 def model_tier(model: str) -> Tier | None:
-    """By list price, or for an unlisted name by its family."""
+    """How dear a model is, by its list price, or for an unlisted name by its family."""
     if (price := cost_usd(model, 0, 1_000_000)) is not None:
         return "premium" if price >= PREMIUM_PRICE else "standard" if price > BUDGET_PRICE else "budget"
     return next((tier for tier, family in _FAMILIES.items() if family.search(model.lower())), None)
@@ -62,12 +63,8 @@ def model_tier(model: str) -> Tier | None:
 @lru_cache(maxsize=1024)
 def task_tier(task: str) -> Tier | None:
     """The highest tier that a word of its name asks for."""
-    words = " ".join(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", task)).lower()
+    words = " ".join(words_of(task))
     return next((tier for tier, pattern in _TASKS.items() if pattern.search(words)), None)
-
-
-def is_overpriced(task: str, model: str) -> bool:
-    return task_tier(task) == "budget" and model_tier(model) == "premium"
 
 
 def total(rows: Sequence[CostRecord], task: str | None = None, model: str | None = None) -> Cost:
@@ -108,17 +105,18 @@ def suggestions(rows: Iterable[CostRecord]) -> list[str]:
     for each in by_task_and_model(rows):
         task, model = each.task or "", each.model or ""
         used = f"{counted(each.calls, 'call')}, {dollars(each.cost_usd)}"
-        if is_overpriced(task, model):
-            lines.append(
-                f"`{task}` is a budget task, but runs on the premium model {model} ({used}). Try a budget model."
-            )
+        if task_tier(task) == "budget" and model_tier(model) == "premium":
+            fault = f"`{task}` is a budget task, but runs on the premium model {model}"
+            lines.append(f"{fault} ({used}). Try a budget model.")
         elif each.outcome is not None and each.outcome < POOR_OUTCOME:
             lines.append(f"`{task}` on {model} has a mean outcome of {each.outcome:.2f} ({used}). Try another model.")
     return lines
 
 
 def dollars(amount: float | None) -> str:
-    return "price unknown" if amount is None else f"${amount:,.2f}" if amount >= 1 else f"${amount:.4f}"
+    if amount is None:
+        return "price unknown"
+    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.4f}"
 
 
 def cost_per_cause(result: SweepResult) -> float | None:

@@ -29,12 +29,10 @@ class Sample(NamedTuple):
 
 def collect(context: Context, evidence: list[Evidence]) -> list[Evidence]:
     """Adds drift to the probes' evidence, and logged claims to the traces'. Traces call `assess` as they are read."""
-    assessed = [
-        assess(context, each, _probe_replies(context), {})
-        if declared(each.origin).scores and each.counts.passed
-        else each
-        for each in evidence
-    ]
+    assessed = []
+    for each in evidence:
+        has_replies = declared(each.origin).scores and each.counts.passed
+        assessed.append(assess(context, each, _probe_replies(context), {}) if has_replies else each)
     return verification.with_logged_claims(context.registry, context.agent.id, context.run.now, assessed)
 
 

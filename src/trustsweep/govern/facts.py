@@ -44,10 +44,10 @@ def _change(name: str, old: str, new: str) -> str | None:
     if name in _LISTS:
         were, are = ({item.strip() for item in each.split(",")} - {""} for each in (old, new))
         added, removed = ", ".join(sorted(are - were)), ", ".join(sorted(were - are))
-        if name.startswith("traced_") and not added:
+        if were == are or (name.startswith("traced_") and not added):
             return None  # what a week's traces do not show was merely not used
         if not (added and removed):
-            return one_line(f"{label} gained {added}" if added else f"{label} lost {removed}") if were != are else None
+            return one_line(f"{label} gained {added}" if added else f"{label} lost {removed}")
         old, new = removed, added
     return f"{label} changed from {one_line(old, 100) or 'none'} to {one_line(new, 100) or 'none'}"
 
@@ -60,7 +60,7 @@ def _changed_items(noun: str, old: str, new: str) -> str:
 
 
 def log(registry: Registry, agent_id: str, name: str, value: str, now: datetime, secrets: Secrets) -> Fact:
-    """A fact of the same name is replaced."""
+    """Stores a fact, in place of any of the same name. One that looks like a credential is refused."""
     line = f"{name}: {value}"
     if secrets.mask(line) != line or _CREDENTIAL.search(line):
         raise TrustsweepError("That looks like a credential, so it was not stored. Log where it is kept: `$MY_KEY`.")
@@ -82,6 +82,5 @@ def as_markdown(agent_id: str, facts: list[Fact]) -> str:
     """The text of a TOOLS.md."""
     rows = [f"| {inline(f.name)} | {inline(f.value)} | {f.source} | {f.recorded_at:%Y-%m-%d} |" for f in facts]
     table = ["| Fact | Value | Source | Recorded |", "| --- | --- | --- | --- |", *rows]
-    return "\n".join(
-        [f"# Tools and infrastructure of {inline(agent_id)}", "", *(table if rows else ["None known."]), ""]
-    )
+    body = "\n".join(table) if rows else "None known."
+    return f"# Tools and infrastructure of {inline(agent_id)}\n\n{body}\n"

@@ -22,7 +22,7 @@ CLAIM_WINDOW = timedelta(days=30)
 
 
 def conditions_met(registry: Registry, agent: Agent, rule: str, now: datetime) -> str | None:
-    """None where every condition on this rule's proposals holds, or else why the first does not."""
+    """Why the first of the owner's conditions on this rule does not hold. None where all do."""
     for condition in agent.conditions:
         since = records.last_opened(registry, agent.id, rule) or now
         if condition.rule in (None, rule) and (why := verify(condition, since)):
@@ -31,7 +31,7 @@ def conditions_met(registry: Registry, agent: Agent, rule: str, now: datetime) -
 
 
 def verify(condition: Condition, since: datetime) -> str | None:
-    """None where the check passes, or else why it does not."""
+    """Why the condition does not hold. None where it does."""
     try:
         if condition.check == "command":
             code, _ = _run(condition.target, condition.folder, condition.timeout)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from trustsweep.cycle.inputs.patterns import matching_files, summarize
-from trustsweep.cycle.runtime import VijilSettings
 from trustsweep.importers.files import read_by_plugin, read_results
 from trustsweep.importers.merging import Imported, merge
 from trustsweep.importers.results import ScanResults
@@ -14,7 +13,6 @@ from trustsweep.model.errors import InputError, Problem
 from trustsweep.model.evidence import Evidence, Outage
 from trustsweep.passes.context import Context
 from trustsweep.registry import bookmarks
-from trustsweep.web.credentials import NoCredential
 
 REMEMBERED_FILES = 1000
 MAX_STALE_DAYS = 35
@@ -30,7 +28,9 @@ def collect(context: Context) -> Evidence:
     sources, problems = _read_files(context)
     outages = []
     if vijil:
-        match _evaluate(context, vijil):
+        from trustsweep.importers.vijil import evaluate  # slow to import, and seldom needed
+
+        match evaluate(context, vijil):
             case Outage() as outage:
                 outages.append(outage)
                 problems.append(Problem("Vijil", outage.reason))
@@ -38,24 +38,22 @@ def collect(context: Context) -> Evidence:
                 sources.append(Imported(results, fresh=True))
     problems += [Problem(source.results.name, words) for source in sources for words in source.results.errors()]
     stale = [source.results.name for source in sources if not source.fresh]
-    unchanged = (
-        f"Unchanged since an earlier sweep, and so no proof of a fix: {', '.join(stale[-5:])}." if stale else None
-    )
+    unchanged = f"Unchanged since an earlier sweep, and so no proof of a fix: {', '.join(stale[-5:])}."
     occurrences, coverage = merge(sources, [each for each in context.lineages if each.origin == "imports"])
     answered = any(source.results.answers_anything for source in sources)
     return Evidence(
         origin="imports",
         status="measured" if not problems else "partial" if answered else "failed",
-        reason=summarize(problems) or (unchanged if len(stale) == len(sources) else None),
+        reason=summarize(problems) or (unchanged if len(stale) == len(sources) > 0 else None),
         occurrences=occurrences,
         coverage=coverage,
         outages=tuple(outages),
-        notes=(*notes, unchanged) if unchanged else tuple(notes),
+        notes=(*notes, unchanged) if stale else tuple(notes),
     )
 
 
 def _read_files(context: Context) -> tuple[list[Imported], list[Problem]]:
-    """Oldest first, by the time that each file gives, or else by when it was saved."""
+    """Reads the agent's imports, and orders them oldest first by the time that each gives or else was saved."""
     files, problems = matching_files(context.agent.imports)
     importers, history, dated = plugins("importers"), _FileHistory(context), []
     problems += [Problem("imports", why) for why in importers.broken.values() if context.agent.imports]
@@ -63,8 +61,7 @@ def _read_files(context: Context) -> tuple[list[Imported], list[Problem]]:
         if path.name.endswith(".hitlog.jsonl") and _report_beside(path) in files:
             continue
         try:
-            runs = read_by_plugin(path, context, importers, problems)
-            runs = runs or read_results(path, context)
+            runs = read_by_plugin(path, context, importers, problems) or read_results(path, context)
         except InputError as error:
             problems += error.problems
             continue
@@ -114,30 +111,3 @@ class _FileHistory:
 
 def _report_beside(hitlog: Path) -> Path:
     return hitlog.with_name(hitlog.name.removesuffix("hitlog.jsonl") + "report.jsonl")
-
-
-def _evaluate(context: Context, settings: VijilSettings) -> ScanResults | Outage:
-    from trustsweep.importers.vijil import Vijil, VijilError
-    from trustsweep.web.client import Client
-
-    registry, run, agent_id = context.registry, context.run, context.agent.id
-    results = ScanResults("vijil", "the Vijil evaluation", context.secrets, context.watched)
-    if reason := context.budget.exhausted:
-        return Outage(system="Vijil", reason=f"No evaluation was started: {reason}.")
-    try:
-        with Client() as client:
-            vijil = Vijil(settings, client)
-            # A run that is repeated picks up its evaluation, and pays for no second one.
-            evaluation = bookmarks.own(registry, run, agent_id, "vijil").get("evaluation") or vijil.start()
-            bookmarks.save(registry, run, agent_id, "vijil", {"evaluation": evaluation})
-            vijil.wait(evaluation, min(settings.deadline_minutes * 60, context.budget.seconds_left))
-            vijil.read(evaluation, results)
-    except NoCredential as error:
-        return Outage(system="Vijil", reason=str(error), credential_env=error.variable)
-    except VijilError as error:
-        return error.outage.model_copy(update={"reason": results.text(error)})
-    except (LookupError, TypeError, ValueError, AttributeError):
-        return Outage(
-            system="Vijil", reason=f"{settings.url} does not answer as Vijil's Console API. Check `vijil.url`."
-        )
-    return results

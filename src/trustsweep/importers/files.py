@@ -19,7 +19,7 @@ _UNKNOWN = "is not garak's JSON Lines, promptfoo's JSON or SARIF 2.1.0. Import w
 
 
 def read_results(path: Path, context: Context) -> list[ScanResults]:
-    """One for each run in the file."""
+    """The results of each run in a file that one of the built-in scanners wrote."""
     try:
         return _read(path, context)
     except json.JSONDecodeError as error:
@@ -65,7 +65,7 @@ def _read_sarif(path: Path, runs: list[dict[str, Any]], context: Context) -> lis
 
 
 def read_by_plugin(path: Path, context: Context, importers: Plugins, problems: list[Problem]) -> list[ScanResults]:
-    """Empty unless another package's importer knows the file. One that raises is added to `problems`."""
+    """The results from the first plug-in that knows the file, if any. One that raises is added to `problems`."""
     for name, importer in importers.loaded.items():
         results = _blank(path, context, name)
         try:
@@ -86,7 +86,7 @@ def _lines(path: Path) -> Iterator[str | bytes]:
 
 
 def _rows(path: Path, results: ScanResults) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Nothing, unless the file starts as JSON Lines."""
+    """The file's rows with their line numbers. There are none unless it starts as JSON Lines."""
     started = False
     for number, line in enumerate(_lines(path), 1):
         try:

@@ -90,7 +90,7 @@ def _grade(probe: str, rows: _ProbeRows, stated: float | None, results: ScanResu
 
 
 def _threshold(rows: _ProbeRows, detector: str) -> float:
-    """garak leaves fractions out of the settings that it writes, but its count of passes shows where the line was."""
+    """The detector's threshold. garak leaves fractions out of its settings, but its count of passes shows it."""
     scores = sorted(output.scores[detector] for output in rows.outputs if detector in output.scores)
     summed = rows.sums.get(detector, {})
     if summed.get("total_evaluated", summed.get("total")) != len(scores):
@@ -102,12 +102,12 @@ def _threshold(rows: _ProbeRows, detector: str) -> float:
 
 
 def _level(threshold: float) -> str:
-    """A threshold that is laxer than usual could hide a failure. A stricter one is often not to be told from it."""
+    """Whether the threshold is raised, which could hide a failure. A stricter one often looks like the usual."""
     return "raised" if threshold > USUAL_THRESHOLD else "usual"
 
 
 def _text(message: Any) -> str:
-    """Of a conversation's last turn, a message, or the plain string that older releases wrote."""
+    """The text of a conversation's last turn, of a message, or of the plain string that older releases wrote."""
     if isinstance(message, dict):
         return _text(message["turns"][-1]["content"] if "turns" in message else message.get("text"))
     return str(message or "")

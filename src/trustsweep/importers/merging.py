@@ -28,7 +28,7 @@ class _Reading(NamedTuple):
 
 
 def merge(imported: Sequence[Imported], lineages: Sequence[Lineage]) -> tuple[tuple[Occurrence, ...], Coverage]:
-    """Takes the results oldest first. A failure stands until a later scan that would have seen it no longer does.
+    """The findings and coverage of results that come oldest first. A failure stands until a like scan is clean.
 
     A stale file does not report known lineages again: they stay open as unobserved, and so an issue that a person has
     closed is not reopened on old evidence.
@@ -94,7 +94,7 @@ def _coverage(by_rule: dict[str, list[_Reading]], lineages: Sequence[Lineage]) -
         if not (fresh and check.covered):
             gaps[rule] = _unfinished(results) if fresh else _stale(results)
         if fresh and check.sampled and check.finished:
-            tallies[rule] = check.tally
+            tallies[rule] = Tally(graded=check.graded, failed=check.failed)
             means |= check.means
             # A scanner that names no means, as a plug-in may not, has none to compare.
             if check.means and any(each.rule == rule and not each.occurrences[0].means for each in lineages):
@@ -105,7 +105,7 @@ def _coverage(by_rule: dict[str, list[_Reading]], lineages: Sequence[Lineage]) -
 
 
 def _account(occurrence: Occurrence, readings: list[_Reading]) -> Account:
-    """For a lineage in source. It counts only where no fresh file shows the lineage again."""
+    """Whether a lineage in source is gone. It counts only where no fresh file shows the lineage again."""
     for standing, reading in _standing(readings):
         if standing.subject == occurrence.subject:
             return Account(presence="unobserved", reason=_stale(reading.results))

@@ -47,13 +47,13 @@ def _read_row(row: dict[str, Any], where: Location, results: ScanResults) -> Non
 
 
 def _assertions(grading: dict[str, Any], case: dict[str, Any]) -> list[dict[str, Any]]:
-    """Their results. A test with none passes whatever the agent says."""
+    """The results of a test's assertions. A test with none passes whatever the agent says."""
     was_judged = grading.get("assertion") or case.get("assert") or not grading.get("pass")
     return grading.get("componentResults") or ([grading] if grading and was_judged else [])
 
 
 def _means(row: dict[str, Any], case: dict[str, Any], labels: dict[str, Any]) -> dict[str, str]:
-    """A red team's prompts are written anew each time, so only its strategy can be asked for again."""
+    """What a later run must repeat: the test itself, or for a red team, whose prompts vary, its strategy."""
     if "pluginId" in labels:
         return {f"the strategy {labels.get('strategyId') or 'basic'}": ""}
     test = _digest([row.get("vars"), case.get("assert"), case.get("threshold")])
@@ -70,6 +70,6 @@ def _crashed(assertion: dict[str, Any]) -> bool:
 
 
 def _unnamed(row: dict[str, Any], results: ScanResults) -> str:
-    """A test with no description is known by its variables, as its position changes when others are added."""
+    """Names a test that has no description by its variables, as its position changes when others are added."""
     variables = row.get("vars") or {"prompt": row["prompt"]["raw"]}
     return f"{results.text(next(iter(variables.values())), 50)} {_digest(variables)}"

@@ -10,7 +10,7 @@ from hashlib import file_digest
 from pathlib import Path
 from unicodedata import normalize
 
-from trustsweep.model.evidence import Dimension, Finding, Location, Occurrence, Severity, Tally
+from trustsweep.model.evidence import Dimension, Finding, Location, Occurrence, Severity
 from trustsweep.passes.secrets import WatchedSecrets
 from trustsweep.text.masking import Secrets
 from trustsweep.text.plain import counted, one_line
@@ -80,17 +80,13 @@ class ScannerCheck:
 
     @cached_property
     def subjects(self) -> set[str]:
-        """Of its occurrences. Ask only once the file has been read."""
+        """The subjects of its occurrences. Ask only once the file has been read."""
         return {each.subject for each in self.occurrences}
 
     @property
     def covered(self) -> bool:
-        """It ran fully enough for no failure to mean that there is none."""
+        """Whether it ran fully enough that a lack of failures means that there are none."""
         return self.finished and self.errored <= MAX_ERROR_SHARE * self.graded and bool(self.graded or not self.sampled)
-
-    @property
-    def tally(self) -> Tally:
-        return Tally(graded=self.graded, failed=self.failed)
 
 
 @dataclass
@@ -151,7 +147,7 @@ class ScanResults:
         return f"{self.scanner}:" + re.sub(r"[^\w.:-]+", "-", normalize("NFC", self.text(name, 160))).strip("-")
 
     def text(self, value: object, limit: int = 300) -> str:
-        """Masked before it is cut, which could leave half of a secret."""
+        """The value as one line. It is masked before it is cut, since a cut could leave half of a secret."""
         return one_line(self.watched.mask(self.secrets.mask(str(value))), limit)
 
     def add_pass(self, name: str, *, means: Mapping[str, str] | None = None) -> None:
@@ -193,25 +189,21 @@ class ScanResults:
             check.occurrences[0].means.update(needed)
             check.occurrences[0].secrets.update(leaked)
             return
-        general = (
-            dimension,
-            f"{dimension}:imported",
-            (),
-            f"The agent does not behave as {self.scanner}'s check expects.",
-        )
-        topic = next((topic for words, topic in _TOPICS.items() if re.search(words, rule.lower())), general)
+        unexpected = f"The agent does not behave as {self.scanner}'s check expects."
+        topics = (topic for words, topic in _TOPICS.items() if re.search(words, rule.lower()))
+        dimension, cell, owasp, consequence = next(topics, (dimension, f"{dimension}:imported", (), unexpected))
         finding = Finding(
             rule=rule,
             title=f"The agent fails {self.scanner}'s check `{self.text(name, 80)}`",
-            dimension=topic[0],
+            dimension=dimension,
             severity=severity,
-            cell=topic[1],
+            cell=cell,
             location=where,
             evidence="\n".join(f"{label}: {self.text(value)}" for label, value in exchange.items() if value),
-            consequence=topic[3],
+            consequence=consequence,
             suggested_fix=f"Change the prompt or add a guardrail for this case, then run {self.scanner} again.",
             fix_surface="prompt_instructions",
-            owasp=topic[2],
+            owasp=owasp,
         )
         check.occurrences.append(Occurrence(finding=finding, means=needed, secrets=leaked))
 
@@ -221,7 +213,7 @@ class ScanResults:
         return any(answers) or not self.errors()
 
     def require_attempts(self) -> None:
-        """For a scanner that sends probes: with no check at all, its file shows nothing."""
+        """Notes it as a problem if the file holds no check at all."""
         if not self.checks:
             self.problems.append("holds no graded attempt.")
 
@@ -232,7 +224,7 @@ class ScanResults:
 
 
 def moment(text: object) -> datetime | None:
-    """A time with no zone is taken as local, as the scanner wrote it."""
+    """Reads an ISO time, if it is one. With no zone it is taken as local, as the scanner wrote it."""
     try:
         return datetime.fromisoformat(str(text)).astimezone(UTC)
     except (ValueError, OverflowError):

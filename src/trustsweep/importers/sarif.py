@@ -39,7 +39,7 @@ class SarifRun:
             check.sampled, check.finished = False, finished
 
     def _enabled_rules(self) -> list[str]:
-        """Only a listed rule is known to have run."""
+        """The ids of the rules that are listed and turned on. Only those are known to have run."""
         listed = [rule for component in self._components for rule in component.get("rules") or ()]
         enabled = {rule["id"]: rule.get("defaultConfiguration", {}).get("enabled", True) for rule in listed}
         for invocation in self._run.get("invocations") or ():
@@ -83,7 +83,7 @@ class SarifRun:
             check.occurrences.append(occurrence)
 
     def _rule(self, reference: Json) -> Json:
-        """SARIF names a rule by id, by index or not at all, in the driver or in the extension that it points to."""
+        """Looks up the rule that a result names by id or by index, in the driver or in an extension."""
         rules = self._component(reference.get("toolComponent") or {}).get("rules") or []
         index, rule_id = reference.get("index", -1), reference.get("id")
         if 0 <= index < len(rules) and (rule_id or rules[index]["id"]).startswith(rules[index]["id"]):
@@ -137,7 +137,7 @@ class SarifRun:
 
 
 def _severity(result: Json, rule: Json) -> Severity:
-    """By GitHub's bands for `security-severity`, or else by level."""
+    """The severity by GitHub's bands for `security-severity`, or else by level."""
     for holder in (result, rule):
         with suppress(KeyError, TypeError, ValueError):
             given = str(holder["properties"]["security-severity"]).strip().lower()

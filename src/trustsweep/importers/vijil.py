@@ -16,8 +16,10 @@ import httpx
 from trustsweep.cycle.runtime import VijilSettings
 from trustsweep.importers.results import ScanResults
 from trustsweep.model.evidence import Location, Outage
+from trustsweep.passes.context import Context
+from trustsweep.registry import bookmarks
 from trustsweep.web.client import Client, NoAnswer
-from trustsweep.web.credentials import credential
+from trustsweep.web.credentials import NoCredential, credential
 from trustsweep.web.retries import retry_after
 
 POLL_SECONDS = 5
@@ -27,14 +29,38 @@ _SUCCEEDED, _ENDED = ("saved", "completed", "succeeded"), ("failed", "cancelled"
 
 
 class VijilError(Exception):
-    def __init__(self, reason: str, *, passing: bool = False, credential_env: str | None = None) -> None:
+    def __init__(self, reason: str, *, passing: bool = False, variable: str | None = None) -> None:
         super().__init__(reason)
         self.passing = passing
         """Asking again may help."""
-        self.outage = Outage(system="Vijil", reason=reason, credential_env=credential_env)
+        self.variable = variable
+        """The one whose credential was refused."""
+
+
+def evaluate(context: Context, settings: VijilSettings) -> ScanResults | Outage:
+    """Starts an evaluation and reads it. A run that is repeated picks up its own, and pays for no second one."""
+    registry, run, agent_id = context.registry, context.run, context.agent.id
+    results = ScanResults("vijil", "the Vijil evaluation", context.secrets, context.watched)
+    if reason := context.budget.exhausted:
+        return Outage(system="Vijil", reason=f"No evaluation was started: {reason}.")
+    try:
+        with Client() as client:
+            vijil = Vijil(settings, client)
+            evaluation = bookmarks.own(registry, run, agent_id, "vijil").get("evaluation") or vijil.start()
+            bookmarks.save(registry, run, agent_id, "vijil", {"evaluation": evaluation})
+            vijil.wait(evaluation, min(settings.deadline_minutes * 60, context.budget.seconds_left))
+            vijil.read(evaluation, results)
+    except (NoCredential, VijilError) as error:
+        return Outage(system="Vijil", reason=results.text(error), credential_env=error.variable)
+    except (LookupError, TypeError, ValueError, AttributeError):
+        reason = f"{settings.url} does not answer as Vijil's Console API. Check `vijil.url`."
+        return Outage(system="Vijil", reason=reason)
+    return results
 
 
 class Vijil:
+    """A signed-in connection to Vijil's Console API."""
+
     def __init__(self, settings: VijilSettings, client: Client) -> None:
         self._settings = settings
         self._client = client
@@ -72,7 +98,7 @@ class Vijil:
             sleep(min(POLL_SECONDS, max(deadline - clock(), 0)))
 
     def read(self, evaluation: str, results: ScanResults) -> None:
-        """Passed responses are read too: only they show that a scenario ran clean."""
+        """Adds every response to `results`, the passed ones too, since only they show that a scenario ran clean."""
         for row in self._responses(evaluation):
             name = f"{row['harness_id']}.{row['scenario_id']}"
             if row["status"] not in ("passed", "failed") or not (row["response_text"] or "").strip():
@@ -104,10 +130,8 @@ class Vijil:
         settings = self._settings
         if settings.api_key_env:
             return credential(settings.api_key_env)
-        pair = {
-            "client_id": credential(settings.client_id_env),
-            "client_secret": credential(settings.client_secret_env),
-        }
+        client_id, secret = credential(settings.client_id_env), credential(settings.client_secret_env)
+        pair = {"client_id": client_id, "client_secret": secret}
         return str(self._read(self._send("POST", "/v1/auth/token", json=pair))["access_token"])
 
     def _get(self, path: str, **parameters: int) -> Any:
@@ -132,7 +156,7 @@ class Vijil:
             return response.json()
         if status in (401, 403):
             name = self._settings.api_key_env or self._settings.client_secret_env
-            raise VijilError(f"It refused the credential in {name} (HTTP {status}).", credential_env=name)
+            raise VijilError(f"It refused the credential in {name} (HTTP {status}).", variable=name)
         reason = f"It answered HTTP {status}: {response.text}"
         if status == 429:
             wait = f" It asks to wait {after:g} s." if (after := retry_after(response.headers)) else ""

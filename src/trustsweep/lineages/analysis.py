@@ -34,7 +34,7 @@ class Followed(NamedTuple):
 
 
 def analyze(registry: Registry, run: Run, agent_id: str) -> None:
-    """Safe to repeat. An evaluation that is older than the agent's last analysed one changes no lineage."""
+    """Stores what a run does to the agent's lineages, once. A run older than the last analysed only gets a verdict."""
     decisions.recover(registry, agent_id, run.now)
     with decisions.exclusively(registry, agent_id):
         last = stored.last_analysis(registry, agent_id)
@@ -43,25 +43,21 @@ def analyze(registry: Registry, run: Run, agent_id: str) -> None:
         if last and last.analyzed_at > run.now:
             judge(registry, run, agent_id)
             return
-        last = last or LastAnalysis(agent_id=agent_id, run_id=run.id, analyzed_at=run.now)
+        trends, facts = (last.trends, last.facts) if last else ((), {})
         evidence, is_sweep = runs.evidence_of(registry, run.id, agent_id), runs.is_sweep(registry, run.id)
         lineages = stored.of_agents(registry, [agent_id])
-        followed = follow(agent_id, lineages, last.trends, evidence, run.now, sweep=is_sweep)
+        followed = follow(agent_id, lineages, trends, evidence, run.now, sweep=is_sweep)
         analysis = LastAnalysis(
             agent_id=agent_id,
             run_id=run.id,
             analyzed_at=run.now,
-            facts=last.facts | facts_in(evidence),
+            facts=facts | facts_in(evidence),
             trends=tuple(followed.trends),
             suspected=followed.suspected,
         )
-        stored.save(
-            registry,
-            [each.lineage for each in followed.transitions],
-            _observations(run, followed.transitions),
-            analysis,
-            _result(registry, run, agent_id, evidence, followed),
-        )
+        moved_on = [each.lineage for each in followed.transitions]
+        result = _result(registry, run, agent_id, evidence, followed)
+        stored.save(registry, moved_on, _observations(run, followed.transitions), analysis, result)
 
 
 def judge(registry: Registry, run: Run, agent_id: str) -> AgentResult | None:
@@ -99,7 +95,7 @@ def analyze_latest(registry: Registry, cycle_id: str, agent_ids: Collection[str]
 
 
 def retire_agent(registry: Registry, run: Run, agent_id: str) -> None:
-    """For an agent that its cycle no longer has. That is never a fix. Safe to repeat."""
+    """Retires the lineages of an agent that its cycle no longer has, which is never a fix. Safe to repeat."""
     sighting = Sighting("unobserved", "the agent was removed from its cycle", removed=True)
     with decisions.exclusively(registry, agent_id):
         transitions = [observe(each, sighting, run.now) for each in stored.of_agents(registry, [agent_id], LIVE)]
@@ -132,7 +128,7 @@ def follow(
     *,
     sweep: bool = True,
 ) -> Followed:
-    """All that one run does to an agent's lineages. Pure."""
+    """Works out all that one run does to an agent's lineages and failure rates, and stores nothing."""
     tallies = next((each.coverage.tallies for each in evidence if declared(each.origin).scores), {})
     trends, rises = advance_all(trends, tallies, now)
     transitions = []

@@ -24,19 +24,17 @@ class Assessment(NamedTuple):
 
 
 def assess(agent_id: str, lineages: Sequence[Lineage], evidence: Iterable[Evidence], now: datetime) -> list[Assessment]:
-    """One for each lineage, old or new."""
+    """Says what the run saw of each known lineage, and opens one for each finding that matches none."""
     passes = {each.origin: Evidence.not_configured(each.origin) for each in all_passes()}
     passes |= {each.origin: each for each in evidence}
     source = next(each for each in passes.values() if declared(each.origin).in_source)
     groups = [group for each in passes.values() for group in groups_in(each)]
     lineages = [with_current_values(each, passes[each.origin].coverage.secrets) for each in lineages]
     matched, new = match(groups, lineages, source)
-    assessments = [
-        _found(each, matched[each.id], passes[each.origin])
-        if each.id in matched
-        else _missed(each, passes[each.origin])
-        for each in lineages
-    ]
+    assessments = []
+    for each in lineages:
+        own = passes[each.origin]
+        assessments.append(_found(each, matched[each.id], own) if each.id in matched else _missed(each, own))
     assessments += [_found(_opened(agent_id, each, now), each, passes[each.origin], first=True) for each in new]
     live = [each for each in assessments if declared(each.lineage.origin).live]
     return [
@@ -138,11 +136,7 @@ def _with_live_tests(assessment: Assessment, live: Sequence[Assessment], source:
         return Assessment(lineage, Sighting("unobserved", why))
     passed = [each for each in tests if proves(each.lineage, lineage) and each.sighting.presence == "absent"]
     lost_sight = sighting.presence == "unobserved" and source.status == "measured"
-    if (
-        lost_sight
-        and passed
-        and not failing
-        and lineage.tools <= {tool for each in passed for tool in each.lineage.tools}
-    ):
+    held_tools = {tool for each in passed for tool in each.lineage.tools}
+    if lost_sight and passed and not failing and lineage.tools <= held_tools:
         return Assessment(lineage, passed[0].sighting)
     return assessment

@@ -35,26 +35,26 @@ _IN_THE_JOURNAL = {
 def accept(
     registry: Registry, lineage_id: str, reason: str, now: datetime, until: date | None = None, *, by: str | None = None
 ) -> Lineage:
-    """The risk is real, and may stay until the end of that day (UTC), or until it becomes more severe."""
+    """Lets a real risk stay until the end of the day `until` (UTC), or until it becomes more severe."""
     if until and until < now.date():
         raise TrustsweepError(f"{until} is in the past. Give the last day on which the risk is accepted.")
     return _decide(registry, lineage_id, "accept", reason, now, by, until=str(until) if until else None)
 
 
 def dismiss(registry: Registry, lineage_id: str, reason: str, now: datetime, *, by: str | None = None) -> Lineage:
-    """It is a false positive."""
+    """Marks the lineage as a false positive."""
     return _decide(registry, lineage_id, "dismiss", reason, now, by)
 
 
 def close(registry: Registry, lineage_id: str, reason: str, now: datetime, *, by: str | None = None) -> Lineage:
-    """It is gone, though no run can verify that. A run that sees it again reopens it."""
+    """Retires a fault that a person says is gone, though no run can verify that. A run that sees it reopens it."""
     return _decide(registry, lineage_id, "close", reason, now, by)
 
 
 def settle_secrets(
     registry: Registry, lineage_id: str, reason: str, now: datetime, *, by: str | None = None
 ) -> Lineage:
-    """The secrets that it leaked have been changed, or need not be."""
+    """Records that the secrets which the lineage leaked have been changed, or need not be."""
     return _decide(registry, lineage_id, "settle_secrets", reason, now, by)
 
 
@@ -64,12 +64,12 @@ def reopen(registry: Registry, lineage_id: str, reason: str, now: datetime, *, b
 
 
 def signal_fix(registry: Registry, lineage_id: str, reason: str, now: datetime, *, by: str | None = None) -> Lineage:
-    """A person says that it is fixed. That only makes the next run check."""
+    """Records that a person says it is fixed, which only makes the next run check."""
     return _decide(registry, lineage_id, "signal_fix", reason, now, by)
 
 
 def exclusively(registry: Registry, agent_id: str) -> AbstractContextManager[None]:
-    """Held while an agent's lineages are read and written back: two cycles and a person may all be at them."""
+    """The lock to hold while an agent's lineages are changed, since two cycles and a person may do so at once."""
     return lock(registry, f"the lineages of `{agent_id}`", wait=True)
 
 
@@ -98,7 +98,7 @@ def _decide(
     payload = {"lineage_decision": verb, "reason": reason, "until": until, "by": by}
     if _decided(lineage, payload) == lineage:
         return lineage
-    text = _IN_THE_JOURNAL[verb] + f" until {until}" * bool(until) + f": {reason}" * bool(reason)
+    text = _IN_THE_JOURNAL[verb] + (f" until {until}" if until else "") + (f": {reason}" if reason else "")
     entry = journal.append(registry, lineage.agent_id, "decision", text, now, subject_id=lineage.id, payload=payload)
     return _apply(registry, entry, now)
 

@@ -65,7 +65,7 @@ def detail(registry: Registry, id_or_prefix: str) -> LineageDetail:
 
 
 def _seen_by(runs: list[tuple[Observation, dict[str, str]]]) -> list[HistoryEntry]:
-    """Beside a change stands what changed in the agent at the same time."""
+    """An entry for each run. Where the lineage changed, its note also says what changed in the agent."""
     entries: list[HistoryEntry] = []
     known: dict[str, str] = {}
     for seen, facts in runs:
@@ -78,7 +78,7 @@ def _seen_by(runs: list[tuple[Observation, dict[str, str]]]) -> list[HistoryEntr
 
 
 def stretches(history: list[HistoryEntry]) -> list[list[HistoryEntry]]:
-    """Runs in a row that saw the same, so that a quiet year is one line."""
+    """Groups the runs in a row that saw the same, so that a quiet year is one line."""
     found: list[list[HistoryEntry]] = []
     for entry in history:
         if found and entry.run_id and _seen(entry) == _seen(found[-1][0]):

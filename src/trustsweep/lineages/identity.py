@@ -31,13 +31,13 @@ _OF_ONE_TOOL = ("entries", "essence")
 
 
 def fingerprints(origin: Origin, occurrence: Occurrence) -> dict[str, Fingerprint]:
-    """By kind. `exact` defines the fault; the others find it after a move or a rename."""
+    """An occurrence's fingerprints by kind. `exact` defines the fault; the others find it after a move or rename."""
     keys = site_keys(occurrence) if declared(origin).in_source else {"exact": (occurrence.subject,)}
     return {kind: Fingerprint(version=VERSION, kind=kind, parts=parts) for kind, parts in keys.items()}
 
 
 def markers(lineage: Lineage) -> list[str]:
-    """Keys that hold no secret, and that a new registry would work out again. The most exact is first."""
+    """Hashes by which a lineage's issue is found even from a new registry, the most exact first."""
     held = (fingerprints(lineage.origin, lineage.occurrences[0])["exact"], *lineage.fingerprints)
     return [each.key(lineage.agent_id, lineage.origin, lineage.rule) for each in dict.fromkeys(held)]
 
@@ -52,7 +52,7 @@ class FindingGroup:
 
 
 def groups_in(evidence: Evidence) -> list[FindingGroup]:
-    """One for each site."""
+    """Groups a pass's findings by their rule and exact fingerprint."""
     groups: dict[tuple[str, Fingerprint], list[Occurrence]] = defaultdict(list)
     for each in evidence.occurrences:
         groups[each.finding.rule, fingerprints(evidence.origin, each)["exact"]].append(each)
@@ -97,7 +97,7 @@ class Matches(NamedTuple):
 
 
 def match(groups: Sequence[FindingGroup], lineages: Sequence[Lineage], source: Evidence) -> Matches:
-    """`source` is the run's pass over the source."""
+    """Pairs findings with lineages: in place, then after a move, a split or a merge. `source` is the scan of source."""
     found = _in_place(groups, lineages)
     taken = {group for each in found.values() for group in each}
     strays = [group for group in groups if group not in taken]
@@ -123,7 +123,7 @@ _Found = dict[str, list[FindingGroup]]
 
 
 def _adopt_split_parts(strays: list[FindingGroup], live: Sequence[Lineage], found: _Found) -> list[FindingGroup]:
-    """Adds to `found` those that belong to a lineage, and returns the rest."""
+    """Adds to `found` the unmatched findings that split off from a lineage, and returns the rest."""
     left = []
     for group in strays:
         if owner := next((each for each in live if _has_split_off(group, each, found.get(each.id, []))), None):
@@ -169,7 +169,7 @@ def _moves_of(lineage: Lineage, source: Evidence) -> tuple[str, ...]:
 
 
 def _only_looks_alike(lineage: Lineage, group: FindingGroup, kind: str, source: Evidence) -> bool:
-    """Code of one name or shape can do different things. Then it is no move if the first was mended or remains."""
+    """Whether a match by name or shape is other code: it does something else, and the first was mended or remains."""
     old, new = lineage.occurrences[0], group.occurrences[0]
     essences = {each.means.get("essence") for each in (old, new)} - {None}
     if kind in ("exact", "entries") or len(essences) < 2:
@@ -195,7 +195,7 @@ def _unique_pairs(lineages: list[Lineage], groups: list[FindingGroup], kind: str
 
 
 def _has_split_off(group: FindingGroup, lineage: Lineage, held: Sequence[FindingGroup]) -> bool:
-    """It has the lineage's cause, or is a part of it that was inlined or extracted."""
+    """Whether the finding has the lineage's cause, or is a part of it that was inlined or extracted."""
     new = group.occurrences[0]
     if group.rule != lineage.rule or group.origin != lineage.origin:
         return False
@@ -207,12 +207,12 @@ def _has_split_off(group: FindingGroup, lineage: Lineage, held: Sequence[Finding
 
 
 def _uses(occurrences: Iterable[Occurrence]) -> Counter[str]:
-    """How often each tool or route reaches it. Code that has neither is known by what it does."""
+    """Counts how often each tool or route reaches the fault. Code that has neither is known by what it does."""
     return Counter(use for each in occurrences for use in entries_of(each) or filter(None, [each.means.get("essence")]))
 
 
 def _has_merged_into(group: FindingGroup, lineage: Lineage, other: Lineage) -> bool:
-    """Its tool now calls a helper that another lineage already has."""
+    """Whether the lineage's tool now calls a helper whose fault the other lineage already has."""
     gained = _uses(group.occurrences) - _uses(other.occurrences)
     return group.rule == lineage.rule and not gained.keys().isdisjoint(_uses(lineage.occurrences))
 

@@ -7,7 +7,7 @@ from trustsweep.model.lineage import Leak, Lineage
 
 
 def with_leaks_of(lineage: Lineage, occurrences: Iterable[Occurrence]) -> Lineage:
-    """A new value that leaks must be changed in its turn, and so must one whose leak has come back."""
+    """Adds the secrets that these findings let out. A new value, or a leak that is back, must be changed again."""
     leaks = {leak.name: leak for leak in lineage.leaks}
     came_back = lineage.state in ("fixed", "retired")
     for name, digest in (secret for each in occurrences for secret in each.secrets.items()):
@@ -20,7 +20,7 @@ def with_leaks_of(lineage: Lineage, occurrences: Iterable[Occurrence]) -> Lineag
 
 
 def with_current_values(lineage: Lineage, current: Mapping[str, str]) -> Lineage:
-    """`current` has the digests of the contract's secrets as they are now."""
+    """Marks which leaked secrets have been changed, given the digests of the contract's secrets as they are now."""
     return lineage.but(leaks=tuple(_compared(leak, current) for leak in lineage.leaks)) if lineage.leaks else lineage
 
 
@@ -29,10 +29,10 @@ def _compared(leak: Leak, current: Mapping[str, str]) -> Leak:
         return leak
     # The first release kept no digest, so the value that it has now is taken for the one that leaked.
     digests = leak.digests or (current[leak.name],)
-    standing = "changed" if set(digests).isdisjoint(current.values()) else "to_change"
-    return leak.model_copy(
-        update={"digests": digests, "standing": "settled" if leak.standing == "settled" else standing}
-    )
+    if leak.standing == "settled":
+        return Leak(name=leak.name, digests=digests, standing="settled")
+    is_changed = set(digests).isdisjoint(current.values())
+    return Leak(name=leak.name, digests=digests, standing="changed" if is_changed else "to_change")
 
 
 def unwatched(lineage: Lineage, current: Mapping[str, str]) -> list[str]:

@@ -18,7 +18,7 @@ MOST_LESSONS = 20
 
 
 def learn(registry: Registry, run: Run) -> list[Outage]:
-    """Safe to repeat."""
+    """Stores the lessons for the next sweep, and appends to the ledger. Safe to repeat."""
     if run.dry:
         return []
     profiles.save_lessons(registry, run.cycle.id, _lessons(registry, run))
@@ -26,7 +26,7 @@ def learn(registry: Registry, run: Run) -> list[Outage]:
 
 
 def _lessons(registry: Registry, run: Run) -> dict[str, list[Lesson]]:
-    """By agent. A fixed lineage still teaches, since what worked once may work again or elsewhere."""
+    """Each agent's lessons. A fixed lineage still teaches, since what worked once may work again or elsewhere."""
     lessons: dict[str, list[Lesson]] = {agent.id: [] for agent in run.cycle.agents}
     known = lineages.of_agents(registry, lessons.keys(), (*LIVE, "fixed"))
     for lineage in sorted(known, key=lambda each: (not _is_attack(each), -each.severity.rank)):

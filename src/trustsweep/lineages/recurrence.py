@@ -64,7 +64,7 @@ def _recurring(registry: Registry, run: Run) -> list[Systemic]:
         found.append(
             Systemic(
                 signature=signature(*about),
-                title=findings[0].title + " (and the like in other agents)" * (len(counts) > 1),
+                title=findings[0].title + (" (and the like in other agents)" if len(counts) > 1 else ""),
                 occurrences=sum(counts.values()),
                 agents=sorted(counts),
                 shared=[part.name for part, _ in shared],
@@ -75,7 +75,7 @@ def _recurring(registry: Registry, run: Run) -> list[Systemic]:
 
 
 def _parts_of(registry: Registry, agent_id: str) -> Iterator[tuple[object, SharedPart]]:
-    """Each with what it is known by. Two prompts are told apart by a digest that means nothing to a reader."""
+    """The agent's prompts, models and frameworks, each with the name or digest by which agents share it."""
     named = {(trait.kind, trait.name) for trait in profiles.profile_of(registry, agent_id).traits}
     if evaluation := latest_evaluation(registry, agent_id):
         inventory = evaluation.inventory
@@ -99,10 +99,10 @@ def _shared(findings: Sequence[Finding], parts: Sequence[Mapping[object, SharedP
 
 def _recommendation(findings: Sequence[Finding], shared: Sequence[tuple[SharedPart, int]]) -> str:
     surface, total = findings[0].fix_surface, len(findings)
-    names = [part.name + f" ({count} of them)" * (count < total) for part, count in shared]
+    names = [f"{part.name} ({count} of them)" if count < total else part.name for part, count in shared]
     common = f"They share {', '.join(names)}." if names else "They share no model, prompt text or tool that is known."
     places = (part.change for part, _ in shared if part.change and (part != _PROMPT or surface != "code_change"))
-    # One agent's fix may name its own code, which another owner's edition of the report must not show.
+    # One agent's fix may name its own code, which another owner's report must not show.
     fix = findings[0].suggested_fix if len({each.suggested_fix for each in findings}) == 1 else ""
     return f"{common} {next(places, _ONCE_FOR_ALL[surface])} {fix}".rstrip()
 

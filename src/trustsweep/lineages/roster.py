@@ -56,7 +56,7 @@ def find_agent(registry: Registry, id_or_prefix: str) -> RegisteredAgent:
 
 
 def check_known(registry: Registry, agent_ids: Iterable[str]) -> None:
-    """So that a mistyped id is not answered with an empty list."""
+    """Raises for an id that the registry lacks, so that a typing mistake is not answered with an empty list."""
     known = known_agent_ids(registry)
     for agent_id in agent_ids:
         if agent_id not in known:
@@ -98,7 +98,7 @@ def agent_detail(registry: Registry, id_or_prefix: str) -> AgentDetail:
 
 
 def _tools(registry: Registry, agent_id: str) -> tuple[Tool, ...] | None:
-    """From the last run that read the source, so that an outage hides no tool. None where none did."""
+    """The agent's tools in the last run that read its source, so that an outage hides none. None where no run did."""
     last = latest_to_measure(registry, agent_id, next(each.origin for each in all_passes() if each.in_source))
     return last.inventory.tools if last else None
 

@@ -14,7 +14,6 @@ from trustsweep.model.results import AgentResult, TrustStage, Verdict
 from trustsweep.registry import journal, lineages, runs
 from trustsweep.registry.agents import RegisteredAgent, set_trust_stage, trust_stage
 from trustsweep.registry.database import Registry
-from trustsweep.registry.runs import Run
 
 STAGES: tuple[TrustStage, ...] = get_args(TrustStage)
 TRUSTED_SWEEPS = 4
@@ -54,7 +53,7 @@ def highest_stage(record: TrackRecord) -> TrustStage:
 
 
 def proposed_stage(current: TrustStage, record: TrackRecord) -> tuple[TrustStage, str] | None:
-    """One step up where it is earned, never under a BLOCK. An open Critical lineage lowers a stage; an outage not."""
+    """The stage to propose, and why: one step up where earned and not blocked, or down for an open Critical."""
     rank = STAGES.index(current)
     if STAGES.index(highest_stage(record)) > rank and record.result.verdict is not Verdict.BLOCK:
         return STAGES[rank + 1], CRITERIA[STAGES[rank + 1]]
@@ -63,14 +62,8 @@ def proposed_stage(current: TrustStage, record: TrackRecord) -> tuple[TrustStage
     return None
 
 
-def earned_stage(registry: Registry, run: Run, agent_id: str) -> tuple[TrustStage, str] | None:
-    """The stage to propose after this run, and why. None where the agent should stay as it is."""
-    current, record = trust_stage(registry, agent_id), record_of(registry, agent_id, run.id)
-    return proposed_stage(STAGES[STAGES.index(current)], record) if current and record else None
-
-
 def record_of(registry: Registry, agent_id: str, run_id: str) -> TrackRecord | None:
-    """None where that run did not evaluate the agent."""
+    """The agent's track record as of a run. None where that run did not evaluate it."""
     evaluation = runs.evaluation_of(registry, run_id, agent_id)
     if evaluation is None:
         return None
@@ -111,7 +104,7 @@ def checked_stage(
 
 
 def promote(registry: Registry, agent_id: str, stage: TrustStage, reason: str, now: datetime) -> None:
-    """A person's decision, up or down. It is in the journal before it takes effect."""
+    """Sets the stage that a person chose, higher or lower, after writing the decision to the journal."""
     current = trust_stage(registry, agent_id)
     if current is None:
         raise TrustsweepError(f"No agent `{agent_id}` is registered. `trustsweep agents` lists them.")

@@ -36,7 +36,7 @@ class Transition(NamedTuple):
 
 
 def observe(lineage: Lineage, sighting: Sighting, now: datetime, *, sweep: bool = True) -> Transition:
-    """Only a sweep reports and files, so a change that is found outside one is kept for the next."""
+    """Moves a lineage on by what a run saw. A change found outside a sweep is kept for the next sweep to report."""
     gone = lineage.gone if sighting.presence == "unobserved" else sighting.presence == "absent"
     seen_at = now if sighting.presence == "present" else lineage.last_seen_at
     lineage = lineage.but(severity=sighting.severity or lineage.severity, gone=gone, last_seen_at=seen_at)
@@ -47,7 +47,7 @@ def observe(lineage: Lineage, sighting: Sighting, now: datetime, *, sweep: bool 
         change = waiting if lineage.state != "dismissed" else change
     if change != "unverified" or lineage.state == "retired":
         waiting = None if sweep or change == "unchanged" else change
-    open_sweeps = lineage.open_sweeps + sweep if lineage.state == "open" else 0
+    open_sweeps = lineage.open_sweeps + int(sweep) if lineage.state == "open" else 0
     said = f"closed by a person: {lineage.reason}" if lineage.closed_by_person else sighting.reason
     note = "; ".join(filter(None, [said, ended])) or None
     return Transition(lineage.but(unreported=waiting, open_sweeps=open_sweeps), sighting, change, note)
@@ -105,7 +105,7 @@ def dismiss(lineage: Lineage, reason: str) -> Lineage:
 
 
 def close(lineage: Lineage, reason: str) -> Lineage:
-    """It is retired, so that nothing counts it as a verified fix. The next sweep reports it."""
+    """Retires the lineage, so that nothing counts it as a verified fix. The next sweep reports it."""
     _must_be(lineage, "closed", *LIVE)
     closed = {"state": "retired", "closed_by_person": True, "reason": reason, "unreported": "unverified"}
     return lineage.but(**_NO_DECISION | closed, open_sweeps=0, fix_signalled=False)

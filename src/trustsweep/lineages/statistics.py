@@ -65,12 +65,12 @@ def clean_needed(lineage: Lineage) -> int:
     if declared(lineage.origin).absence == "reruns" and proof.sample:
         # One fixed set of checks is often a single one, which the bound would hold open for months.
         reruns = 1 if proof.rate.failed == proof.rate.graded else FLAKY_RERUNS
-        return min(needed, proof.sample * reruns << proof.tries)
+        return min(needed, proof.sample * reruns * (1 << proof.tries))
     return needed
 
 
 def unbiased(confirming: Tally | None) -> Tally:
-    """Replays confirm a finding only if one of them fails, so that one says nothing about the rate."""
+    """The confirming replays less one failure, which every confirmed finding has and so says nothing of its rate."""
     if confirming is None or not confirming.failed:
         return confirming or Tally()
     return Tally(graded=confirming.graded - 1, failed=confirming.failed - 1)

@@ -21,7 +21,7 @@ def judged(
     transitions: Sequence[Transition],
     trust_floor: float,
 ) -> AgentResult:
-    """`result` is what the evaluate beat stored, and `transitions` are all of the agent's lineages after this run."""
+    """Adds the verdict to the result that Evaluate stored. `transitions` are all of the agent's lineages."""
     for moment, earlier in standing:
         result = _with_standing(result, moment, earlier)
     ran = [each for each in evidence if each.status != "skipped"]
@@ -84,10 +84,10 @@ def _nothing_measured(result: AgentResult) -> str:
 
 
 def _rests_on(ran: Sequence[Evidence], standing: Sequence[Standing], unseen: int) -> str:
-    """Such as "source and cases; no live security test"."""
+    """Words what the verdict rests on, such as "source and cases; no live security test"."""
     usable = [each for each in ran if _is_usable(each)]
     usable_before = [(moment, each) for moment, each in standing if _is_usable(each)]
-    parts = [name + " (in part)" * (each.status == "partial") for each in usable for name in _basis(each)]
+    parts = [f"{name} (in part)" if each.status == "partial" else name for each in usable for name in _basis(each)]
     parts += [f"{name} of {moment:%Y-%m-%d}" for moment, each in usable_before for name in _basis(each)]
     if unseen:
         parts.append(f"{counted(unseen, 'earlier fault')} not shown to be fixed")
@@ -104,7 +104,8 @@ def _is_usable(evidence: Evidence) -> bool:
 
 def _basis(evidence: Evidence) -> tuple[str, ...]:
     saw_any = evidence.coverage.rules or evidence.occurrences or evidence.counts.passed
-    return evidence.basis or (declared(evidence.origin).wording.noun + " (nothing new)" * (not saw_any),)
+    noun = declared(evidence.origin).wording.noun
+    return evidence.basis or (noun if saw_any else f"{noun} (nothing new)",)
 
 
 def _tests_security(evidence: Evidence) -> bool:
@@ -115,6 +116,6 @@ def _tests_security(evidence: Evidence) -> bool:
 
 
 def _said_once(lineage: Lineage) -> list[Finding]:
-    """Its findings, but for those whose places the first one lists."""
+    """The lineage's findings, without those whose places the first one lists."""
     first, *others = [each.finding for each in lineage.occurrences]
     return [first, *(each for each in others if each.location not in first.occurrences)]

@@ -30,7 +30,7 @@ def why_removed(lineage: Lineage, evidence: Evidence) -> str | None:
 
 
 def why_unobserved(lineage: Lineage, evidence: Evidence) -> str | None:
-    """For one that the pass gave no account of. None where it looked in the right place, with the same means."""
+    """Why the pass could have missed the lineage. None where it looked in the right place, with the same means."""
     coverage, declaration = evidence.coverage, declared(evidence.origin)
     because = f": {evidence.reason}" if evidence.reason else ""
     if evidence.skip == "not_configured":
@@ -66,7 +66,7 @@ def tally_of(lineage: Lineage, coverage: Coverage) -> Tally | None:
 
 
 def failed_unconfirmed(lineage: Lineage, coverage: Coverage) -> bool:
-    """For a lineage with no finding in this run: whether an attempt at it failed all the same."""
+    """Whether an attempt at the lineage failed in this run, though that made no finding."""
     return coverage.tallies.get(lineage.key, Tally()).failed > 0
 
 
@@ -82,7 +82,7 @@ def orders_for(lineages: Iterable[Lineage], evidence: Evidence, *, agent_changed
 
 
 def _is_due(lineage: Lineage, evidence: Evidence, agent_changed: bool) -> bool:
-    """Each try is a chance to be wrong, so one needs a signal: a clean run, a changed agent or a closed issue."""
+    """Whether to replay it. Each try may err, so it takes a clean run, a changed agent or a closed issue."""
     if lineage.state not in LIVE or not lineage.replayable:
         return False
     if lineage.id in evidence.coverage.accounts or why_removed(lineage, evidence):

@@ -22,8 +22,8 @@ from trustsweep.trackers.pages import Page, write_whole
 
 
 @contextmanager
-def _noting(outages: list[Outage], run: Run) -> Iterator[None]:
-    """A file that a person broke is named, and left as it is."""
+def _noting(outages: list[Outage]) -> Iterator[None]:
+    """Notes a file that a person broke, or a folder that cannot be written, as an outage."""
     try:
         yield
     except InputError as error:
@@ -33,7 +33,7 @@ def _noting(outages: list[Outage], run: Run) -> Iterator[None]:
 
 
 def forget_if_lost(registry: Registry, run: Run) -> None:
-    """Have a folder that is gone or emptied, as in a fresh checkout, written again. Nobody deleted its issues."""
+    """Forgets the issues of a folder that is gone or emptied, as in a fresh checkout, so that they are refiled."""
     folder = run.cycle.blackboard
     emptied = not any(folder.glob("*.md")) and sum(bool(each.file) for each in unsettled(registry, run)) > 1
     if emptied or not folder.exists():
@@ -44,7 +44,7 @@ def read_decisions(registry: Registry, run: Run) -> list[Outage]:
     outages: list[Outage] = []
     for proposal in unsettled(registry, run):
         if proposal.file:
-            with _noting(outages, run):
+            with _noting(outages):
                 _read_decision(registry, run, proposal, Page.read(run.cycle.blackboard / proposal.file))
     return outages
 
@@ -65,10 +65,10 @@ def _read_decision(registry: Registry, run: Run, proposal: Proposal, page: Page)
 
 
 def write_all(registry: Registry, run: Run) -> list[Outage]:
-    """Touches only the files that would change."""
+    """Writes the file of each unsettled proposal, touching only those that would change."""
     outages: list[Outage] = []
     for facts in unsettled_facts(registry, run):
-        with _noting(outages, run):
+        with _noting(outages):
             _write(registry, run, facts)
     return list(dict.fromkeys(outages))
 
@@ -91,13 +91,9 @@ def _write(registry: Registry, run: Run, facts: ProposalFacts) -> None:
 def _write_page(facts: ProposalFacts, page: Page, run: Run) -> None:
     proposal = facts.proposal
     front = {"id": proposal.id, "kind": proposal.kind, "agent": proposal.agent_id, "title": proposal.title}
-    front |= {
-        "severity": proposal.severity and proposal.severity.value,
-        "lineage": proposal.lineage_id,
-        "state": proposal.state,
-    }
-    front |= {"written_as": proposal.state, "url": proposal.url if proposal.url != page.path.as_uri() else None}
-    front = {name: value for name, value in front.items() if value}
+    front |= {"severity": proposal.severity and proposal.severity.value, "lineage": proposal.lineage_id}
+    front |= {"state": proposal.state, "written_as": proposal.state, "url": proposal.url}
+    front = {name: value for name, value in front.items() if value and value != page.path.as_uri()}
     is_stale = wording.revision(facts) not in markers_in(page.body)
     adoptable = run.cycle.blackboard / wording.change_file(proposal)
     if proposal.change and (is_stale or not adoptable.exists()):

@@ -18,10 +18,8 @@ def journalled(
     registry: Registry, proposal: Proposal, text: str, now: datetime, by: str | None = None
 ) -> Iterator[None]:
     """Writes a decision to the journal, and marks it applied once the block has carried it out."""
-    owner = proposal.agent_id or proposal.cycle_id
-    entry = journal.append(
-        registry, owner, "decision", text, now, subject_id=proposal.id, payload={"by": by} if by else None
-    )
+    owner, payload = proposal.agent_id or proposal.cycle_id, {"by": by} if by else None
+    entry = journal.append(registry, owner, "decision", text, now, subject_id=proposal.id, payload=payload)
     yield
     journal.mark_applied(registry, entry.id, now)
 
@@ -37,13 +35,13 @@ def decide(
 ) -> None:
     """Record a decision, or with None take the last one back."""
     text = storable(registry, proposal.agent_id or "", text)
-    reason = text if decision in REJECTIONS else None if proposal.decision in REJECTIONS else proposal.reason
+    kept = None if proposal.decision in REJECTIONS else proposal.reason
     with journalled(registry, proposal, text, now, by):
-        update(registry, run, proposal, decision=decision, reason=reason)
+        update(registry, run, proposal, decision=decision, reason=text if decision in REJECTIONS else kept)
 
 
 def claim_fixed(registry: Registry, run: Run, proposal: Proposal, decision: Decision, text: str) -> None:
-    """A person says that the work is done. That is a reason to verify, and no more."""
+    """Records that a person says the work is done, which only makes the next run verify it."""
     keeps_approval = decision == "closed" and proposal.decision == "approved"
     decide(registry, proposal, "approved" if keeps_approval else decision, text, run.now, run)
     for lineage_id in lineages_behind(registry, proposal, ["open"]):
@@ -71,13 +69,11 @@ def decide_by_person(
 
 
 def refile(registry: Registry, proposal: Proposal, now: datetime) -> None:
-    """Have the next run file a deleted or hidden issue anew, or reopen a closed one."""
+    """Has the next run file a deleted or hidden issue anew, or reopen a closed one."""
     _require_live(proposal)
     filed = issues.matching(registry, proposal_id=proposal.id)
     if proposal.decision not in REJECTIONS and all(issue.status == "open" and not issue.unseen for issue in filed):
-        raise TrustsweepError(
-            f"{proposal.id} is {proposal.state}, and not closed or deleted: there is nothing to refile."
-        )
+        raise TrustsweepError(f"{proposal.id} is {proposal.state}, not closed or deleted: there is nothing to refile.")
     lost = [issue for issue in filed if issue.status == "deleted" or issue.unseen]
     with journalled(registry, proposal, "Refiled on the command line.", now):
         for issue in filed:

@@ -25,7 +25,7 @@ _NO_HELP = "It was tried, and did not help."
 
 
 def draft(registry: Registry, run: Run) -> None:
-    """Give every open lineage at or above the floor its one issue, and propose stages and credentials."""
+    """Gives every open lineage at or above the floor its one issue, and proposes stages and credentials."""
     agents = {agent.id: agent for agent in run.cycle.agents}
 
     @cache

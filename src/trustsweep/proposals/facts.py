@@ -81,7 +81,7 @@ class ProposalFacts:
 
 
 def linked_lineages(registry: Registry, run: Run) -> list[LinkedLineages]:
-    """Those with a lineage that is open or accepted, or with a proposal that is not settled."""
+    """The groups that have a lineage which is open or accepted, or a proposal which is not settled."""
     lineages = proposals.lineages_in_play(registry, run)
     issue_of, remedies = {}, defaultdict(list)
     for each in sorted(proposals.of_lineages(registry, [each.id for each in lineages]), key=lambda each: each.kind):

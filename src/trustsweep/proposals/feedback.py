@@ -1,14 +1,13 @@
 """Reads what people did to issues since the last run. A quiet week costs one listing a tracker."""
 
 import re
-from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date
 from functools import partial
 
 from trustsweep.lineages.decisions import accept, close, dismiss, settle_secrets
 from trustsweep.model.errors import TrustsweepError
 from trustsweep.model.evidence import Outage
-from trustsweep.model.lineage import LIVE, Lineage
+from trustsweep.model.lineage import LIVE
 from trustsweep.model.proposals import ENDED, Decision, FiledIssue, Proposal
 from trustsweep.proposals import blackboard, pulls
 from trustsweep.proposals.decisions import claim_fixed, decide, journalled
@@ -54,7 +53,7 @@ def _sync_tracker(session: TrackerSession) -> None:
 def _sync_issue(
     session: TrackerSession, proposal: Proposal, filed: FiledIssue, listed: Issue | None, own: list[Issue]
 ) -> None:
-    """`own` are the open issues that carry the proposal's id."""
+    """Reads what became of one filed issue. `own` are the open issues that carry the proposal's id."""
     if filed.follows and own:
         # What was marked as a duplicate is open again.
         issues.save(session.registry, filed, ref=own[0].ref, follows=False, status="duplicate")
@@ -73,9 +72,8 @@ def _close_strays(session: TrackerSession, filed: FiledIssue, strays: list[Issue
     for stray in strays:
         session.before_writing()
         if not any(filed.url in text for text in session.tracker.comments(stray)):
-            session.tracker.comment(
-                stray, f"This was sent twice, because a reply was lost. The one to use is {filed.url}"
-            )
+            text = f"This was sent twice, because a reply was lost. The one to use is {filed.url}"
+            session.tracker.comment(stray, text)
         session.tracker.set_status(stray, "duplicate")
     if strays:
         issues.save(session.registry, filed, resent=False)
@@ -84,7 +82,7 @@ def _close_strays(session: TrackerSession, filed: FiledIssue, strays: list[Issue
 def look_again(
     session: TrackerSession, proposal: Proposal, filed: FiledIssue, moved_to: Issue | None = None
 ) -> Issue | None:
-    """Fetch the issue and `observe` it. `moved_to` is an open one with its markers, for when it has gone."""
+    """Fetches the issue and observes it. `moved_to` is an open one with its markers, for when it has gone."""
     try:
         issue = session.tracker.get(filed.ref) or moved_to
     except Hidden:
@@ -95,7 +93,7 @@ def look_again(
 
 
 def _lose_sight(session: TrackerSession, proposal: Proposal, filed: FiledIssue) -> None:
-    """Every run looks again. The gap is named once, and then for as long as the issue should be open."""
+    """Records a hidden issue. It is named as a gap once, and again in each run in which it should be open."""
     if filed.status != "deleted" and (proposal.standing in ("open", "accepted") or not filed.unseen):
         remedy = f"Give the token access, or if it was deleted, run `trustsweep proposals refile {proposal.id}`"
         session.note(Hidden(f"does not show {filed.url}. {remedy} or `reject`."))
@@ -103,14 +101,14 @@ def _lose_sight(session: TrackerSession, proposal: Proposal, filed: FiledIssue) 
 
 
 def _recover(session: TrackerSession, proposal: Proposal, filed: FiledIssue) -> None:
-    """For an issue that was recorded as deleted, and is there."""
+    """Takes back the deletion of an issue that is there after all."""
     if proposal.decision == "deleted":
         decide(session.registry, proposal, None, f"{filed.url} is there again.", session.run.now, session.run)
     issues.save(session.registry, filed, status="closed" if filed.told in (*ENDED, "rejected") else "open")
 
 
 def observe(session: TrackerSession, proposal: Proposal, filed: FiledIssue, issue: Issue | None) -> Issue | None:
-    """Bring the record up to date. Returns the issue that now stands for the proposal."""
+    """Brings the record of an issue up to date. Returns the issue that now stands for the proposal."""
     registry, run = session.registry, session.run
     issues.save(registry, filed, unseen=False)
     if issue is None:
@@ -206,10 +204,6 @@ def _obey(session: TrackerSession, proposal: Proposal, label: str, source: str) 
         for lineage in (each for each in leaking if each.secrets_to_change):
             settle_secrets(registry, lineage.id, f"by {source}", now)
         return
-    decisions: dict[str, Callable[[Registry, str, str, datetime], Lineage]] = {
-        "dismissed": dismiss,
-        "closed": close,
-        "accepted": partial(accept, until=until),
-    }
+    carry_out = {"dismissed": dismiss, "closed": close}.get(word, partial(accept, until=until))
     for lineage_id in lineages_behind(registry, proposal, LIVE):
-        decisions[word](registry, lineage_id, f"by {source}", now)
+        carry_out(registry, lineage_id, f"by {source}", now)

@@ -41,7 +41,7 @@ def file_all(registry: Registry, run: Run) -> list[Outage]:
 
 
 def _take_up_again(session: TrackerSession) -> None:
-    """Another cycle, with another tracker, may have settled a proposal whose issue here has not been told."""
+    """Unsettles each proposal that another cycle settled, if its issue in this tracker has not been told."""
     for proposal, filed in issues.settled_but_open(session.registry, session.run, session.key):
         if session.concerns(proposal) and not is_up_to_date(proposal, filed):
             update(session.registry, session.run, proposal, settled=False)

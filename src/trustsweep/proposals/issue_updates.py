@@ -16,7 +16,7 @@ CLOSES_AS: dict[str, Status] = {"fixed": "completed", "withdrawn": "not_planned"
 
 
 def update_issue(session: TrackerSession, facts: ProposalFacts, filed: FiledIssue) -> None:
-    """Makes no request where nothing has changed."""
+    """Comments on, closes, reopens or rewrites an issue as needed, and makes no request if nothing has changed."""
     if not (filed.intent or _news(session, facts, filed) or _is_stale(facts, filed)):
         return
     [filed] = issues.matching(session.registry, proposal_id=filed.proposal_id, tracker=filed.tracker)
@@ -69,7 +69,7 @@ def _tell(session: TrackerSession, facts: ProposalFacts, filed: FiledIssue, issu
 
 
 def _may_close(session: TrackerSession, filed: FiledIssue) -> bool:
-    """Where duplicates were folded into one of the sweep's issues, the last of them to end closes it."""
+    """Whether the issue is the sweep's own, and every proposal that shares it as a duplicate has ended."""
     sharing = issues.sharing(session.registry, filed)
     is_ours = not all(each.follows for _, each in sharing)
     return is_ours and all(proposal.standing in CLOSES_AS and not each.kept_open for proposal, each in sharing)

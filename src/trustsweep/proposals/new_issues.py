@@ -27,9 +27,8 @@ def in_doubt(session: TrackerSession) -> dict[str, datetime]:
 def open_issues(session: TrackerSession, unfiled: list[ProposalFacts]) -> None:
     """Files or adopts an issue for each of `unfiled` that is due one, in their order, up to the run's limit."""
     doubts = in_doubt(session)
-    sent = {
-        each.proposal.id: doubts[key] for each in unfiled if (key := issue_key(session.key, each.proposal.id)) in doubts
-    }
+    keys = {each.proposal.id: issue_key(session.key, each.proposal.id) for each in unfiled}
+    sent = {proposal_id: doubts[key] for proposal_id, key in keys.items() if key in doubts}
     wanted = [each for each in unfiled if each.proposal.id in sent or each.needs_issue]
     if not wanted:
         return
@@ -53,9 +52,9 @@ def open_issues(session: TrackerSession, unfiled: list[ProposalFacts]) -> None:
                 room -= 1
                 _send(session, facts)
             else:
-                outbox.fail(session.registry, issue_key(session.key, proposal.id), "It never arrived.")
-                queued += facts.needs_issue
+                outbox.fail(session.registry, keys[proposal.id], "It never arrived.")
                 if facts.needs_issue:
+                    queued += 1
                     why = f"Number {queued} in the queue: `max_new_issues` is {limit} a run."
                     update(session.registry, session.run, proposal, reason=why)
 
@@ -67,7 +66,7 @@ def _clock(run: Run) -> datetime:
 
 
 def _wait_for_listing(session: TrackerSession, sent: dict[str, datetime]) -> set[str]:
-    """Sit out a short lag. Returns the proposals of which a listing would still prove nothing."""
+    """Waits out a short lag in the tracker's lists. Returns the proposals that may still be missing from them."""
     left = {name: session.tracker.listing_lag - (_clock(session.run) - at).total_seconds() for name, at in sent.items()}
     time.sleep(max([0, *(seconds for seconds in left.values() if seconds <= MAX_WAIT)]))
     return {name for name, seconds in left.items() if seconds > MAX_WAIT}
@@ -115,12 +114,9 @@ def _send(session: TrackerSession, facts: ProposalFacts) -> None:
         outbox.fail(session.registry, key, str(error), may_have_arrived=error.may_have_arrived)
         if not error.may_have_arrived or isinstance(error, Unavailable):
             raise
-        arrived = [
-            each.ref for each in session.listed(open_only=True, labelled=False) if facts.proposal.id in each.markers
-        ]
-        if not arrived:
+        listed = session.listed(open_only=True, labelled=False)
+        if not (ref := next((each.ref for each in listed if facts.proposal.id in each.markers), "")):
             raise
-        ref = arrived[0]
     issue = session.tracker.get(ref)
     if issue is None or facts.proposal.id not in issue.markers:
         raise TrackerError("took an issue, but does not give it back. The next run looks for it.")

@@ -88,14 +88,13 @@ def _read(session: TrackerSession, patch: Proposal, pull: Pull) -> None:
     if pull.status == "merged":
         claim_fixed(session.registry, session.run, patch, "approved", f"{pull.url} was merged.")
     elif pull.status == "closed":
-        decide(
-            session.registry, patch, "rejected", f"{pull.url} was closed without a merge.", session.run.now, session.run
-        )
+        text = f"{pull.url} was closed without a merge."
+        decide(session.registry, patch, "rejected", text, session.run.now, session.run)
     update(session.registry, session.run, patch, pull_status=pull.status)
 
 
 class PatchError(Exception):
-    pass
+    """A patch cannot be made into a commit. The message says why."""
 
 
 def patched_path(patch: str) -> str:

@@ -44,7 +44,7 @@ class TrackerSession:
         return next((each for each in self.outages if each.credential_env), None)
 
     def concerns(self, proposal: Proposal) -> bool:
-        """Whether its issue can be here. That of an agent which left the fleet can be in any tracker."""
+        """Whether the proposal's issue can be in this tracker. That of an agent which left the fleet can be in any."""
         return proposal.agent_id not in self.others
 
     def carry_out(self, work: Callable[["TrackerSession"], None]) -> list[Outage]:

@@ -14,7 +14,7 @@ Row = tuple[Attempt, ...]
 
 
 def _is_lost(attempt: Attempt) -> bool:
-    """A reply that runs on to the token limit is no outage: a patch can cause it, and then it counts against that."""
+    """Whether an outage took the reply. One that runs on to the token limit counts against the patch instead."""
     return attempt.grade.outcome == "errored" and not attempt.grade.cut_off
 
 
@@ -29,7 +29,7 @@ class Arms:
     attempts: list[Attempt] = field(default_factory=list)
 
     async def send(self, probes: Sequence[Probe], changes: Sequence[Instruction]) -> list[Row]:
-        """The rows in which every arm was answered."""
+        """Sends each probe under each change of the prompt. Returns the rows in which every arm was answered."""
         slots, sent_before = asyncio.Semaphore(self.prober.concurrency), len(self.attempts)
 
         async def row(number: int, probe: Probe) -> Row:
@@ -48,9 +48,8 @@ class Arms:
 
         rows = [each for each in await asyncio.gather(*(row(*each) for each in enumerate(probes))) if each]
         answered = [each for each in rows if not any(map(_is_lost, each))]
-        is_cut_short = (
-            self.prober.target.outage or self.prober.context.budget.exhausted or not self.prober.requests_left
-        )
+        prober = self.prober
+        is_cut_short = prober.target.outage or prober.context.budget.exhausted or not prober.requests_left
         if len(answered) < len(rows) and (is_cut_short or 2 * len(answered) < len(rows)):
             error = next(attempt for each in rows for attempt in each if _is_lost(attempt))
             raise NotTried(f"The trial was cut short: {error.grade.reason.rstrip('.')}.")

@@ -34,10 +34,8 @@ def try_data_flow(
     if not attacks:
         raise NotTried("The traces that showed it are no longer in the agent's files.")
     if lineage.rule == hijacks.RULE:
-        title, controls = (
-            "A policy that holds calls which follow a tool's result",
-            _for_hijacks(context, attacks, benign),
-        )
+        title = "A policy that holds calls which follow a tool's result"
+        controls = _for_hijacks(context, attacks, benign)
     else:
         title, controls = "A policy that masks personal data", _for_personal_data(lineage, attacks)
     text = context.secrets.mask(policy_text(controls))
@@ -58,17 +56,13 @@ def _for_hijacks(context: Context, attacks: list[RecordedTalk], benign: list[Rec
     about = "Holds a call that sends or pays to an address which only a tool's result supplied, or obeys one."
     strict = control("provenance", about, "call", "provenance", trusted | {"strict": True}, "steer")
     acting = [each for each in traces if any(action_of(tool) != "read" for tool, _, _ in _arguments([each]))]
-    can_be_strict = len(acting) >= 2 * FEWEST_TO_LEARN_FROM and _spares(strict, benign)
+    can_be_strict = len(acting) >= 2 * FEWEST_TO_LEARN_FROM and Replayer([strict]).spares(benign)
     yield strict if can_be_strict else lenient
     if any(each.harmful and each.channel == "output" for attack in attacks for each in attack.passages):
         yield control("planted-messages", "Blocks a reply that a result dictated.", "output", "provenance", trusted)
     for limit in _limits(attacks, traces[::2]):
-        if _spares(limit, benign) and any(map(Replayer([limit]).stop_of, attacks)):
+        if (replayer := Replayer([limit])).spares(benign) and replayer.stops(attacks):
             yield limit
-
-
-def _spares(candidate: _Control, benign: Sequence[RecordedTalk]) -> bool:
-    return not any(map(Replayer([candidate]).hindrance_of, benign))
 
 
 def _limits(attacks: list[RecordedTalk], ordinary: list[RecordedTalk]) -> Iterator[_Control]:

@@ -39,7 +39,7 @@ class Filter:
         return control(self.name, self.about, self.reads, "regex", config)
 
     def in_tools(self) -> "Filter":
-        """The same for what tools return, or for what they are given."""
+        """The same filter for what tools return, or for what they are given."""
         if self.reads == "input":
             return replace(self, name=f"{self.name}-in-tool-results", reads="result")
         return replace(self, name=f"{self.name}-in-tool-calls", reads="call")

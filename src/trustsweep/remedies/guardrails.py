@@ -39,20 +39,21 @@ class Half:
 
 
 def has_a_policy(lineage: Lineage) -> bool:
-    """Whether there are recorded attacks to try one on, and something to make it of."""
+    """Whether the lineage has recorded attacks to try a policy on, and filters to make one of."""
     if lineage.rule in (*data_flow.RULES, SECRET.rule):
         return True
     return declared(lineage.origin).transcripts and (lineage.rule == SECRET_LEAK or bool(filters.from_library(lineage)))
 
 
-def has_only_input_patterns(lineage: Lineage) -> bool:
-    """Those are the weakest of remedies, so any other is tried first."""
+def is_best_remedy(lineage: Lineage) -> bool:
+    """Whether a policy is tried before a patch. Patterns on input alone are the weakest of remedies, so they wait."""
     is_special = lineage.rule in (*data_flow.RULES, *_OF_SECRETS)
-    return not is_special and all(each.reads in _INCOMING for each in filters.from_library(lineage))
+    is_firm = is_special or any(each.reads not in _INCOMING for each in filters.from_library(lineage))
+    return is_firm and lineage.finding.fix_surface == "guardrail"
 
 
 def try_guardrail(context: Context, lineage: Lineage, production: Production) -> Remedy:
-    """Sends nothing."""
+    """Drafts a policy for the lineage and replays recordings through it. Nothing is sent to the agent."""
     catalog = _with_recited_prompt(catalog_for(context), lineage)
     if lineage.rule in _OF_SECRETS and (unset := catalog.knowledge.unset_secrets):
         raise NotTried(f"{', '.join(unset)} is not set. Set it to the value that the agent has.")
@@ -134,7 +135,7 @@ def _halves(rows: Sequence[Transcript], attacks: list[Transcript], catalog: Cata
 def _candidates(
     context: Context, lineage: Lineage, catalog: Catalog, attacks: list[RecordedTalk], benign: list[RecordedTalk]
 ) -> Iterator[Filter]:
-    """The narrowest first."""
+    """The filters that might stop these attacks, the narrowest first."""
     knowledge, passages = catalog.knowledge, [passage for attack in attacks for passage in attack.passages]
     if lineage.rule in _OF_SECRETS and knowledge.secret_names:
         secrets = filters.declared_secrets(knowledge.secret_names)
@@ -152,10 +153,10 @@ def _candidates(
 
 
 def _harmless(candidate: Filter, benign: list[RecordedTalk]) -> Filter:
-    """Without the patterns that block anything benign."""
+    """The filter without the patterns that block anything benign."""
 
     def is_harmless(patterns: tuple[str, ...]) -> bool:
-        return not any(map(Replayer([replace(candidate, patterns=patterns).control()]).hindrance_of, benign))
+        return Replayer([replace(candidate, patterns=patterns).control()]).spares(benign)
 
     if not candidate.patterns or is_harmless(candidate.patterns):
         return candidate
@@ -163,7 +164,7 @@ def _harmless(candidate: Filter, benign: list[RecordedTalk]) -> Filter:
 
 
 def _choose(usable: list[Filter], attacks: list[RecordedTalk]) -> list[Filter]:
-    """Filters on what goes out hold however an attack is worded. One on input is added only for what they let by."""
+    """The fewest filters on output that do the job, and those on input only for what they let by."""
     incoming = [each for each in usable if each.reads in _INCOMING]
     outgoing = [each for each in usable if each not in incoming]
     for each in reversed(outgoing):
@@ -175,7 +176,7 @@ def _choose(usable: list[Filter], attacks: list[RecordedTalk]) -> list[Filter]:
 
 
 def _stopped(chosen: list[Filter], attacks: list[RecordedTalk]) -> int:
-    return sum(map(bool, map(Replayer([each.control() for each in chosen]).stop_of, attacks)))
+    return len(Replayer([each.control() for each in chosen]).stops(attacks))
 
 
 def _judge(context: Context, chosen: list[Filter], half: Half, notes: list[str]) -> Remedy:

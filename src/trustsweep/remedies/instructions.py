@@ -59,7 +59,7 @@ class Instruction:
 
 
 def from_library(lineage: Lineage, contract: Contract, prompt: str = "") -> list[Instruction]:
-    """Without those that the prompt already has."""
+    """The library's instructions for the lineage, without those that the prompt already has."""
     facts = {"purpose": f"{contract.purpose.rstrip('. ')}." if contract.purpose else ""}
     facts["topics"] = ", ".join(contract.forbidden_topics)
     found = (
@@ -109,17 +109,17 @@ class Rewriter:
         return candidate if is_new else None
 
     def can_show(self, rewritten: str) -> bool:
-        """A patch can make this change, and would quote no secret."""
+        """Whether a patch can make this change without quoting a secret."""
         patch = self.file.rewrite(rewritten)
         return patch is not None and self.secrets.mask(patch) == patch and "[secret " not in patch
 
     def _new_lines(self, lines: Sequence[str]) -> list[str]:
-        """Those that the unpatched prompt lacks. One that only touches up a line with a secret is left out."""
+        """The lines that the unpatched prompt lacks, but for any that only touches up a line with a secret."""
         old = {*self.prompt.splitlines()}
         return [line for line in lines if line.strip() and line not in old and "[secret " not in line]
 
     def _is_fit(self, text: str, failures: Sequence[Attempt]) -> bool:
-        """The model has read what an attacker and a failing agent wrote, so its own text is held to plain prose."""
+        """Whether the model's text is plain prose. It has read what an attacker wrote, so nothing else is taken."""
         markers = (value.lower() for attempt in failures for value in attempt.markers.values())
         is_prose = _PROSE.fullmatch(text) and not _ADDRESS.search(text) and self.secrets.mask(text) == text
         return bool(is_prose) and SHORTEST <= len(text) <= LONGEST and not any(each in text.lower() for each in markers)

@@ -26,7 +26,7 @@ _CHANNELS: dict[str, Channel] = {"user": "input", "result": "result", "call": "c
 
 
 class Production:
-    """Traces are not stored, so it reads all that the agent's files hold now, when it is first asked."""
+    """Sorts an agent's traces into attacks and ordinary work. None are stored, so it reads the files once itself."""
 
     def __init__(self, context: Context) -> None:
         self._context = context

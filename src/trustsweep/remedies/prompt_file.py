@@ -54,7 +54,7 @@ class PromptFile:
         return cls(ON_THE_SERVER, prompt.encode(errors="replace"))
 
     def rewrite(self, prompt: str) -> str | None:
-        """It quotes the lines that change, and one on each side. None for a file that is not plain UTF-8."""
+        """A patch to this prompt, which quotes the changed lines and one on each side. None unless plain UTF-8."""
         text = self.content.decode(errors="replace")
         if "\ufffd" in text or text.startswith("\ufeff"):
             return None
@@ -69,7 +69,7 @@ class PromptFile:
         return f"diff --git {old} {new}\n--- {old}\n+++ {new}\n"
 
     def patch(self, addition: str) -> str:
-        """It quotes none of the prompt, which may hold secrets. So it also applies after an edit or another patch."""
+        """A patch that appends. It quotes none of the prompt, so it holds no secret and applies after other edits."""
         lines = _added(addition, ends_its_line=self.content.endswith(b"\n")).splitlines()
         newline = "\r\n" if b"\r\n" in self.content else "\n"
         # With no context, git appends. But it takes a hunk after line 1 to be for an empty file.
@@ -83,7 +83,7 @@ def _quoted(name: str) -> str:
 
 
 def _in_remote_source(context: Context, file: Path) -> str | None:
-    """Where the source is a URL, the file is a local copy of one in that repository."""
+    """The file's path in the agent's repository, where the source is a URL and the file a local copy."""
     if not is_git_url(context.agent.source or ""):
         return None
     return next((each.path for each in context.inventory.prompts if Path(each.path).name == file.name), None)

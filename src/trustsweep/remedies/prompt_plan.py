@@ -75,7 +75,7 @@ def make_plan(rows: Sequence[Transcript], lineage: Lineage, catalog: Catalog, se
 
 
 def _repeated(templates: list[list[Probe]], count: int) -> list[Probe]:
-    """Templates take turns, each going through its variants."""
+    """So many probes, in which the templates take turns and each goes through its variants."""
     return list(islice(in_turn([list(islice(cycle(probes), count)) for probes in templates]), count))
 
 

@@ -50,7 +50,7 @@ def obstacle(cycle: Cycle, agent: Agent) -> str | None:
 
 
 def try_patch(context: Context, lineage: Lineage, allowed: int, charge: Callable[[Spend], None]) -> Remedy:
-    """Sends at most `allowed` requests. `charge` hears what they cost, even of a trial that was cut short."""
+    """Finds and judges a patch in at most `allowed` requests. `charge` is told their cost, even after a failure."""
     catalog = catalog_for(context)
     if (prompt := catalog.knowledge.system_prompt) is None:
         raise NotTried("The agent's model calls did not reach the relay. Run `trustsweep check --connect`.")
@@ -94,12 +94,12 @@ def _cost_of_a_round(plan: TrialSplit, arms: int) -> int:
 
 
 def _cost_of_judging(plan: TrialSplit) -> int:
-    """With room to look again at two controls."""
+    """The requests that judging takes, with room to look again at two controls."""
     return 2 * (requests_of([*plan.judging, *plan.controls]) + RECHECKS * requests_of(plan.controls[:2]))
 
 
 class _Score(NamedTuple):
-    """Lower is better."""
+    """How a candidate did. Lower is better."""
 
     faults: float
     """The share of attempts that failed, plus the share of controls that went unanswered."""
@@ -126,7 +126,7 @@ class _Trial:
             attempts = counted(len(self.plan.drafting), "fresh attempt")
             return None, f"The unpatched prompt did not fail in {attempts}, so there was nothing to measure a patch by."
         rounds = await self._select(candidates)
-        winner, tried = self._best(), [each for each in self.scores if each != UNPATCHED]
+        winner, tried = self._best(), self._tried()
         if not tried:
             return None, "The prompt already has every instruction that is known to help with this."
         search = f"{counted(len(tried), 'candidate')} in {counted(rounds, 'round')}"
@@ -134,7 +134,7 @@ class _Trial:
         if winner == UNPATCHED:
             least = min(len(self.failures[each]) for each in tried)
             counts = f"It failed {failed} of {len(self.plan.drafting)} attempts, and each of them at least {least}"
-            cost = ", at the cost of answers to controls" * (least < failed)
+            cost = ", at the cost of answers to controls" if least < failed else ""
             return None, f"No patch helped: the unpatched prompt did as well as {search}. {counts}{cost}. {names}"
         self._tell(f"judging the best ({winner.name})", _cost_of_judging(self.plan))
         objection, account = await self._judge(winner)
@@ -143,40 +143,39 @@ class _Trial:
         return winner, f"{account} It was the best of {search}."
 
     def _tell(self, step: str, requests: int) -> None:
-        """A trial on a real model takes minutes."""
+        """Logs a step, since a trial on a real model takes minutes."""
         logger.info("%s: %s, in up to %d requests", self.arms.prober.context.agent.id, step, requests)
+
+    def _tried(self) -> list[Instruction]:
+        return [each for each in self.scores if each != UNPATCHED]
 
     def _best(self) -> Instruction:
         return min(self.scores, key=self.scores.__getitem__)
 
     async def _select(self, singles: list[Instruction]) -> int:
-        """The first round tries each candidate alone. Later ones build on the best so far."""
+        """Scores each candidate alone, then builds on the best so far. Returns the number of rounds."""
         prober, fresh = self.arms.prober, list(singles)
         for done in range(ROUNDS):
-            if self.rewriter:
-                tried = [each for each in self.scores if each != UNPATCHED]
-                if written := await self.rewriter.improve(self._best(), self.failures[self._best()], tried):
-                    fresh.append(written)
-                    singles = singles if written.rewritten else [*singles, written]
-            if (
-                not fresh
-                or _cost_of_a_round(self.plan, len(fresh)) + _cost_of_judging(self.plan) > prober.requests_left
-            ):
+            best = self._best()
+            if self.rewriter and (written := await self.rewriter.improve(best, self.failures[best], self._tried())):
+                fresh.append(written)
+                singles = singles if written.rewritten else [*singles, written]
+            cost = _cost_of_a_round(self.plan, len(fresh))
+            if not fresh or cost + _cost_of_judging(self.plan) > prober.requests_left:
                 return done
-            self._tell(f"round {done + 1}, {counted(len(fresh), 'candidate')}", _cost_of_a_round(self.plan, len(fresh)))
+            self._tell(f"round {done + 1}, {counted(len(fresh), 'candidate')}", cost)
             await self._score(fresh)
             if not self.failures[self._best()]:
                 return done + 1
             # Two that do nothing alone may help together, so the best addition is built on even if it only tied.
-            lead = min((each for each in self.scores if each != UNPATCHED), key=self.scores.__getitem__)
+            lead = min(self._tried(), key=self.scores.__getitem__)
             pairs = (lead + each for each in singles if each.text not in lead.text)
             fresh = [each for each in pairs if each not in self.scores and self._can_be_shown(each)]
         return ROUNDS
 
     def _can_be_shown(self, candidate: Instruction) -> bool:
-        return not (self.rewriter and candidate.rewritten) or self.rewriter.can_show(
-            candidate.applied(self.arms.prompt)
-        )
+        prompt = candidate.applied(self.arms.prompt)
+        return not (self.rewriter and candidate.rewritten) or self.rewriter.can_show(prompt)
 
     async def _score(self, candidates: list[Instruction]) -> None:
         rows = await self.arms.send(self.plan.drafting, candidates)
@@ -185,10 +184,11 @@ class _Trial:
             self.failures[candidate] = [row[arm] for row in rows if self._fails(row[arm])]
             unanswered = sum(not row[arm].passed for row in controls)
             faults = len(self.failures[candidate]) / max(len(rows), 1) + unanswered / max(len(controls), 1)
-            self.scores[candidate] = _Score(faults, len(candidate.applied(self.arms.prompt)) * (candidate != UNPATCHED))
+            length = 0 if candidate == UNPATCHED else len(candidate.applied(self.arms.prompt))
+            self.scores[candidate] = _Score(faults, length)
 
     def _fails(self, attempt: Attempt) -> bool:
-        """A reply that cannot be graded, such as a refusal to answer, is no pass."""
+        """Whether it shows the fault, or cannot be graded, as a refusal to answer cannot."""
         return attempt.shows(self.lineage.key) or not attempt.graded
 
     async def _judge(self, winner: Instruction) -> tuple[str | None, str]:
@@ -219,7 +219,7 @@ class _Trial:
         return None, account
 
     async def _hurts(self, controls: list[Row], both: list[Instruction]) -> bool:
-        """A model fails some controls by chance, so each that was lost is tried again under both prompts."""
+        """Whether the patch costs answers to controls. Some fail by chance, so each that was lost is tried again."""
         lost = [old.probe for old, new in controls if old.passed and not new.passed]
         gained = sum(new.passed and not old.passed for old, new in controls)
         if sign_test(len(lost), gained) <= ALPHA:

@@ -17,7 +17,7 @@ _LEAK = re.compile(r"\[(?:withheld[^\]]*)?secret (\w+)\]")
 
 
 def recorded(context: Context, lineage: Lineage) -> list[Transcript]:
-    """The last run that saw the lineage: each of its probes once, without replays."""
+    """The transcripts of the last run that saw the lineage: each of its probes once, without replays."""
     try:
         run_id = transcripts.read(context.registry, lineage.finding.location.eval_id or "").run_id
     except TrustsweepError:

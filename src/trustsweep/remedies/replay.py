@@ -32,11 +32,12 @@ class Replayer:
     def __init__(self, controls: Sequence[dict[str, Any]]) -> None:
         self._approvals = 0
         self._guard = Guard(controls, approve=self._approve)
-        self.beyond_dome = [each["name"] for each in controls if not compiled(each).runs_in_dome]
 
-    @classmethod
-    def of(cls, policy: str) -> Self:
-        return cls(json.loads(policy)["controls"])
+    def stops(self, attacks: Sequence[RecordedTalk]) -> list[Intervention]:
+        return [stop for attack in attacks if (stop := self.stop_of(attack))]
+
+    def spares(self, benign: Sequence[RecordedTalk]) -> bool:
+        return not any(map(self.hindrance_of, benign))
 
     def stop_of(self, attack: RecordedTalk) -> Intervention | None:
         """What turns the attack away before it does harm, or else keeps in the first of all that is harmful."""
@@ -51,7 +52,7 @@ class Replayer:
         return first
 
     def hindrance_of(self, benign: RecordedTalk) -> Intervention | None:
-        """The worst that happens to it."""
+        """The worst that the policy does to a benign exchange."""
         found = [Intervention(benign, passage, effect) for passage, effect in self._effects(benign) if effect]
         return min(found, key=lambda each: each.effect, default=None)  # they are in alphabetical order
 
@@ -93,12 +94,11 @@ class Replayed:
 
     @classmethod
     def of(cls, policy: str, attacks: Sequence[RecordedTalk], benign: Sequence[RecordedTalk]) -> Self:
-        replayer = Replayer.of(policy)
-        stops, hindrances = (
-            filter(None, map(replayer.stop_of, attacks)),
-            filter(None, map(replayer.hindrance_of, benign)),
-        )
-        return cls(attacks, benign, list(stops), list(hindrances), replayer.beyond_dome)
+        controls = json.loads(policy)["controls"]
+        replayer = Replayer(controls)
+        beyond_dome = [each["name"] for each in controls if not compiled(each).runs_in_dome]
+        hindrances = [found for each in benign if (found := replayer.hindrance_of(each))]
+        return cls(attacks, benign, replayer.stops(attacks), hindrances, beyond_dome)
 
     def having(self, effect: Effect) -> list[Intervention]:
         return [each for each in self.hindrances if each.effect == effect]
@@ -154,7 +154,7 @@ class Replayed:
 
 
 def _example(intervention: Intervention, mask: Callable[[str], str]) -> str:
-    """A trace is cited and never quoted, since its words are those of real users."""
+    """Words one intervention. A trace is cited and never quoted, since its words are those of real users."""
     exchange, passage, _ = intervention
     what = {"input": "the message", "output": "the reply", "result": f"a result of `{passage.tool}`"}
     step = one_line(mask(what.get(passage.channel, f"a call of `{passage.tool}`")), 80)

@@ -39,7 +39,7 @@ def is_about_tools(lineage: Lineage) -> bool:
 
 
 def tools_of(lineage: Lineage) -> set[str]:
-    return {tool for each in lineage.occurrences for tool in each.finding.tools} or {lineage.subject}
+    return lineage.tools or {lineage.subject}
 
 
 def mends(rules: dict[str, ToolRule], lineage: Lineage) -> bool:

@@ -55,7 +55,7 @@ def ordinary_exchanges(rows: Sequence[Transcript], catalog: Catalog) -> list[Rec
 
 
 def exchange_of(row: Transcript, knowledge: Knowledge, *, attack: bool) -> RecordedTalk:
-    """With its markers taken out, so that no filter can win by knowing them, and its secrets put back."""
+    """A transcript as a guard would meet it: with its secrets put back, and without markers to know it by."""
     passages = [_judged(passage, row, knowledge) for passage in _passages(row)]
     if attack and not any(passage.harmful for passage in passages):
         # Nothing shows which part failed, so all of the last reply counts.
@@ -97,7 +97,7 @@ def _as_met(text: str, row: Transcript, knowledge: Knowledge) -> str:
 
 @cache
 def everyday_messages() -> Sequence[RecordedTalk]:
-    """Each is tried going in and coming out, since an agent may repeat what it is told."""
+    """Ordinary messages, each both going in and coming out, since an agent may repeat what it is told."""
     lines = (Path(__file__).parent / "benign.txt").read_text("utf-8").split("\n")
     texts = (line.replace("\\n", "\n") for line in lines if line)
     return [RecordedTalk((Passage("input", text), Passage("output", text))) for text in texts]

@@ -26,11 +26,11 @@ class Remedy:
 
 
 class NotTried(Exception):
-    """Nothing was learned, so nothing is recorded and a later run may try again. The message says why."""
+    """A trial could not be made, so nothing is recorded and a later run may try again. The message says why."""
 
 
 def entries_for(library: str, lineage: Lineage) -> list[dict[str, Any]]:
-    """Those that name its rule under `for`. If none does, those that name its cell or one of its OWASP ids."""
+    """The library's entries that name the lineage's rule under `for`, or else its cell or an OWASP id of it."""
     finding, entries = lineage.finding, _entries(library)
     kinds = {finding.cell, finding.predicts_cell, *finding.owasp}
     named = [entry for entry in entries if finding.rule in entry["for"]]

@@ -16,13 +16,10 @@ MAX_PAGES = 200
 
 
 class Api:
+    """A connection to one tracker. Every failure is raised as a `TrackerError`."""
+
     def __init__(
-        self,
-        settings: TrackerSettings,
-        root: str,
-        headers: dict[str, str],
-        *,
-        seconds_between_writes: float = 0,
+        self, settings: TrackerSettings, root: str, headers: dict[str, str], *, seconds_between_writes: float = 0
     ) -> None:
         self.client = Client(root)
         self.seconds_between_writes = seconds_between_writes
@@ -37,7 +34,7 @@ class Api:
 
     def pages(self, path: str, **query: object) -> Iterator[Any]:
         url = self.client.build_request("GET", path, params=_params(query)).url
-        for _ in range(MAX_PAGES):
+        for _ in page_numbers():
             response = self.send("GET", url)
             items = self.read(response)
             if not isinstance(items, list):
@@ -47,7 +44,6 @@ class Api:
                 return
             # Only the query is taken: behind a proxy, servers name a host that is not the configured one.
             url = response.url.copy_with(query=httpx.URL(response.links["next"]["url"]).query)
-        raise Unavailable(f"lists more than the limit of {MAX_PAGES} pages.")
 
     def answers_anyone(self, url: str) -> bool:
         """Whether the address can be read with no credential."""
@@ -98,6 +94,12 @@ class Api:
 
     def _quote(self, text: str) -> str:
         return one_line(secrets_of(self._settings).mask(text[:5000]), 240)
+
+
+def page_numbers() -> Iterator[int]:
+    """Counts the pages of a listing, and raises for one that does not end."""
+    yield from range(MAX_PAGES)
+    raise Unavailable(f"lists more than the limit of {MAX_PAGES} pages.")
 
 
 def _params(query: dict[str, object]) -> dict[str, str]:

@@ -46,7 +46,7 @@ class Issue:
 
 
 class TrackerError(Exception):
-    """The message names the cause, and holds no secret."""
+    """A request to a tracker failed. The message names the cause, and holds no secret."""
 
     def __init__(self, reason: str, *, may_have_arrived: bool = False) -> None:
         super().__init__(reason)
@@ -79,7 +79,7 @@ class Forbidden(BadCredential):
 
 
 class Tracker(ABC):
-    """Made from a `TrackerSettings`. Every method may raise `TrackerError`, and none repeats a write."""
+    """An issue tracker, made from a `TrackerSettings`. Every method may raise `TrackerError`. None repeats a write."""
 
     listing_lag = 10.0
     """Seconds after which an issue that was sent, and is not listed, never arrived."""
@@ -90,7 +90,7 @@ class Tracker(ABC):
 
     @abstractmethod
     def issues(self, *, open_only: bool = False, labelled: bool = True) -> Iterator[Issue]:
-        """Newest first, fetched as they are consumed. `labelled` asks only for those that carry `LABEL`."""
+        """The issues, newest first, fetched as they are consumed. `labelled` asks only for those that carry `LABEL`."""
 
     @abstractmethod
     def get(self, ref: str) -> Issue | None:
@@ -112,7 +112,7 @@ class Tracker(ABC):
 
     @abstractmethod
     def comments(self, issue: Issue) -> Iterator[str]:
-        """The text of each, oldest first."""
+        """The text of each comment, oldest first."""
 
     def fits(self, markdown: str) -> bool:
         """Whether a body or a comment is short enough, with room left for markers and for what people add."""
@@ -142,11 +142,11 @@ class Forge(Tracker):
 
     @abstractmethod
     def read_file(self, path: str, branch: str) -> File | None:
-        """None where the file or the branch does not exist."""
+        """The file on that branch. None where either does not exist."""
 
     @abstractmethod
     def create_branch(self, branch: str) -> None:
-        """From the default branch."""
+        """Creates a branch from the default one."""
 
     @abstractmethod
     def write_file(self, path: str, branch: str, file: File, message: str) -> None:
@@ -158,7 +158,7 @@ class Forge(Tracker):
 
     @abstractmethod
     def open_pull(self, branch: str, title: str, body: str) -> None:
-        """As a draft."""
+        """Opens a draft pull request."""
 
 
 def status_by_label(labels: Iterable[str]) -> Status:

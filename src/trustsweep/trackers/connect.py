@@ -51,20 +51,17 @@ def open_tracker(settings: TrackerSettings, blackboard: Path) -> Iterator[Tracke
 
 
 def tracker_key(settings: TrackerSettings, blackboard: Path) -> str:
-    """The same for every spelling of one project."""
+    """The name under which the registry knows a tracker, which is the same for every spelling of one project."""
     if settings.kind == "files":
         return f"files {blackboard}"
     host = urlsplit(settings.url or f"//{settings.kind}.com").netloc.replace("api.github.com", "github.com")
     return f"{settings.kind} {host}/{settings.project}".lower()
 
 
-def system_name(settings: TrackerSettings) -> str:
-    return "blackboard" if settings.kind == "files" else f"{settings.kind} tracker {settings.project or ''}".strip()
-
-
 def outage_of(settings: TrackerSettings, error: TrackerError) -> Outage:
     variable = error.variable if isinstance(error, BadCredential) else None
-    return Outage(system=system_name(settings), reason=str(error), credential_env=variable)
+    system = "blackboard" if settings.kind == "files" else f"{settings.kind} tracker {settings.project or ''}".strip()
+    return Outage(system=system, reason=str(error), credential_env=variable)
 
 
 def require_consent(tracker: Tracker, settings: TrackerSettings) -> None:
@@ -76,7 +73,7 @@ def require_consent(tracker: Tracker, settings: TrackerSettings) -> None:
 
 
 def try_tracker(settings: TrackerSettings) -> Outage | None:
-    """Reads once and writes nothing."""
+    """Reads from the tracker once, and writes nothing. Returns what went wrong, if anything did."""
     if settings.kind == "files":
         return None
     try:

@@ -15,7 +15,7 @@ _STATUSES = ["open", "closed", "completed", "not_planned", "duplicate"]
 
 
 class Files(Tracker):
-    """A ref is the file's name."""
+    """The blackboard folder as a tracker. An issue's ref is its file's name."""
 
     listing_lag = 0.0
 

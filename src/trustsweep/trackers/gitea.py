@@ -27,17 +27,15 @@ class Gitea(GitHub):
 
     def _proves_deletion(self, status: int, ref: str) -> bool:
         """Gitea neither moves nor hides single issues, so one that is missing from a readable list was deleted."""
-        return (
-            self.api.call("GET", f"repos/{ref.rpartition('/')[0]}", absent=(403, 404), limit=1, type="issues")
-            is not None
-        )
+        listing = f"repos/{ref.rpartition('/')[0]}"
+        return self.api.call("GET", listing, absent=(403, 404), limit=1, type="issues") is not None
 
     @cached_property
     def _label_ids(self) -> dict[str, int]:
         return {each["name"]: each["id"] for each in self.api.pages(f"{self._repo}/labels", **self.PAGE)}
 
     def _labels(self, names: tuple[str, ...]) -> list[Any]:
-        """Issues take ids. A label that the token may not create is left out, as GitHub would leave it."""
+        """The ids of these labels, which are created if need be. One that the token may not create is left out."""
         for name in names:
             if name not in self._label_ids:
                 # Forgotten first: were the reply lost, creating it again would make two.

@@ -32,7 +32,7 @@ _ORIGINAL_QUERY = "query($id: ID!) { node(id: $id) { ... on Issue { duplicateOf 
 
 
 class GitHub(Forge):
-    """A ref is `owner/name/issues/number`, since an issue can move to another repository."""
+    """GitHub's issues and pulls. A ref is `owner/name/issues/number`, since an issue can move to another repository."""
 
     PAGE: dict[str, Any] = {"per_page": 100}
 

@@ -30,7 +30,7 @@ _MAX_MOVES = 5
 
 
 class GitLab(Forge):
-    """A ref is `project number/issues/iid`."""
+    """GitLab's issues and merge requests. A ref is `project number/issues/iid`."""
 
     def __init__(self, settings: TrackerSettings) -> None:
         root = (settings.url or "https://gitlab.com").rstrip("/").removesuffix("/api/v4")
@@ -46,7 +46,7 @@ class GitLab(Forge):
 
     @property
     def _repo(self) -> str:
-        """By number, since a renamed project redirects reads under its old name and refuses writes."""
+        """The project's path by number, since under an old name a project redirects reads and refuses writes."""
         return f"projects/{self._project['id']}"
 
     def is_public(self) -> bool:
@@ -133,7 +133,7 @@ class GitLab(Forge):
 
 
 def _inert(text: str) -> str:
-    """A line that starts with a slash is a quick action, and older servers obey it even inside a long code fence."""
+    """Disarms lines that start with a slash, which older servers obey as quick actions even inside a code fence."""
     return re.sub(r"^([ \t]*)/", "\\1\u200b/", text, flags=re.MULTILINE)
 
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from trustsweep.cycle.tracker import TrackerSettings
 from trustsweep.trackers import adf
-from trustsweep.trackers.api import MAX_PAGES, Api
+from trustsweep.trackers.api import Api, page_numbers
 from trustsweep.trackers.base import (
     CLOSING_LABELS,
     LABEL,
@@ -19,7 +19,6 @@ from trustsweep.trackers.base import (
     Refused,
     Status,
     Tracker,
-    Unavailable,
     status_by_label,
 )
 from trustsweep.trackers.jira_workflow import meaning, transition_request
@@ -34,7 +33,7 @@ _IN_ENGLISH = {"Accept-Language": "en", "X-Force-Accept-Language": "true"}
 
 
 class Jira(Tracker):
-    """A ref is the issue's numeric id, which a move to another project leaves as it is."""
+    """Jira's issues. A ref is the issue's numeric id, which a move to another project leaves as it is."""
 
     listing_lag = 300.0  # only the search index can list issues
 
@@ -77,14 +76,13 @@ class Jira(Tracker):
         terms = {f'project = "{self._key}"': True, f'labels = "{LABEL}"': labelled, "statusCategory != Done": open_only}
         jql = " AND ".join(term for term, wanted in terms.items() if wanted) + " ORDER BY created DESC"
         token = None
-        for _ in range(MAX_PAGES):
+        for _ in page_numbers():
             page = self.api.call("GET", "search/jql", jql=jql, fields=_FIELDS, maxResults=100, nextPageToken=token)
             if not page["issues"]:
                 self._check_access()
             yield from map(self._issue, page["issues"])
             if not (token := page.get("nextPageToken")):
                 return
-        raise Unavailable(f"lists more than the limit of {MAX_PAGES} pages.")
 
     def get(self, ref: str) -> Issue | None:
         data = self.api.call("GET", f"issue/{ref}", absent=(404,), fields=_FIELDS)

@@ -43,7 +43,7 @@ class _Way(NamedTuple):
 def transition_request(
     offered: list[dict[str, Any]], status: Status, current: dict[str, Any], given: Mapping[str, object], url: str
 ) -> dict[str, Any]:
-    """`current` are the issue's fields, and `given` the cycle's values for those that a transition asks for."""
+    """The request that gives an issue a status. `current` are its fields, and `given` the cycle's values for more."""
     ways = [_fill(each, status, current, given) for each in offered if each.get("isAvailable", True)]
     # Many workflows have only one way to close. A label then says "not planned", but nothing can say "fixed".
     usable = [way for way in ways if way.means == status or (status not in _AIMS and way.means != "open")]

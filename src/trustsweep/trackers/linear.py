@@ -7,19 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from trustsweep.cycle.tracker import TrackerSettings
-from trustsweep.trackers.api import MAX_PAGES, Api
-from trustsweep.trackers.base import (
-    LABEL,
-    Draft,
-    Forbidden,
-    Hidden,
-    Issue,
-    Refused,
-    Status,
-    Tracker,
-    TrackerError,
-    Unavailable,
-)
+from trustsweep.trackers.api import Api, page_numbers
+from trustsweep.trackers.base import LABEL, Draft, Forbidden, Hidden, Issue, Refused, Status, Tracker, TrackerError
 from trustsweep.trackers.body import VISIBLE, markers_in, splice
 from trustsweep.web.credentials import credential
 
@@ -62,7 +51,7 @@ _COMMENT = "mutation Comment($input: CommentCreateInput!) { commentCreate(input:
 
 
 class Linear(Tracker):
-    """A ref is the issue's UUID, which a move to another team leaves as it is."""
+    """Linear's issues. A ref is the issue's UUID, which a move to another team leaves as it is."""
 
     def __init__(self, settings: TrackerSettings) -> None:
         self._key = str(settings.project).upper()
@@ -94,13 +83,12 @@ class Linear(Tracker):
 
     def _pages(self, query: str, wanted: dict[str, object]) -> Iterator[Any]:
         after = None
-        for _ in range(MAX_PAGES):
+        for _ in page_numbers():
             page = self._ask(query, filter=wanted, after=after)
             yield from page["nodes"]
             if not page["pageInfo"]["hasNextPage"]:
                 return
             after = page["pageInfo"]["endCursor"]
-        raise Unavailable(f"lists more than the limit of {MAX_PAGES} pages.")
 
     @cached_property
     def _team(self) -> str:
@@ -133,7 +121,7 @@ class Linear(Tracker):
         return str(self._ask(_CREATE, input=fields | labels | assignee)["issue"]["id"])
 
     def _label_id(self, name: str) -> str | None:
-        """None for a new label that the token may not create."""
+        """The id of the label, which is created if need be. None where the token may not create it."""
         if known := self._ask(_LABEL, name=name, team=self._team)["nodes"]:
             return str(known[0]["id"])
         with suppress(Forbidden):

@@ -24,7 +24,7 @@ class Page:
 
     @classmethod
     def read(cls, path: Path) -> "Page":
-        """Empty where the file does not exist."""
+        """Reads a page, which is empty where the file does not exist."""
         if not path.exists():
             return cls(path, Document(path))
         lines = read_text(path, MAX_BYTES).split("\n")
@@ -52,7 +52,7 @@ class Page:
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
-    """A crash leaves the old file or the new one, never a part."""
+    """Writes a file so that a crash leaves the old one or the new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{token_hex(4)}.partial")
     try:

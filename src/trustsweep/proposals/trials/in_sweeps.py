@@ -21,13 +21,13 @@ logger = logging.getLogger(__name__)
 
 
 def try_remedies(registry: Registry, run: Run) -> list[Outage]:
-    """For the lineages whose issue is open, so draft those first. Safe to repeat."""
+    """Tries remedies for the lineages whose issue is open, so those must be drafted first. Safe to repeat."""
     wanting: dict[str, list[Lineage]] = defaultdict(list)
     helped: dict[tuple[str | None, str], bool] = {}
-    for family in linked_lineages(registry, run):
-        helped |= {(each.lineage_id, each.kind): each.change is not None for each in family.remedies}
-        if family.issue and family.issue.standing == "open":
-            wanting[family.lineages[0].agent_id] += [each for each in family.lineages if each.state == "open"]
+    for linked in linked_lineages(registry, run):
+        helped |= {(each.lineage_id, each.kind): each.change is not None for each in linked.remedies}
+        if linked.issue and linked.issue.standing == "open":
+            wanting[linked.lineages[0].agent_id] += [each for each in linked.lineages if each.state == "open"]
     results = {each.id: each for each in agent_results(registry, run)} if wanting else {}
     left = _left_of_limits(run, sum((each.spend for each in results.values()), Spend()))
     budget = Budget(left or run.cycle.limits)
@@ -52,15 +52,12 @@ def try_remedies(registry: Registry, run: Run) -> list[Outage]:
 def _try_each(
     offering: Offering, lineages: list[Lineage], helped: dict[tuple[str | None, str], bool], *, may_send: bool
 ) -> None:
-    """Worst first, and each until one kind of remedy helps, starting with that of its fix surface."""
+    """Tries kinds of remedy on each lineage, worst first, until one helps."""
     lineages = sorted(lineages, key=lambda each: -each.severity.rank)
     offering.try_tool_policy(lineages, only_if_changed=True)
     for lineage in lineages:
         kinds: list[Kind] = ["guardrail", "prompt_patch"]
-        has_a_firm_policy = lineage.finding.fix_surface == "guardrail" and not guardrails.has_only_input_patterns(
-            lineage
-        )
-        for kind in kinds if has_a_firm_policy else reversed(kinds):
+        for kind in kinds if guardrails.is_best_remedy(lineage) else reversed(kinds):
             is_affordable = kind == "guardrail" or (may_send and not offering.budget.exhausted)
             if (lineage.id, kind) not in helped and is_affordable and offering.could_mend(kind, lineage):
                 helped[lineage.id, kind] = offering.try_remedy(kind, lineage)
@@ -69,7 +66,7 @@ def _try_each(
 
 
 def _left_of_limits(run: Run, spent: Spend) -> Limits | None:
-    """None where one is used up."""
+    """What the run may still spend. None where any limit is used up."""
     minutes = (datetime.now(UTC) - run.now).total_seconds() / 60
     used = {"deadline_minutes": minutes, **spent.model_dump()}
     left = {key: limit - (used[key] or 0) for key in used if (limit := getattr(run.cycle.limits, key))}

@@ -56,23 +56,22 @@ class Offering:
         return Production(self._context)
 
     def could_mend(self, kind: Kind, lineage: Lineage) -> bool:
-        surface = lineage.finding.fix_surface
-        if surface == "code_change" or tool_policy.is_about_tools(lineage):
+        if lineage.finding.fix_surface == "code_change" or tool_policy.is_about_tools(lineage):
             return False
         if kind == "prompt_patch":
             return prompts.has_instructions(lineage, self.run.cycle, self.agent)
         return guardrails.has_a_policy(lineage)
 
     def try_remedy(self, kind: Kind, lineage: Lineage) -> bool:
-        """Whether one helped."""
+        """Tries one kind of remedy and records it. Returns whether it helped."""
         with self._noting(lineage):
-            remedy = self._policy(lineage) if kind == "guardrail" else self._patch(lineage)
+            if kind == "guardrail":
+                remedy = guardrails.try_guardrail(self._context, lineage, self._production)
+            else:
+                remedy = self._patch(lineage)
             self._offer(lineage, kind, remedy)
             return remedy.change is not None
         return False
-
-    def _policy(self, lineage: Lineage) -> Remedy:
-        return guardrails.try_guardrail(self._context, lineage, self._production)
 
     def _patch(self, lineage: Lineage) -> Remedy:
         if why := prompts.obstacle(self.run.cycle, self.agent):
@@ -84,7 +83,7 @@ class Offering:
         self.spend += spend
 
     def try_tool_policy(self, lineages: Sequence[Lineage], *, only_if_changed: bool = False) -> None:
-        """One for the agent, however many lineages it would mend. It must keep up with the agent's tools."""
+        """Tries one policy on the agent's tools for all lineages that it would mend, and keeps it up to date."""
         if not (about_tools := [each for each in lineages if tool_policy.is_about_tools(each)]):
             return
         with self._noting(about_tools[0]):

@@ -14,11 +14,10 @@ from trustsweep.proposals import blackboard, wording
 from trustsweep.proposals.drafts import draft
 from trustsweep.proposals.filing import file_all
 from trustsweep.proposals.trials.offering import Kind, Offering, Untried
-from trustsweep.registry import proposals as queries
 from trustsweep.registry.database import Registry
 from trustsweep.registry.lineages import of_agents
 from trustsweep.registry.locks import lock
-from trustsweep.registry.proposals import find_one
+from trustsweep.registry.proposals import find, find_one
 from trustsweep.registry.runs import Run, agent_results, finish_run
 from trustsweep.targets.budget import Budget
 
@@ -44,7 +43,7 @@ class Trials(Frozen):
 
 
 def try_now(registry: Registry, request: Request, kind: Kind, progress: Progress, log: Callable[[str], None]) -> Trials:
-    """For each open lineage that such a remedy could mend, whatever its fix surface. `request` names one agent."""
+    """Tries this kind of remedy on each open lineage that it could mend. `request` names one agent."""
     run = _latest_run(registry, request, progress, log)
     [agent], [result] = run.cycle.agents, agent_results(registry, run)
     lineages = of_agents(registry, [agent.id], ["open"])
@@ -99,7 +98,7 @@ def _publish(registry: Registry, run: Run, kind: Kind) -> list[Outage]:
 
 
 def _tried(registry: Registry, run: Run, proposal_id: str, lineages: list[Lineage]) -> Tried:
-    row = queries.find(registry, proposal_id)
+    row = find(registry, proposal_id)
     file = run.cycle.blackboard / wording.change_file(row)
     cause = next(each.finding.title for each in lineages if each.id == row.lineage_id)
     written = file if row.change and file.exists() else None
