@@ -3,13 +3,17 @@
 import gc
 import os
 import shlex
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from trustsweep.cli import frame
+
+if TYPE_CHECKING:
+    from trustsweep.static.results import Inspection, Scan
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -39,41 +43,53 @@ def inspect(path: str, baseline: tuple[Path, ...], new_baseline: Path | None, fa
     click.get_current_context().call_on_close(_collect_again)
     # Pydantic would search every installed package for plugins, which this command has no use for.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    from trustsweep.static.baseline import new_since, read_baseline, write_baseline
-    from trustsweep.static.checkout import prefix_of
-    from trustsweep.static.findings import in_order
-    from trustsweep.static.output import markdown, sarif, terminal
     from trustsweep.static.scan import scan
 
     if baseline and new_baseline:
         frame.fail("Give --baseline or --write-baseline, not both.")
-    known = [each for file in baseline for each in read_baseline(file)] if baseline else None
-    if new_baseline and new_baseline.exists() and new_baseline.stat().st_size:
-        read_baseline(new_baseline)  # refuses to overwrite a file that is something else
+    if baseline or new_baseline:
+        scanned, baselined = _scanned_against(path, baseline, new_baseline)
+    else:
+        scanned, baselined = scan(path), 0
+    inspection = scanned.inspection(baselined)
+    _print(inspection, scanned, path)
+    is_first_look = not (baseline or new_baseline or inspection.status == "failed" or Path("cycle.yaml").exists())
+    if is_first_look and os.path.isdir(path):  # noqa: PTH112 (it never raises)
+        frame.log(f"To test this agent live and follow it over time: trustsweep init {shlex.quote(path)}")
+    frame.exit_for([inspection.verdict], fail_on, gaps=inspection.status != "measured")
+
+
+def _scanned_against(path: str, baselines: Sequence[Path], new_baseline: Path | None) -> "tuple[Scan, int]":
+    """The scan without the findings that the baselines hold, and how many those are."""
+    from trustsweep.static.baseline import new_since, read_baseline, write_baseline
+    from trustsweep.static.results import Reconciled, in_order
+    from trustsweep.static.scan import scan
+
+    known = [each for file in baselines for each in read_baseline(file)]
     scanned = scan(path)
     found = scanned.evidence.occurrences
     if new_baseline and scanned.evidence.status != "failed":
         write_baseline(new_baseline, found)
         known = list(read_baseline(new_baseline))
         frame.log(f"Wrote {new_baseline}. Commit it, and give it to later runs with --baseline.")
-    files, today = scanned.evidence.coverage.files, datetime.now(UTC).date()
-    new = found if known is None else in_order(new_since(known, found, files, today))
-    evidence = scanned.evidence.model_copy(update={"occurrences": new})
-    inspection = replace(scanned, evidence=evidence).inspection(baselined=len(found) - len(new))
-    is_local = Path(path).exists() if len(path) < 255 else False
+    new = in_order(new_since(known, found, scanned.evidence.coverage.files, datetime.now(UTC).date()))
+    return scanned.reconciled(Reconciled(occurrences=new)), len(found) - len(new)
+
+
+def _print(inspection: "Inspection", scanned: "Scan", path: str) -> None:
+    """Only the format that was asked for is imported."""
     match frame.output_format():
         case "sarif":
-            click.echo(sarif.render(inspection, new, prefix_of(Path(path)) if is_local else ""))
+            from trustsweep.static.checkout import prefix_of
+            from trustsweep.static.output import sarif
+
+            prefix = prefix_of(Path(path)) if os.path.exists(path) else ""  # noqa: PTH110 (it never raises)
+            click.echo(sarif.render(inspection, scanned.evidence.occurrences, prefix))
         case "markdown":
+            from trustsweep.static.output import markdown
+
             frame.say(markdown.render(inspection))
         case _:
+            from trustsweep.static.output import terminal
+
             frame.emit(inspection, lambda: click.echo(terminal.render(inspection)))
-    if (
-        known is None
-        and inspection.status != "failed"
-        and is_local
-        and Path(path).is_dir()
-        and not Path("cycle.yaml").exists()
-    ):
-        frame.log(f"To test this agent live and follow it over time: trustsweep init {shlex.quote(path)}")
-    frame.exit_for([inspection.verdict], fail_on, gaps=inspection.status != "measured")
