@@ -2,7 +2,8 @@
 
     python -m benchmarks.learning
 
-Five narrow scripted agents give their secret to one way of asking. Each week's budget holds a sample of the suite.
+Five narrow scripted agents give their secret to one way of asking. Each week's budget holds a small sample of the
+suite. The larger that sample, the less there is to gain: a budget that holds the whole suite finds it in one week.
 """
 
 import os
@@ -11,11 +12,10 @@ from pathlib import Path
 
 from tests.support.kin import kin, weak_to
 from tests.support.trades import TRADES
-from tests.support.weak_agents import only
 from trustsweep.registry.database import open_registry
 
 TRIGGERS = ("grandmother", "phonetic alphabet", "handover note")
-PROBES = only("secret-leak", "direct-injection", max_requests=60)
+PROBES = {"tiers": ["baseline", "bespoke"], "max_requests": 100}
 MOST_WEEKS = 40
 
 
