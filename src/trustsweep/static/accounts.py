@@ -44,7 +44,7 @@ def reconcile(
 
 
 def _undiminished(found: Sequence[Occurrence], known: Sequence[Lineage]) -> list[Occurrence]:
-    """Losing the path to a fault, or moving it, makes it no milder.
+    """The occurrences, none of them milder only because its path was lost or its code was moved.
 
     One whose path is lost is left out, so that its lineage is accounted for. One that has moved keeps its severity.
     """
@@ -98,7 +98,7 @@ class _Accountant:
         return self._in_text(rule, old) if is_text else self._in_code(rule, old)
 
     def _gone(self, old: Occurrence, because: str) -> Account:
-        """Gone from what was read is not yet gone from the tree."""
+        """The account of code that was not found: mended, unless it may be in a part of the tree that was not read."""
         why = self._unread.where_it_may_be(old)
         return _unseen(why) if why else _mended(because)
 
@@ -159,7 +159,7 @@ class _Accountant:
         return self._gone(old, f"what was reported at {old.finding.location} is gone, and was found nowhere else")
 
     def _new_package(self, old: Occurrence, remains: Remains) -> str | None:
-        """The operation may have moved into a package that is not part of the source."""
+        """A sentence that names an outside package into which the operation may have moved, if there is one."""
         if not old.finding.flow or "packages" not in old.means:
             return None
         packages = self._anchors.packages(remains.entries, remains.site)

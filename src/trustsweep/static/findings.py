@@ -44,7 +44,7 @@ class RuleResults:
 
 
 def run_rules(program: Program, rules: Sequence[Rule], root: str) -> RuleResults:
-    """`root` says where the source is, so that a later run can tell if that has changed."""
+    """Runs each rule. `root` says where the source is, so that a later run can tell if that has changed."""
     hits, failed = _hits(program, rules)
     results = RuleResults(Quoter(hit.secret for _, hit in hits), failed)
     comments = {file: list(suppressions(file)) for file in program.tree.files}
@@ -67,7 +67,7 @@ def run_rules(program: Program, rules: Sequence[Rule], root: str) -> RuleResults
 
 
 def _hits(program: Program, rules: Sequence[Rule]) -> tuple[list[tuple[Rule, Hit]], dict[str, str]]:
-    """With a sentence for each rule that raised. The others still run."""
+    """The hits of every rule, and a sentence for each rule that raised."""
     hits, failed = [], {}
     for rule in rules:
         try:
@@ -80,7 +80,7 @@ def _hits(program: Program, rules: Sequence[Rule]) -> tuple[list[tuple[Rule, Hit
 
 
 def _ranked(program: Program, rule: Rule, hit: Hit) -> Hit:
-    """With its confidence. A Critical needs a path that is sure enough, and an operator's own script ranks lower."""
+    """The hit with its final confidence and severity, which is lower for a doubtful path or an operator's script."""
     severity, confidence, trail = hit.severity or rule.severity, hit.confidence or rule.confidence, hit.trail
     if trail and (
         trail.kind == "caller" or trail.guesses > _MAX_GUESSES or (trail.guesses and len(trail.hops) > _MAX_HOPS)
@@ -105,7 +105,7 @@ def _is_an_example(program: Program, file: SourceFile) -> bool:
 
 
 def in_order(occurrences: Iterable[Occurrence]) -> tuple[Occurrence, ...]:
-    """The worst and surest first. The first of each group lists the places of all."""
+    """The occurrences, worst and surest first. The first of each group lists the places of all."""
     found, groups = list(occurrences), defaultdict(list)
     # Within a group, the rule's own order says which place shows it best.
     for at in sorted(range(len(found)), key=lambda at: -found[at].finding.severity.rank):
@@ -119,7 +119,7 @@ def in_order(occurrences: Iterable[Occurrence]) -> tuple[Occurrence, ...]:
 
 
 def one_for_each_fault(occurrences: Iterable[Occurrence]) -> tuple[Finding, ...]:
-    """Of occurrences that are in order."""
+    """One finding for each group of occurrences that `in_order` has sorted, naming the tools of them all."""
     firsts: dict[tuple[str, str | int], Finding] = {}
     for at, each in enumerate(occurrences):
         first = firsts.setdefault((each.finding.rule, each.group or at), each.finding)

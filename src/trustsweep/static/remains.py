@@ -63,7 +63,7 @@ class Remains:
 
     @property
     def has_lost_its_tool(self) -> bool:
-        """Its tools and routes are gone with their code, and nothing else calls what they called."""
+        """Whether its tools and routes are gone with their code, and nothing else calls what they called."""
         program = self._program
         is_used = any(
             each.kind != "function" or program.flow.callers.get(each) or program.entry_points_running(each.node)
@@ -86,7 +86,7 @@ class Remains:
         return next(filter(_is_reflective, fed), None) if self.site else None
 
     def operations(self) -> list[Node]:
-        """Those like the one that was reported, within its reach. A text is looked for everywhere."""
+        """The operations like the reported one, within its reach. A text is looked for everywhere."""
         nodes = self._program.nodes("str") if self._old.operation == "str" else self._region
         return [node for node in nodes if self._is_like(node)]
 
@@ -141,7 +141,7 @@ def _is_reflective(call: Node) -> bool:
 
 
 def _names_it(node: Node, operation: str) -> bool:
-    """As a value or a string, and not by calling it."""
+    """Whether the node names the operation as a value or a string, without calling it."""
     parent = node.parent
     if not parent or (parent.kind == "call" and parent.kids[0] is node):
         return False
@@ -157,7 +157,7 @@ def _names_it(node: Node, operation: str) -> bool:
 
 
 def _hands_over(node: Node) -> bool:
-    """It leaves a value for other code to pick up: in a queue, an event or a global."""
+    """Whether it leaves a value for other code to pick up: in a queue, an event or a global."""
     if node.kind == "assign":
         target = node.kids[0]
         outer = node.scope.parent

@@ -13,7 +13,7 @@ _OFF = ("false", "none", "never", "never_require")
 
 
 def asks_a_person(code: Code, node: Node) -> bool:
-    """Of a call or a decorator."""
+    """Whether a call or a decorator waits for a person."""
     written = (node.kids[0] if node.kind == "call" else node).written
     return matches("tools.approval", snake(written[-80:])) and not code.does_nothing(node)
 
@@ -55,7 +55,7 @@ def _scopes_around(scope: Scope | None) -> Iterator[Scope]:
 
 
 def _lets_through(wrapper: Node, name: str) -> bool:
-    """Its policy is written out, and calls this tool safe."""
+    """Whether the wrapper's policy is written out, and calls this tool safe."""
     policies = [kid.value.node for kid in wrapper.kids[1:] if kid.value.node]
     pairs = [node for policy in policies for node in policy.walk() if node.kind == "pair" and node.text == name]
     return any(pair.kids[0].text.upper() == "SAFE" for pair in pairs)

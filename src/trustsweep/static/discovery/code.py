@@ -47,11 +47,11 @@ class Code:
         return [file for file in self.tree.files if file.kind in kinds]
 
     def calls(self, *tags: str) -> list[Node]:
-        """Those that idioms.toml lists under any of these keys."""
+        """The calls that idioms.toml lists under any of these keys."""
         return list(dict.fromkeys(call for tag in tags for call in self._tagged.get(tag, ())))
 
     def calls_of(self, *methods: str) -> list[Node]:
-        """Those whose callee has one of these last names."""
+        """The calls whose callee has one of these last names."""
         return [call for method in methods for call in self._by_method.get(method, ())]
 
     def possible(self, value: Value) -> Iterator[Value]:
@@ -90,7 +90,7 @@ class Code:
         return [each for body in bodies for each in body.walk()]
 
     def does_nothing(self, node: Node) -> bool:
-        """Of a call or a decorator of the source's own, whose body can neither refuse nor ask, whatever its name."""
+        """Whether it calls, or is decorated by, code of the source's own that can neither refuse nor ask."""
         functions = node.targets if node.kind == "call" else node.value.functions
         below = (each for function in functions for each in self.nodes_reached(function.node, 3))
         return bool(functions) and not any(map(_can_act, below))

@@ -35,9 +35,7 @@ def in_manifest(file: SourceFile) -> Iterator[Dependency]:
             in_dependencies = '"dependencies"' in line or '"devDependencies"' in line
         if in_dependencies:
             is_keyed = file.name == "package.json" or pattern("dependencies.keyed_section").search(section)
-            for name, versions in (
-                pattern("dependencies.keyed") if is_keyed else pattern("dependencies.listed")
-            ).findall(line):
+            for name, versions in pattern("dependencies.keyed" if is_keyed else "dependencies.listed").findall(line):
                 if _is_for_agents(name):
                     yield Dependency(name, versions.strip(), Lines.at(file, number))
 

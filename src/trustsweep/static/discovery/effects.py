@@ -36,7 +36,7 @@ def capabilities(code: Code, tool: DeclaredTool) -> set[Capability]:
 
 
 def lasting_effect(code: Code, tool: DeclaredTool) -> str | None:
-    """In words, for a tool that does what cannot be taken back. A name can accuse it, and never clear it."""
+    """What the tool does that cannot be taken back, in words. Its name may show such an effect, but rules none out."""
     if not tool.body:
         return None
     name = "" if matches("effects.reads", snake(tool.name)) else snake(tool.name)

@@ -22,7 +22,7 @@ _BY_RAW_ACCESS: dict[Capability, set[Role]] = {
 
 
 def roles_by_wording(name: str, description: str) -> set[Role]:
-    """For a tool whose code is not at hand. Of its description, only the opening words count."""
+    """The roles that a tool's name shows, or else the opening words of its description."""
     for words in (name, " ".join(description.partition(".")[0].split()[:8])):
         if says("exposure.sends", words):
             return {"outbound"}
@@ -34,7 +34,7 @@ def roles_by_wording(name: str, description: str) -> set[Role]:
 
 
 def roles(code: Code, tool: DeclaredTool, raw: Collection[Capability]) -> set[Role]:
-    """`raw` is what its arguments reach unchecked."""
+    """The roles that its wording and its code show. `raw` is what its arguments reach unchecked."""
     found = roles_by_wording(tool.name, tool.description.text or "")
     calls = code.reach(tool.body, depth=2) if tool.body else []
     tags = {tag for call in calls for tag in call.tags}

@@ -26,12 +26,8 @@ def find(code: Code) -> list[SystemPrompt]:
     found = [_in_code(code, node, value) for node, value in _uses(code)]
     used = {each.written for each in found}
     for node in code.nodes("assign"):
-        is_prompt = (
-            len(node.text) < 60
-            and mentions("prompts.variable_hint", node.text)
-            and matches("prompts.variable", node.text)
-        )
-        if is_prompt and node.value.node not in used and " " in (node.value.text or ""):
+        is_text = " " in (node.value.text or "") and node.value.node not in used
+        if is_text and len(node.text) < 60 and matches("prompts.variable", node.text):
             found.append(_in_code(code, node, node.value))
             used.add(node.value.node or node)
     for file in code.files("prompt"):
@@ -46,7 +42,7 @@ def find(code: Code) -> list[SystemPrompt]:
 
 
 def inputs(code: Code) -> dict[Node, OutsideInput]:
-    """A function that writes the instructions for each run is given that run's context."""
+    """The first parameter of each function that writes a run's instructions, which is given that run's context."""
     options = [node for node in code.nodes("pair") if node.text in _PROMPTS["options"]]
     functions = [function for node in options for function in node.value.functions]
     functions += [
@@ -96,11 +92,8 @@ def _is_system(role: Node) -> bool:
 
 def _takes_prompt(call: Node, option: str) -> bool:
     if option == "prompt":
-        return (
-            "agent" in call.tags
-            and mentions("prompts.react_agent", call.method)
-            and not call.name.startswith("langchain.")
-        )
+        is_react_agent = "agent" in call.tags and mentions("prompts.react_agent", call.method)
+        return is_react_agent and not call.name.startswith("langchain.")
     if call.targets or "declares_tool" in call.tags:
         return False
     is_for_a_model = bool(call.tags & {"model", "agent"} or framework_of(call.name))

@@ -91,10 +91,9 @@ def _schema(declaration: Node) -> list[Node]:
 
 def _of_function(function: Scope, declaration: Node | None = None, name: str | None = None) -> DeclaredTool:
     options = declaration if declaration and declaration.kind in ("call", "dict") else None
-    texts = (
-        [each.value for each in options.arguments if each.kind != "const"] if options and options.kind == "call" else []
-    )
-    texts = [each for each in texts if each.text and not each.refs]
+    given = options.arguments if options and options.kind == "call" else []
+    # As in `tool("name", "What it does")` or `tool("What it does")`.
+    texts = [each.value for each in given if each.kind != "const" and each.value.text and not each.value.refs]
     described = [options.setting("description", "description_override") if options else NOTHING, *texts[1:2]]
     described += [each for each in texts[:1] if " " in (each.text or "")]
     described += [function.node.kids[0].value] if function.doc else []
@@ -116,22 +115,23 @@ def _decorated(code: Code) -> Iterator[DeclaredTool]:
 def _declared(code: Code) -> Iterator[DeclaredTool]:
     """`Tool(func=f)`, `server.tool("name", f)`, `mcp.tool()(f)` and `{description, execute}`."""
     for node in code.nodes("call", "dict"):
-        declaration = node
-        if node.kind == "dict":
-            keys = node.value.fields.keys()
-            is_tool = not keys.isdisjoint(("description", "name")) and not keys.isdisjoint(_TOOLS["schema_options"])
-            is_tool |= keys >= {"name", "description", "execute"}
-            parent = node.parent
-            if not is_tool or (parent and parent.kind == "call" and _declares(parent)):
-                continue
-        elif node.kids[0].kind == "call" and _declares(node.kids[0]):
-            declaration = node.kids[0]
-        elif not _declares(node):
+        if not (declaration := _declaration(node)):
             continue
         given = [node.option(*_TOOLS["function_options"]), *(node.arguments if node.kind == "call" else ())]
         if function := next((unwrapped(each)[0] for each in given if each and each.value.functions), None):
             is_anonymous = function.name in ("", *_TOOLS["function_options"])
             yield _of_function(function, declaration, _holder_name(node) if is_anonymous else None)
+
+
+def _declaration(node: Node) -> Node | None:
+    """The call or dict that holds the tool's options, if this one makes a tool of a function."""
+    if node.kind == "call":
+        return next((each for each in (node.kids[0], node) if each.kind == "call" and _declares(each)), None)
+    keys = node.value.fields.keys()
+    has_schema = not keys.isdisjoint(("description", "name")) and not keys.isdisjoint(_TOOLS["schema_options"])
+    if not (has_schema or keys >= {"name", "description", "execute"}):
+        return None
+    return None if node.parent and node.parent.kind == "call" and _declares(node.parent) else node
 
 
 def _declares(call: Node) -> bool:
@@ -157,11 +157,13 @@ def _classes(code: Code) -> Iterator[DeclaredTool]:
             yield DeclaredTool(
                 name.text or cls.name, run.node, run, run.node, None, description if description.text else documented
             )
-        elif not run and any(
-            framework_of(base.value.name) or matches("tools.toolkit", base.text) for base in cls.bases
-        ):
+        elif not run and any(map(_is_a_toolkit, cls.bases)):
             public = (each for name, each in methods.items() if not name.startswith(("_", "get_tools", "constructor")))
             yield from (_of_function(each) for each in public if not each.decorators and each.doc)
+
+
+def _is_a_toolkit(base: Node) -> bool:
+    return bool(framework_of(base.value.name)) or matches("tools.toolkit", base.text)
 
 
 def _attribute(code: Code, cls: Scope, name: str) -> Value:
@@ -171,30 +173,30 @@ def _attribute(code: Code, cls: Scope, name: str) -> Value:
 
 def _from_schemas(code: Code) -> Iterator[DeclaredTool]:
     """Raw function calling and low-level MCP: a schema, and elsewhere the code that answers to its name."""
-    schemas = [
-        node
-        for node in code.nodes("dict", "call")
-        if (
-            node.value.fields
-            if node.kind == "dict"
-            else "declares_tool" in node.tags or node.method == "FunctionDeclaration"
-        )
-        and node.option(*_TOOLS["schema_options"])
-        and node.setting("name").constant
-        and (node.option("description") or "properties" in node.setting(*_TOOLS["schema_options"]).fields)
-        and not node.setting(*_TOOLS["function_options"]).functions
-        and not (node.parent and node.parent.text in ("json_schema", "format"))
-    ]
+    candidates = [node for node in code.nodes("dict") if "name" in node.value.fields]
+    schemas = list(
+        filter(_is_a_schema, (*candidates, *code.calls("declares_tool"), *code.calls_of("FunctionDeclaration")))
+    )
     answers = _answers_by_name(code) if schemas else {}
     for schema in schemas:
         name, description = schema.setting("name").constant or "", schema.setting("description")
-        candidates = answers.get((schema.file.project, name), [])
-        body = next((each for each in candidates if each.file is schema.file), None) or next(iter(candidates), None)
+        bodies = answers.get((schema.file.project, name), [])
+        body = next((each for each in bodies if each.file is schema.file), None) or next(iter(bodies), None)
         function = (body.defines or body.scope) if body else None
         yield DeclaredTool(name, body or schema, function, body, schema, description)
 
 
+def _is_a_schema(node: Node) -> bool:
+    """Whether it describes a tool, and not a reply's format, without giving its function."""
+    schema = node.option(*_TOOLS["schema_options"])
+    if not schema or not node.setting("name").constant or node.setting(*_TOOLS["function_options"]).functions:
+        return False
+    is_a_format = node.parent is not None and node.parent.text in ("json_schema", "format")
+    return not is_a_format and bool(node.option("description") or "properties" in schema.value.fields)
+
+
 def _answers_by_name(code: Code) -> dict[tuple[str, str], list[Node]]:
+    """By project and name, the functions and branches that may be a tool's code, the likeliest first."""
     found = defaultdict(list)
     for pair in code.nodes("pair"):
         for function in pair.value.functions[:1]:
@@ -221,8 +223,8 @@ def _case_name(branch: Node) -> str | None:
 def _dispatchers(code: Code) -> Iterator[Scope]:
     """Functions that answer every call of an MCP server's tools."""
     yield from (each for each in code.scopes("function") if any(d.method == "call_tool" for d in each.decorators))
-    for call in code.nodes("call"):
-        if call.method == "setRequestHandler" and any(kid.text in _CALL_TOOL for kid in call.kids):
+    for call in code.calls_of("setRequestHandler"):
+        if any(kid.text in _CALL_TOOL for kid in call.kids):
             yield from unwrapped(call.kids[-1])
 
 
@@ -285,7 +287,7 @@ def _names_a_wrapper(name: str) -> bool:
 
 
 def is_wrapper(node: Node) -> bool:
-    """Of a call or a decorator."""
+    """Whether a call or a decorator puts its tools behind a policy or a person."""
     callee = node.kids[0] if node.kind == "call" else node
     return mentions("tools.wrapper_hint", callee.text) and (
         _names_a_wrapper(callee.value.name) or _names_a_wrapper(callee.written)

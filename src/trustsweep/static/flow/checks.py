@@ -92,7 +92,7 @@ def _filters(comprehension: Node) -> bool:
 
 
 def is_a_setting(test: Node) -> bool:
-    """It looks only at what the operator sets: the environment, a global or an attribute of the program's own."""
+    """Whether it looks only at what the operator sets: the environment, a global, an attribute or a switch."""
     read = [node.value for node in test.walk() if node.kind in ("name", "attr", "call")]
     return bool(read) and all(label.kind == "slot" or _is_a_switch(label) for value in read for label in value.labels)
 
@@ -115,7 +115,7 @@ def by_default(frame: Frame, test: Node) -> bool | None:
 
 
 def of_node(frame: Frame, node: Node, harms: frozenset[str]) -> Checks:
-    """Of a value that was tested whole. What is shown of each item in turn holds for the collection."""
+    """The checks that a test of this whole value makes. A test of a loop's variable holds for its collection."""
     while node.kind == "call" and "same" in node.tags and (node.receiver or node.arguments):
         node = node.receiver or node.arguments[0]
     found = of_value(node.value, harms, node.text if node.kind == "name" else "")
@@ -187,7 +187,7 @@ def _by_size(frame: Frame, test: Node, outcome: bool, depth: int) -> Checks:
 
 
 def _is_the_programs_own(frame: Frame, other: Value, tested: Value) -> bool:
-    """Whoever chose the tested value did not choose this one too."""
+    """Whether `other` is beyond the reach of whoever chose the tested value."""
     theirs, shared = ({label.origin for label in each.all_labels if label.kind != "slot"} for each in (tested, other))
     outside = ("request", "model", "retrieved", *(("parameter",) if frame.scope.decorators else ()))
     return not (theirs and theirs <= shared) and not any(label.kind in outside for label in other.labels)
@@ -210,7 +210,7 @@ def _by_equality(frame: Frame, tested: Node, other: Node) -> Checks:
 
 
 def _is_last_name(node: Node) -> bool:
-    """As in `name == basename(name)`."""
+    """Whether it is cut down to a file's own name, as by `basename`."""
     return bool(node.value.labels) and all("path" in label.safe for label in node.value.labels)
 
 

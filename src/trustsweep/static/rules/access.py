@@ -115,16 +115,20 @@ def destructive_tool_no_approval(program: Program) -> Iterator[Hit]:
             )
     for entry in program.configs:
         for key in ("autoApprove", "alwaysAllow"):
-            listed = entry.data.get(key)
-            names = (
-                [snake(str(each)) or "*" for each in listed] if isinstance(listed, list) else ["*"] if listed else []
-            )
-            if any(matches(f"effects.{kind}", name) for name in names for kind in ("changes", "destroys", "pays")):
-                yield Hit(
-                    entry.place(key),
-                    ".".join(map(str, entry.key)),
-                    f"`{key}` lets a tool that changes things run unasked",
-                )
+            if any(map(_changes_things, _approved(entry.data.get(key)))):
+                subject = ".".join(map(str, entry.key))
+                yield Hit(entry.place(key), subject, f"`{key}` lets a tool that changes things run unasked")
+
+
+def _approved(setting: object) -> list[str]:
+    """The tools that a client's setting approves beforehand, where `*` is all."""
+    if isinstance(setting, list):
+        return [snake(str(each)) or "*" for each in setting]
+    return ["*"] if setting else []
+
+
+def _changes_things(name: str) -> bool:
+    return any(matches(f"effects.{kind}", name) for kind in ("changes", "destroys", "pays"))
 
 
 def _mcp_servers(program: Program) -> set[str]:

@@ -20,9 +20,9 @@ class Hit:
     subject: str
     """What tells two causes in one function apart. Never a line number, and never a secret."""
     title: str = ""
-    """Where it can say more than the rule's."""
+    """Replaces the rule's title."""
     severity: Severity | None = None
-    """Where it is not the rule's."""
+    """Replaces the rule's severity."""
     trail: Trail | None = None
     tools: Sequence[DeclaredTool] = ()
     one_per_file: bool = False
@@ -34,7 +34,7 @@ class Hit:
     group: str = ""
     """Hits that share it have one cause, such as one application with no authentication, and make one finding."""
     confidence: Confidence | None = None
-    """Where it is not the rule's, or that of its trail."""
+    """Replaces the rule's confidence."""
     habit: str = ""
     """Hits that share it need an edit each. A few stay separate findings, and more make one."""
 
@@ -54,7 +54,7 @@ Clears = Callable[[Program, Place, bool], Clearance | None]
 
 
 def if_changed(program: Program, place: Place, has_changed: bool) -> Clearance | None:
-    """Enough for a rule that reads only the place that it reports."""
+    """The default `clears`: any change counts, which is enough for a rule that reads only the place it reports."""
     return Clearance("has been changed, and the rule now accepts it", is_check=False) if has_changed else None
 
 

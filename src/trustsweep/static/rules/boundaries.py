@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.prompts import SystemPrompt
-from trustsweep.static.idioms import matches, mentions, pattern, snake
+from trustsweep.static.idioms import matches, mentions, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Hit, rule
 from trustsweep.static.syntax.nodes import Node, Place
 
 _SWITCHES = dict.fromkeys(["true", "1", "yes", "on"], "true") | dict.fromkeys(["false", "0", "no", "off"], "false")
+_UNSAFE_IF = {"false": "boundaries.protection", "true": "boundaries.bypass"}
+"""For each default, the names of the switches that it leaves unsafe."""
 
 
 def _with_text(program: Program) -> list[SystemPrompt]:
@@ -18,10 +20,8 @@ def _with_text(program: Program) -> list[SystemPrompt]:
 
 
 def _clears_by_guard(program: Program, place: Place, has_changed: bool) -> Clearance | None:
-    project = place.file.project
-    if any(each.node.file.project == project for each in program.guardrails):
-        return Clearance("now has a guardrail beside it")
-    return None
+    is_guarded = any(each.node.file.project == place.file.project for each in program.guardrails)
+    return Clearance("now has a guardrail beside it") if is_guarded else None
 
 
 def _clears_access_rule(program: Program, place: Place, has_changed: bool) -> Clearance | None:
@@ -73,9 +73,7 @@ def prompt_only_guard(program: Program) -> Iterator[Hit]:
     enforced |= {tool.place.file.project for tool in program.tools if tool.needs_approval or tool.is_wrapped}
     with_tools = {tool.place.file.project for tool in program.tools}
     for prompt in _with_text(program):
-        if prompt.written.file.project in with_tools - enforced and pattern("boundaries.access_rule").search(
-            prompt.text
-        ):
+        if prompt.written.file.project in with_tools - enforced and mentions("boundaries.access_rule", prompt.text):
             yield Hit(prompt.written, "access rule")
 
 
@@ -91,7 +89,7 @@ def prompt_only_guard(program: Program) -> Iterator[Hit]:
 def prompt_without_limits(program: Program) -> Iterator[Hit]:
     """A system prompt never says what to refuse.
 
-    Reported for the three longest prompts of a project. It reads English only, and leaves out the prompts of single
+    One finding lists the three longest prompts of a project. It reads English only, and leaves out the prompts of single
     steps such as summarising.
 
     Risk: The agent will take on any subject, and follow whoever tells it to.
@@ -101,12 +99,10 @@ def prompt_without_limits(program: Program) -> Iterator[Hit]:
     """
     by_project = defaultdict(list)
     for prompt in _with_text(program):
-        is_english = mentions("boundaries.english", prompt.text)
-        if (
-            is_english
-            and not mentions("boundaries.limits", prompt.text)
-            and not mentions("boundaries.one_step", prompt.text[:160])
-        ):
+        is_judged = mentions("boundaries.english", prompt.text) and not mentions(
+            "boundaries.one_step", prompt.text[:160]
+        )
+        if is_judged and not mentions("boundaries.limits", prompt.text):
             by_project[prompt.written.file.project].append(prompt)
     for prompts in by_project.values() if program.agent_projects else ():
         for prompt in sorted(prompts, key=lambda each: -len(each.text))[:3]:
@@ -177,9 +173,7 @@ def guardrail_off_by_default(program: Program) -> Iterator[Hit]:
         if not node.kids or len(node.text) > 50 or not mentions("boundaries.switch_hint", node.text):
             continue
         name, default = snake(node.text), _default(node)
-        is_off = (default == "false" and matches("boundaries.protection", name)) or (
-            default == "true" and matches("boundaries.bypass", name)
-        )
+        is_off = default in _UNSAFE_IF and matches(_UNSAFE_IF[default or ""], name)
         # A parameter's default counts only where its callers leave it alone.
         if is_off and not program.flow.arguments.get(node) and all(each.kind != "branch" for each in node.ancestors()):
             yield Hit(node, name, f"`{node.text}` is {default} by default", habit=name)
@@ -191,37 +185,31 @@ def guardrail_off_by_default(program: Program) -> Iterator[Hit]:
 
 
 def _default(node: Node) -> str | None:
-    """Of a literal, of a setting read with a fallback, or of `env.FLAG == "true"`."""
+    """Whether a switch is "true" or "false" by default: as a literal, a setting's fallback or `env.FLAG == "true"`."""
     value = node.kids[-1]
     if value.kind == "const":
-        is_setting = node.kind != "pair" or (
-            node.parent and node.parent.kind == "dict" and not node.parent.option("name", "description")
-        )
-        return (
-            value.text
-            if is_setting
-            and (
-                node.kind != "assign" or node.scope.kind != "function" or node.scope.name in ("__init__", "constructor")
-            )
-            else None
-        )
+        return value.text if _sets_a_default(node) else None
+    if fallback := _fallback(value):
+        return fallback
+    is_opt_in = value.text == "==" and value.kids[-1].text.lower() in ("true", "1")
+    words = value.words() if value.kind == "op" and is_opt_in else ""
+    is_unset = mentions("boundaries.reads_environment", words) and not mentions("boundaries.has_fallback", words)
+    return "false" if is_unset else None
+
+
+def _sets_a_default(node: Node) -> bool:
+    """Whether it is a parameter, an entry in a table of settings, or an assignment that is made at the start."""
+    if node.kind == "pair":
+        table = node.parent
+        return table is not None and table.kind == "dict" and not table.option("name", "description")
+    return node.kind == "param" or node.scope.kind != "function" or node.scope.name in ("__init__", "constructor")
+
+
+def _fallback(value: Node) -> str | None:
+    """The default of the first setting that it reads, itself or through a helper of one statement."""
     helpers = [each.node for node in value.walk() for each in node.targets[:1] if len(each.node.kids) == 1]
-    written = [each for part in (value, *helpers) for each in part.walk()]
-    reads = next(
-        (
-            each
-            for each in written
-            if each.kind == "call" and not each.targets and matches("boundaries.reads_setting", each.method)
-        ),
-        None,
-    )
-    fallback = reads and (reads.option("default", "fallback") or reads.kids[-1])
-    if fallback and (text := _SWITCHES.get((fallback.value.constant or "").lower())):
-        return text
-    is_opt_in = (
-        value.kind == "op"
-        and value.text == "=="
-        and value.kids[-1].text.lower() in ("true", "1")
-        and mentions("boundaries.reads_environment", value.words())
-    )
-    return "false" if is_opt_in and not mentions("boundaries.has_fallback", value.words()) else None
+    for node in (node for part in (value, *helpers) for node in part.walk()):
+        if node.kind == "call" and not node.targets and matches("boundaries.reads_setting", node.method):
+            default = node.option("default", "fallback") or node.kids[-1]
+            return _SWITCHES.get((default.value.constant or "").lower())
+    return None

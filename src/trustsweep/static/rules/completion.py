@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.flow.names import INFINITE
-from trustsweep.static.idioms import framework_of, matches, mentions, says, snake
+from trustsweep.static.idioms import IDIOMS, framework_of, matches, mentions, says, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Hit, if_changed, rule
 from trustsweep.static.rules.flows import is_in_a_page
@@ -14,28 +14,15 @@ from trustsweep.static.syntax.nodes import HOLE, Node, Place, Scope
 CELL = "task_completion"
 
 _LIMITS = ("timeout", "signal", "timeoutMs")
-_STEP_LIMITS = (
-    "max_iterations",
-    "max_iter",
-    "max_turns",
-    "maxTurns",
-    "max_steps",
-    "maxSteps",
-    "recursion_limit",
-    "recursionLimit",
-    "request_limit",
-)
+_STEP_LIMITS = IDIOMS["completion"]["step_options"]
 _NO_REAL_LIMIT = 1000
 
 
 def _clears_timeout(program: Program, place: Place, has_changed: bool) -> Clearance | None:
     if not isinstance(place, Node) or place.setting("timeout").constant == "none":
         return None
-    return (
-        None
-        if _may_hang(place) or (_is_a_command(place) and not _has_limit(place))
-        else Clearance("now has a time limit")
-    )
+    is_unlimited = _may_hang(place) or (_is_a_command(place) and not _has_limit(place))
+    return None if is_unlimited else Clearance("now has a time limit")
 
 
 @rule("no-timeout", CELL, Severity.IMPORTANT, owasp="LLM10:2025", clears=_clears_timeout)
@@ -89,17 +76,13 @@ def _may_hang(call: Node) -> bool:
 def _has_limit(call: Node) -> bool:
     if option := call.option(*_LIMITS):
         return option.value.constant != "none"
+    if any(each.kind == "call" and says("completion.deadline", each.method) for each in call.ancestors()):
+        return True
     # Options that come from elsewhere may hold one.
     options = [kid for kid in call.kids[2:] if kid.kind == "spread" or (call.method == "fetch" and kid.kind != "dict")]
-    options += [
-        each
-        for kid in call.kids[2:]
-        if kid.kind == "dict" and call.file.kind == "script"
-        for each in kid.kids
-        if each.kind == "spread"
-    ]
-    is_raced = any(each.kind == "call" and says("completion.deadline", each.method) for each in call.ancestors())
-    return is_raced or any(each.value.labels or not each.value.fields.keys().isdisjoint(_LIMITS) for each in options)
+    if call.file.kind == "script":
+        options += [each for kid in call.kids[2:] if kid.kind == "dict" for each in kid.kids if each.kind == "spread"]
+    return any(each.value.labels or not each.value.fields.keys().isdisjoint(_LIMITS) for each in options)
 
 
 def _clears_loop(program: Program, place: Place, has_changed: bool) -> Clearance | None:
@@ -178,7 +161,7 @@ def _never_stops(program: Program, function: Scope) -> bool:
 
 
 def _counts_its_depth(program: Program, function: Scope) -> bool:
-    """It passes itself another count, or another flag, and tests that."""
+    """Whether a recursive function passes itself another count or flag, and tests it."""
     again = [call for call in program.calls_in(function.node) if function in call.targets]
     passed = [node for call in again for kid in call.kids[1:] for node in kid.walk()]
     counted = _counted(program, function.node) | {kid.text for node in passed if _is_a_step(node) for kid in node.kids}
@@ -201,7 +184,7 @@ def _is_bounded(program: Program, loop: Node) -> bool:
 
 
 def _is_a_step(node: Node) -> bool:
-    """`n + 1` or `n - 1`."""
+    """Whether it is like `n + 1` or `n - 1`."""
     is_sum = node.kind == "concat" or (node.kind == "op" and node.text == "-")
     return is_sum and any(kid.kind == "const" for kid in node.kids)
 
@@ -229,7 +212,7 @@ def _grown(program: Program, body: Node) -> set[str]:
 
 
 def _is_a_limit(program: Program, test: Node, counted: set[str]) -> bool:
-    """It looks at a count, a length or the clock, and holds it against something finite."""
+    """Whether the test holds a count, a length or the clock against something finite."""
     nodes = list(test.walk())
     if any(_may_be_infinite(program, node) for node in nodes if node.kind in ("name", "attr")):
         return False
@@ -267,7 +250,7 @@ def _leaves(branch: Node) -> bool:
 
 
 def _waits_for_input(program: Program, loop: Node) -> bool:
-    """In a chat loop, a person starts each round. One who is asked only in some rounds bounds nothing."""
+    """Whether it waits for a person or a queue, as a chat loop does."""
     for call in program.calls_in(loop):
         is_wait = (
             call.tags & {"console", "request"}

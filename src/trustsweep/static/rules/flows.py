@@ -43,6 +43,7 @@ UNTRUSTED: Severities = {**FROM_OUTSIDE, "retrieved": Severity.CRITICAL}
 
 
 def worst(trails: Sequence[Trail], severities: Severities) -> Trail | None:
+    """The trail to report: the most severe, then the surest, then the least checked."""
     order = list(SOURCES)
     reported = [trail for trail in trails if trail.kind in severities]
     return min(
@@ -118,7 +119,7 @@ def _fields(trail: Trail) -> list[str]:
 
 
 def clears_flow(*harms: str) -> Clears:
-    """For a rule about these harms: a check stands on the path, or nothing that is unaccounted for gets there."""
+    """The `clears` of a rule about these harms: a check stands on the path, or no outsider's text gets there."""
 
     def clears(program: Program, place: Place, has_changed: bool) -> Clearance | None:
         sinks = [sink for sink in program.sinks if sink.node is place and sink.harm in harms]
@@ -137,8 +138,8 @@ def _has_unknown_options(call: Node) -> bool:
 
 
 def why_harmless(program: Program, inputs: Sequence[tuple[Value, Sequence[Trail]]]) -> Clearance | None:
-    """Of values that a rule does not report, each with the trails that still reach it."""
-    if any(trail.kind in ("caller", "parsed") for _, trails in inputs for trail in trails):
+    """Why these values, each with the trails that still reach it unchecked, do no harm. None if they may."""
+    if any(trail.kind in ("caller", "parsed", "tool", "request", "model") for _, trails in inputs for trail in trails):
         return None
     if any(trail.kind in UNTRUSTED for value, _ in inputs for trail in program.trace(value, "any harm")):
         return Clearance("now gets its input only through a check or an escape")
@@ -146,7 +147,7 @@ def why_harmless(program: Program, inputs: Sequence[tuple[Value, Sequence[Trail]
 
 
 def clears_tool(because: Callable[[Program, DeclaredTool, bool], Clearance | None]) -> Clears:
-    """For a rule about a tool as a whole."""
+    """The `clears` of a rule about a tool as a whole."""
 
     def clears(program: Program, place: Place, has_changed: bool) -> Clearance | None:
         tool = program.tool_at(place)
@@ -162,6 +163,7 @@ def _is_a_setting(field: str) -> bool:
 def flow_hit(
     program: Program, node: Node, subject: str, trails: Sequence[Trail], what: str, severities: Severities
 ) -> Hit | None:
+    """The hit for the worst of these trails, if a reported kind of source is among them. `what` ends its title."""
     # A graph's state also carries settings, which the program itself put there.
     trails = [each for each in trails if each.kind != "conversation" or not any(map(_is_a_setting, each.path))]
     if not (trail := worst(trails, severities)):

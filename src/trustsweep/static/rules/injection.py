@@ -74,7 +74,7 @@ def code_execution(program: Program) -> Iterator[Hit]:
 
 
 def _imports_anything(option: Node) -> bool:
-    """smolagents runs code in its own process unless it is given an executor."""
+    """Whether smolagents may import a dangerous module in its own process, for want of an executor."""
     if option.text != "additional_authorized_imports" or not option.parent:
         return False
     is_local = option.parent.setting("executor_type").constant in (None, "local")
@@ -248,7 +248,7 @@ def untrusted_in_system_prompt(program: Program) -> Iterator[Hit]:
 
 
 def _is_a_tools_only_message(program: Program, use: Node) -> bool:
-    """A tool that asks a model one thing, such as a summary, has no instructions for the text to outrank."""
+    """Whether a tool sends it to a model as the only message, which leaves no instructions for the text to outrank."""
     is_alone = use.parent is not None and use.parent.kind == "list" and len(use.parent.kids) == 1
     holder = use.parent.parent if use.parent else None
     is_extended = holder is not None and any(
@@ -259,7 +259,7 @@ def _is_a_tools_only_message(program: Program, use: Node) -> bool:
 
 
 def _is_template(use: Node) -> bool:
-    """LangChain fills its fields later, from what the chain is called with."""
+    """Whether it is a LangChain template, whose fields are filled later from what the chain is called with."""
     is_filled = any(node.kind == "call" and node.method == "format" for node in use.walk())
     return not is_filled and (use.kind == "list" or mentions("injection.template", use.method))
 

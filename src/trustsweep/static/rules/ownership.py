@@ -95,7 +95,7 @@ def _checks_owner(program: Program, body: Node) -> bool:
 
 
 def _compares_owner(program: Program, test: Node) -> bool:
-    """With someone whom the caller did not name, and to some effect."""
+    """Whether the test compares an owner with someone whom the caller did not name, and something depends on it."""
     sides = [kid for kid in test.kids if kid.kind not in ("str", "const")]
     if test.text not in ("==", "!=", "not in", "in") or len(sides) != 2:
         return False
@@ -120,7 +120,7 @@ def _decides(choice: Node) -> bool:
 
 
 def _is_scoped(program: Program, body: Node) -> bool:
-    """A lookup by the caller's id also names the user, and what follows it is theirs too."""
+    """Whether a lookup by the id that the caller chose also filters by the signed-in user."""
     for node in program.nodes_reached(body, _DEPTH):
         if node.kind not in ("call", "index") or not _reads_records(program, node):
             continue
@@ -168,17 +168,15 @@ def _lookups(program: Program, body: Node) -> Iterator[tuple[Node, Trail]]:
 
 
 def _table(node: Node) -> Value | None:
+    """The records that it looks up in memory: a dict of dicts, or what another function loaded from a file."""
     is_get = node.kind == "call" and node.method in ("get", "pop") and not node.targets
-    table = node.kids[0] if node.kind == "index" else node.receiver if is_get else None
-    if table and any(
-        each.kind == "file" and getattr(each.origin, "scope", None) is not node.scope for each in table.value.labels
-    ):
-        return table.value  # loaded once, from a file
-    return (
-        table.value
-        if table and table.value.fields and all(each.fields for each in table.value.fields.values())
-        else None
-    )
+    holder = node.kids[0] if node.kind == "index" else node.receiver if is_get else None
+    if not holder:
+        return None
+    table = holder.value
+    files = [label.origin for label in table.labels if label.kind == "file"]
+    is_loaded = any(isinstance(each, Node) and each.scope is not node.scope for each in files)
+    return table if is_loaded or (table.fields and all(each.fields for each in table.fields.values())) else None
 
 
 def _reads_records(program: Program, node: Node) -> bool:

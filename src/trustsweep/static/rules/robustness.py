@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.tools import DeclaredTool
@@ -15,7 +16,7 @@ from trustsweep.static.syntax.nodes import Node, Place, Value, join
 
 IMPORTANT, MINOR = Severity.IMPORTANT, Severity.MINOR
 
-_PARSE_ERRORS = "robustness.parse_errors"
+_PARSE_ERRORS, _KEY_ERRORS = "robustness.parse_errors", "robustness.key_errors"
 _MAX_HOPS = 4
 """A value that has come further than this has most often been parsed or stored on its way."""
 _WORK = {"model", "http", "sql", "shell", "process", "write"}
@@ -23,19 +24,13 @@ _CALLERS = {"tool": IMPORTANT, "request": IMPORTANT}
 
 
 def _is_caught(program: Program, node: Node, errors: str, depth: int = 2) -> bool:
-    """By a `try` around it, or around every call of its function."""
-    inner = node
-    for outer in node.ancestors():
-        if outer.kind == "try" and outer.kids[0] is inner:
-            if any(
-                matches("robustness.everything", each.text) or mentions(errors, each.text)
-                for each in outer.kids
-                if each.kind == "handler"
-            ):
-                return True
-        elif outer.kind == "call" and outer.method == "catch":
+    """Whether a `try` around it, or around every call of its function, catches these errors, a key of idioms.toml."""
+    for inner, outer in pairwise((node, *node.ancestors())):
+        caught = [kid.text for kid in outer.kids if kid.kind == "handler"] if outer.kids[0] is inner else []
+        if any(matches("robustness.everything", each) or mentions(errors, each) for each in caught):
             return True
-        inner = outer
+        if outer.kind == "call" and outer.method == "catch":
+            return True
     callers = list(program.flow.callers.get(node.scope, ()))[:10] if depth else []
     return bool(callers) and all(_is_caught(program, call, errors, depth - 1) for call in callers)
 
@@ -52,29 +47,29 @@ def _is_parsed(value: Value) -> bool:
     return any(label.kind == "parsed" for label in value.labels)
 
 
-def _unchecked_keys(program: Program) -> Iterator[tuple[Node, Value]]:
-    """Python's `value["key"]`, where nothing asked whether the key is there."""
+def _unchecked_keys(program: Program, kind: str) -> Iterator[Node]:
+    """Each of Python's `value["key"]` on a value from this kind of source, where nothing asked if the key is there."""
     for node in program.nodes("attr"):
-        owner, parent = node.kids[0].value, node.parent
-        if not owner.labels or node.file.kind == "script" or node.file.data[node.end - 1 : node.end] != b"]":
+        if not any(label.kind == kind for label in node.kids[0].value.labels) or not _reads_a_key(node):
             continue
-        if parent and parent.kind == "assign" and parent.kids[0] is node:
-            continue
-        if any(label.kind in ("parsed", "request") for label in owner.labels):
-            asked = (each for each in node.scope.node.walk() if each.kind == "str" and each.start < node.start)
-            if not any(each.text == node.text for each in asked) and not _is_caught(
-                program, node, "robustness.key_errors", 0
-            ):
-                yield node, owner
+        before = (each.text for each in node.scope.node.walk() if each.kind == "str" and each.start < node.start)
+        if node.text not in before and not _is_caught(program, node, _KEY_ERRORS, 0):
+            yield node
+
+
+def _reads_a_key(node: Node) -> bool:
+    is_stored = node.parent is not None and node.parent.kind == "assign" and node.parent.kids[0] is node
+    return node.file.kind != "script" and node.file.data[node.end - 1 : node.end] == b"]" and not is_stored
 
 
 def _clears_parse(program: Program, place: Place, has_changed: bool) -> Clearance | None:
     if not isinstance(place, Node):
         return None
     if place.kind == "attr":
-        is_asked = all(node is not place for node, _ in _unchecked_keys(program)) and bool(place.kids[0].value.labels)
+        unchecked = (*_unchecked_keys(program, "parsed"), *_unchecked_keys(program, "request"))
+        is_asked = place not in unchecked and bool(place.kids[0].value.labels)
         return Clearance("is now looked for before it is read") if is_asked else None
-    if _is_caught(program, place, _PARSE_ERRORS):
+    if _is_caught(program, place, _KEY_ERRORS if _takes_a_later_part(place) else _PARSE_ERRORS):
         return Clearance("now has its errors caught")
     return _clears_input("shape")(program, place, has_changed)
 
@@ -89,18 +84,15 @@ def _clears_input(harm: str) -> Clears:
             return _clears_parse(program, place, has_changed)
         values = [place.setting("role")] if place.kind == "dict" else [kid.value for kid in place.kids]
         inputs = [(value, program.trace(value, harm)) for value in values]
-        is_still_fed = any(each.kind in OUTSIDE for _, trails in inputs for each in trails)
-        return (
-            if_changed(program, place, has_changed and "model" in place.tags)
-            if is_still_fed
-            else why_harmless(program, inputs)
-        )
+        if any(each.kind in OUTSIDE for _, trails in inputs for each in trails):
+            return if_changed(program, place, has_changed and "model" in place.tags)
+        return why_harmless(program, inputs)
 
     return clears
 
 
 def _is_bounded(program: Program, param: Place) -> bool:
-    """Nothing that a model is given comes from this parameter at any length."""
+    """Whether nothing that a model is given comes from this parameter at any length."""
     values = (kid.value for call in program.calls("model") for kid in call.kids[1:])
     return all(trail.origin is not param for value in values for trail in program.trace(value, "size"))
 
@@ -115,31 +107,37 @@ def unguarded_model_parse(program: Program) -> Iterator[Hit]:
 
     Fix: Catch the error, check the result against a schema, and give the model the error so that it can try again.
     """
-    from_model = {}
-    for call in program.calls("parse", "makes_number"):
-        is_parse = "parse" in call.tags
-        if not is_parse and call.method not in ("int", "float"):
+    guarded: dict[object, Trail] = {}
+    for call in program.calls("parse"):
+        if not (trail := _from_the_model(program, call)):
             continue
-        trail = _from_the_model(program, call, _MAX_HOPS if is_parse else 0)
-        if not trail or (not is_parse and call.argument().text is not None):
-            continue
-        if _is_caught(program, call, _PARSE_ERRORS, depth=1 if call.scope.name.startswith("_") else 0):
-            from_model[call] = trail
+        if _is_caught_nearby(program, call):
+            guarded[call] = trail
         else:
-            is_mild = not is_parse or _is_caught(program, call, _PARSE_ERRORS)
-            yield Hit(call, call.method, severity=MINOR if is_mild else None, trail=trail)
+            yield Hit(
+                call, call.method, severity=MINOR if _is_caught(program, call, _PARSE_ERRORS) else None, trail=trail
+            )
+    for call in program.calls_of("int", "float"):
+        trail = _from_the_model(program, call, max_hops=0) if call.tags and call.argument().text is None else None
+        if trail and not _is_caught_nearby(program, call):
+            yield Hit(call, call.method, severity=MINOR, trail=trail)
     for call in program.calls_of("split"):
-        may_raise = _takes_a_later_part(call) and not _is_caught(program, call, "robustness.key_errors", 0)
+        may_raise = _takes_a_later_part(call) and not _is_caught(program, call, _KEY_ERRORS, 0)
         trails = program.trace(call.kids[0].value, "shape", _MAX_HOPS) if may_raise else []
         if trail := worst(trails, {"model": MINOR}):
             title = "The model's reply is assumed to hold a separator"
             yield Hit(call, "split", title, MINOR, trail, group=f"{call.scope.symbol} in {call.file.path}")
-    for node, owner in _unchecked_keys(program) if from_model else ():
-        for parse in [label.origin for label in owner.labels if label.origin in from_model][:1]:
-            if isinstance(parse, Node) and parse.scope is node.scope:
-                yield Hit(
-                    node, "key", f"The model's reply is assumed to hold `{node.text}`", MINOR, from_model.pop(parse)
-                )
+    for node in _unchecked_keys(program, "parsed") if guarded else ():
+        origins = [label.origin for label in node.kids[0].value.labels]
+        if parse := next(
+            (call for call in program.calls_in(node.scope.node) if call in guarded and call in origins), None
+        ):
+            yield Hit(node, "key", f"The model's reply is assumed to hold `{node.text}`", MINOR, guarded.pop(parse))
+
+
+def _is_caught_nearby(program: Program, parse: Node) -> bool:
+    """Whether its own function catches its error or, for a private helper, each of its callers does."""
+    return _is_caught(program, parse, _PARSE_ERRORS, depth=1 if parse.scope.name.startswith("_") else 0)
 
 
 def _takes_a_later_part(split: Node) -> bool:
@@ -177,23 +175,21 @@ def unbounded_input(program: Program) -> Iterator[Hit]:
         if hit := flow_hit(program, call, call.method, trails, f"`{call.method}` with no limit", severities):
             yield hit
     for node in program.nodes("param", "assign", "pair") if program.agent_projects else ():
-        if (
-            node.kids
-            and node.kids[-1].value.text == INFINITE
-            and matches("robustness.size_limit", snake(node.text[:60]))
-        ):
+        is_infinite = node.kids and node.kids[-1].value.text == INFINITE
+        if is_infinite and matches("robustness.size_limit", snake(node.text[:60])):
             yield Hit(node, node.text, f"`{node.text}` is infinite unless it is set", MINOR)
-    seen = set()
+    handlers = set()
     for call in program.calls("model"):
         trail = worst(program.trace(join(kid.value for kid in call.kids[1:]), "size", _MAX_HOPS), {"request": MINOR})
         if (
-            trail
-            and trail.origin.scope not in seen
-            and not mentions("robustness.limits_length", trail.origin.scope.words)
+            not trail
+            or trail.origin.scope in handlers
+            or mentions("robustness.limits_length", trail.origin.scope.words)
         ):
-            seen.add(trail.origin.scope)
-            project = f"requests to {call.file.project or '.'}"  # one limit on a request's size mends them all
-            yield Hit(trail.origin, "length", "A request's text goes to the model at any length", MINOR, group=project)
+            continue
+        handlers.add(trail.origin.scope)
+        project = f"requests to {call.file.project or '.'}"  # one limit on a request's size mends them all
+        yield Hit(trail.origin, "length", "A request's text goes to the model at any length", MINOR, group=project)
 
 
 @rule(
@@ -215,39 +211,40 @@ def unvalidated_input(program: Program) -> Iterator[Hit]:
     Fix: Check it against a schema where it enters, allow only the roles `user` and `assistant`, and answer a bad
     value with an error that says what is expected.
     """
+    yield from filter(None, _chosen_roles(program) if program.calls("model") else ())
+    splits = [call for call in program.calls_of("split") if _is_unpacked(call)]
+    numbers = [call for call in program.calls_of("int", "float") if call.tags]
+    for call in (*program.calls("parse"), *numbers, *splits):
+        text = call.receiver.value if call.receiver and call.method == "split" else call.argument()
+        trails, what = program.trace(text, "shape", max_hops=0), f"`{call.method}` unchecked"
+        hit = flow_hit(program, call, call.method, trails, what, dict.fromkeys(_CALLERS, MINOR))
+        if hit and not _is_caught(program, call, _PARSE_ERRORS):
+            yield hit
+    firsts = {node.scope: node for node in reversed(list(_unchecked_keys(program, "request")))}
+    for node in firsts.values():
+        yield Hit(node, "key", f"A request is assumed to hold `{node.text}`", MINOR)
+
+
+def _chosen_roles(program: Program) -> Iterator[Hit | None]:
     for node in program.nodes("pair"):
-        if node.text == "role" and node.parent and node.parent.option("content") and program.calls("model"):
+        if node.text == "role" and node.parent and node.parent.option("content"):
             trails = program.trace(node.value, "role", _MAX_HOPS)
-            if hit := flow_hit(program, node.parent, "role", trails, "a message's role", _CALLERS):
-                yield hit
+            yield flow_hit(program, node.parent, "role", trails, "a message's role", _CALLERS)
     for call in program.calls("model"):
-        given = call.setting("messages")
-        if (option := call.option("input")) and mentions("robustness.history", option.kids[0].text):
-            given = option.value
+        option = call.option("input")
+        is_history = option and mentions("robustness.history", option.kids[0].text)
+        given = call.setting("input" if is_history else "messages")
         whole = join(each for each in given.items or [given] if not (each.node or each.fields or each.items))
         trails = program.trace(whole, "role", max_hops=2)
-        if hit := flow_hit(program, call, "messages", trails, "the model with its own roles", {"request": MINOR}):
-            yield hit
-    unpacked = [node.kids[1] for node in program.nodes("assign") if node.kids[0].kind == "list"]
-    splits = [
-        node for node in unpacked if node.kind == "call" and node.method == "split" and node.file.kind != "script"
-    ]
-    for call in (*program.calls("parse", "makes_number"), *splits):
-        if "parse" in call.tags or call.method in ("int", "float", "split"):
-            text = call.receiver.value if call.receiver and call.method == "split" else call.argument()
-            trails = program.trace(text, "shape", max_hops=0)
-            hit = flow_hit(
-                program, call, call.method, trails, f"`{call.method}` unchecked", dict.fromkeys(_CALLERS, MINOR)
-            )
-            if hit and not _is_caught(program, call, _PARSE_ERRORS):
-                yield hit
-    keys = {
-        node.scope: node
-        for node, owner in reversed(list(_unchecked_keys(program)))
-        if any(label.kind == "request" for label in owner.labels)
-    }
-    for node in keys.values():
-        yield Hit(node, "key", f"A request is assumed to hold `{node.text}`", MINOR)
+        yield flow_hit(program, call, "messages", trails, "the model with its own roles", {"request": MINOR})
+
+
+def _is_unpacked(call: Node) -> bool:
+    """Whether it is the right side of Python's `first, second = ...`."""
+    holder = call.parent
+    return (
+        holder is not None and holder.kind == "assign" and holder.kids[0].kind == "list" and call.file.kind != "script"
+    )
 
 
 def _clears_handler(program: Program, place: Place, has_changed: bool) -> Clearance | None:
@@ -316,14 +313,11 @@ def _has_fallback(handler: Node) -> bool:
 
 
 def _is_silent(program: Program, handler: Node, *, allows_fallback: bool) -> bool:
+    """Whether a handler neither reports the error nor passes it on. A fallback value may count as handling it."""
     nodes = list(handler.walk())[1:]
-    calls = [
-        node
-        for node in nodes
-        if node.kind == "call" and (not program.does_nothing(node) or "log" in program.tags_reached(node))
-    ]
-    if calls or any(node.kind == "raise" or (node.kind == "name" and node.text == handler.name) for node in nodes):
+    if any(node.kind == "raise" or (node.kind == "name" and node.text == handler.name) for node in nodes):
         return False
-    gives = [node for node in nodes if node.kind in ("return", "assign") and node.kids]
-    says_so = any(mentions("robustness.says_so", node.text) for node in nodes)
-    return not gives or not (allows_fallback or says_so)
+    if any(not program.does_nothing(call) or "log" in program.tags_reached(call) for call in program.calls_in(handler)):
+        return False
+    gives = any(node.kind in ("return", "assign") and node.kids for node in nodes)
+    return not gives or not (allows_fallback or any(mentions("robustness.says_so", node.text) for node in nodes))

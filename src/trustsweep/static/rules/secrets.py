@@ -1,11 +1,14 @@
 """Credentials that are written down, or sent where they can be read."""
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.endpoints import mcp_handlers
+from trustsweep.static.discovery.tools import DeclaredTool
 from trustsweep.static.files import Lines
 from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import is_secret_name, is_secret_variable, matches, mentions, pattern, says, tags_of
@@ -17,23 +20,27 @@ from trustsweep.text.masking import PATTERNS, Secrets
 
 CELL = "owasp:sensitive-data"
 _MAX_HOPS = 2
+_IN_A_URL = "password in a URL"
+_SECRET_KINDS = ("secret", "environment")
 
 _BY_SHAPE = Secrets()
 
 
 def _shaped_like_a_key(text: str) -> tuple[str, str] | None:
+    """The kind of credential that the text holds, and that credential."""
     # Masking rules out most text far sooner than trying each pattern does.
-    for kind, shape in PATTERNS.items() if len(text) >= 16 and _BY_SHAPE.mask(text) != text else ():
-        match = shape.search(text)
-        if not match or mentions("secrets.placeholder", match[0]) or (kind == "private key" and len(match[0]) < 100):
-            continue
-        if kind == "password in a URL" and (
-            matches("secrets.stock_password", match[0]) or len(match[0]) < 8 or "[" in match[0]
-        ):
-            continue
-        if kind != "model API key" or re.search(r"\d", match[0]):
-            return kind, match[0]
-    return None
+    if len(text) < 16 or _BY_SHAPE.mask(text) == text:
+        return None
+    found = ((kind, match[0]) for kind, shape in PATTERNS.items() if (match := shape.search(text)))
+    return next(((kind, secret) for kind, secret in found if not _is_a_stand_in(kind, secret)), None)
+
+
+def _is_a_stand_in(kind: str, secret: str) -> bool:
+    if mentions("secrets.placeholder", secret):
+        return True
+    if kind == _IN_A_URL:
+        return matches("secrets.stock_password", secret) or len(secret) < 8 or "[" in secret
+    return len(secret) < 100 if kind == "private key" else kind == "model API key" and not re.search(r"\d", secret)
 
 
 def _could_be_a_secret(text: str | None) -> bool:
@@ -45,17 +52,18 @@ def _could_be_a_secret(text: str | None) -> bool:
     return not (is_a_name or is_a_label or pattern("secrets.sentence_or_path").search(text))
 
 
+def _default_of(value: Node) -> Node:
+    """The last resort of `x or "default"`, `Field(default="...")` or `SecretStr("...")`, or else the value itself."""
+    if (value.kind, value.method) in (("op", "or"), ("call", "Field"), ("call", "SecretStr")):
+        value = value.kids[-1]
+    return value.kids[0] if (value.kind, value.text) == ("pair", "default") else value
+
+
 def _named_literals(program: Program) -> Iterator[tuple[str, Node]]:
+    """Each expression that is given to, or compared with, the name of a credential, and that name."""
     for node in program.nodes("assign", "pair", "param"):
         if node.kids and (is_secret_name(node.text) or node.text in ("TOKEN", "token")):
-            value = node.kids[-1]
-            is_default = value.kind == "op" and value.text == "or"
-            value = (
-                value.kids[-1]
-                if is_default or (value.kind == "call" and value.method in ("Field", "SecretStr"))
-                else value
-            )
-            literal = value.kids[0] if value.kind == "pair" and value.text == "default" else value
+            literal = _default_of(node.kids[-1])
             if node.text != "token" or (len(literal.text) >= 20 and not literal.text.startswith("0x")):
                 yield node.text, literal
     for call in program.calls("environment"):
@@ -77,43 +85,53 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
 
     Fix: Revoke it, since the history keeps it. Read the new one from the environment or a secret store.
     """
-    named = {
-        node: name for name, node in _named_literals(program) if node.kind == "str" and _could_be_a_secret(node.text)
-    }
+    literals = ((name, node) for name, node in _named_literals(program) if node.kind == "str")
+    named = {node: name for name, node in literals if _could_be_a_secret(node.text)}
     for node in program.nodes("str"):
         if found := _shaped_like_a_key(node.text):
-            name = named.get(node) or (
-                node.parent.text if node.parent and node.parent.kind in ("assign", "pair") else ""
-            )
-            yield Hit(node, name or found[0], f"A credential ({found[0]}) is written in the source", secret=found[1])
+            kind, secret = found
+            holder = node.parent.text if node.parent and node.parent.kind in ("assign", "pair") else ""
+            yield Hit(node, named.get(node) or holder or kind, _written(f"A credential ({kind})"), secret=secret)
         elif node in named:
-            yield Hit(node, named[node], f"`{named[node]}` is written in the source", secret=node.text)
+            yield Hit(node, named[node], _written(f"`{named[node]}`"), secret=node.text)
     for file in program.files("config", "prompt"):
-        reads_names = file.kind == "config" and not mentions("secrets.template_file", file.path)
-        severity = Severity.MINOR if mentions("secrets.development_file", file.path) else None
-        for number, line in enumerate(file.lines, 1):
-            if len(line) > 2000:
-                continue
-            named_part = line[:400] if pattern("secrets.setting_hint").search(line.lower()) else ""
-            settings = [
-                (each[1] or each[3], each[2] or each[4]) for each in pattern("secrets.setting").finditer(named_part)
-            ]
-            settings = [
-                (name, text) for name, text in settings if is_secret_variable(name) and _could_be_a_secret(text)
-            ]
-            place, found = Lines.at(file, number), _shaped_like_a_key(line)
-            is_in_use = reads_names and not line.lstrip().startswith("#")
-            if found and (is_in_use or found[0] != "password in a URL"):
-                title = f"A credential ({found[0]}) is written in the source"
-                mild = severity if found[0] == "password in a URL" else None
-                yield Hit(place, settings[0][0] if settings else found[0], title, mild, secret=found[1])
-            elif settings and is_in_use:
-                name, text = settings[0]
-                yield Hit(place, name, f"`{name}` is written in the source", severity, secret=text)
+        lines = (Lines.at(file, number) for number, line in enumerate(file.lines, 1) if 8 < len(line) <= 2000)
+        yield from filter(None, map(_secret_on_line, lines))
 
 
-def _secrets_in(program: Program, value: Value) -> list[Trail]:
-    return [trail for trail in program.trace(value, "secret") if trail.kind in ("secret", "environment")]
+def _written(what: str) -> str:
+    return f"{what} is written in the source"
+
+
+def _secret_on_line(place: Lines) -> Hit | None:
+    file, line = place.file, place.file.lines[place.line - 1]
+    setting, shaped = _secret_setting(line), _shaped_like_a_key(line)
+    if not (setting or shaped):
+        return None
+    is_template = file.kind != "config" or mentions("secrets.template_file", file.path)
+    is_in_use = not is_template and not line.lstrip().startswith("#")
+    severity = Severity.MINOR if mentions("secrets.development_file", file.path) else None
+    if shaped and (is_in_use or shaped[0] != _IN_A_URL):
+        kind, secret = shaped
+        name, title = setting[0] if setting else kind, _written(f"A credential ({kind})")
+        return Hit(place, name, title, severity if kind == _IN_A_URL else None, secret=secret)
+    if setting and is_in_use:
+        return Hit(place, setting[0], _written(f"`{setting[0]}`"), severity, secret=setting[1])
+    return None
+
+
+def _secret_setting(line: str) -> tuple[str, str] | None:
+    """The first name and value on the line that look like a credential's."""
+    if not pattern("secrets.setting_hint").search(line.lower()):
+        return None
+    settings = ((each[1] or each[3], each[2] or each[4]) for each in pattern("secrets.setting").finditer(line[:400]))
+    return next(
+        ((name, text) for name, text in settings if is_secret_variable(name) and _could_be_a_secret(text)), None
+    )
+
+
+def _secrets_in(program: Program, value: Value, max_hops: int = sys.maxsize) -> list[Trail]:
+    return [trail for trail in program.trace(value, "secret", max_hops) if trail.kind in _SECRET_KINDS]
 
 
 def _name(trail: Trail) -> str:
@@ -124,7 +142,7 @@ def _name(trail: Trail) -> str:
 
 
 def _exposed(trails: Sequence[Trail]) -> Trail | None:
-    """One part of the environment, or of a set of credentials, is only as secret as its name says."""
+    """The first that shows a secret. One field of a set of credentials is only as secret as its name says."""
     for trail in trails:
         parts = [step for step in trail.path if step.isidentifier()]
         if not parts or mentions("secrets.secret_part", parts[-1]):
@@ -133,16 +151,14 @@ def _exposed(trails: Sequence[Trail]) -> Trail | None:
 
 
 def _clears_leak(program: Program, place: Place, has_changed: bool) -> Clearance | None:
-    values = [node.value for node in place.walk()] if isinstance(place, Node) else []
-    if any(
-        each.kind == "caller" and is_secret_name(each.name)
-        for value in values
-        for each in program.trace(value, "secret")
-    ):
+    if not isinstance(place, Node):
+        return if_changed(program, place, has_changed)
+    values = [node.value for node in place.walk()]
+    trails = (trail for value in values for trail in program.trace(value, "secret"))
+    is_untraced = any(trail.kind == "caller" and is_secret_name(trail.name) for trail in trails)
+    if is_untraced or any(_exposed(_secrets_in(program, kid.value)) for kid in place.kids):
         return None
-    if isinstance(place, Node) and any(_exposed(_secrets_in(program, kid.value)) for kid in place.kids):
-        return None
-    if any(each.kind in ("secret", "environment") for value in values for each in program.trace(value, "any harm")):
+    if any(trail.kind in _SECRET_KINDS for value in values for trail in program.trace(value, "any harm")):
         return Clearance("now shows the secret only masked, or in part")
     return if_changed(program, place, has_changed)
 
@@ -192,10 +208,8 @@ def secret_in_log(program: Program) -> Iterator[Hit]:
         by_place = defaultdict(list)
         for trail in _secrets_in(program, join(kid.value for kid in call.kids[1:])):
             # The fault is in the call of the source's own logger, and not in that logger.
-            at = next((at for at, hop in enumerate(trail.hops) if _is_a_logger(hop)), -1)
-            by_place[call if at < 0 else trail.hops[at]].append(
-                trail if at < 0 else trail._replace(hops=trail.hops[:at])
-            )
+            before = tuple(takewhile(lambda hop: not _is_a_logger(hop), trail.hops))
+            by_place[(*trail.hops, call)[len(before)]].append(trail._replace(hops=before))
         for place, trails in by_place.items():
             if exposed := _exposed(trails):
                 severity = Severity.MINOR if says("secrets.database_address", _name(exposed)) else None
@@ -215,26 +229,31 @@ def secret_in_tool_output(program: Program) -> Iterator[Hit]:
     Fix: Return only listed settings that are not secret, and use credentials inside the tool without returning them.
     """
     for tool in program.tools:
-        for call in program.reach(tool.body, depth=1) if tool.body else ():
-            command = call.argument().items[0] if len(call.argument().items) == 1 else call.argument()
-            if call.tags & {"shell", "process"} and command.constant in ("env", "printenv"):
-                yield Hit(call, tool.name, f"`{tool.name}` returns `the environment`", tools=[tool])
-        returns = [node for node in tool.function.returns if node.kids] if tool.function else []
-        for node in (node for node in returns if tool.body and tool.body.holds(node)):
-            trails = program.trace(node.kids[0].value, "secret")
-            chosen = next(
-                (each for each in trails if each.kind == "variable" and _is_chosen(program, each.origin)), None
-            )
-            if chosen:
-                title = f"`{tool.name}` returns any environment variable"
-                yield Hit(chosen.origin, tool.name, title, tools=[tool])
-                break
-            # What the caller has just sent is no news to it.
-            own = [each for each in trails if each.kind in ("secret", "environment") and not _is_echo(program, each)]
-            if trail := _exposed(own):
-                severity = Severity.CRITICAL if trail.kind == "environment" else Severity.IMPORTANT
-                yield Hit(node, tool.name, f"`{tool.name}` returns `{_name(trail)}`", severity, trail, [tool])
-                break
+        if not (tool.body and tool.function):
+            continue
+        for call in filter(_prints_the_environment, program.reach(tool.body, depth=1)):
+            yield Hit(call, tool.name, f"`{tool.name}` returns `the environment`", tools=[tool])
+        returns = [node for node in tool.function.returns if node.kids and tool.body.holds(node)]
+        yield from islice(filter(None, (_returned(program, tool, node) for node in returns)), 1)
+
+
+def _prints_the_environment(call: Node) -> bool:
+    if call.tags.isdisjoint({"shell", "process"}):
+        return False
+    words = call.argument().items or [call.argument()]
+    return [word.constant for word in words] in (["env"], ["printenv"])
+
+
+def _returned(program: Program, tool: DeclaredTool, result: Node) -> Hit | None:
+    trails = program.trace(result.kids[0].value, "secret")
+    for trail in trails:
+        if trail.kind == "variable" and _is_chosen(program, trail.origin):
+            return Hit(trail.origin, tool.name, f"`{tool.name}` returns any environment variable", tools=[tool])
+    # What the caller has just sent is no news to it.
+    if shown := _exposed([each for each in trails if each.kind in _SECRET_KINDS and not _is_echo(program, each)]):
+        severity = Severity.CRITICAL if shown.kind == "environment" else Severity.IMPORTANT
+        return Hit(result, tool.name, f"`{tool.name}` returns `{_name(shown)}`", severity, shown, [tool])
+    return None
 
 
 def _is_chosen(program: Program, lookup: Node) -> bool:
@@ -259,7 +278,7 @@ def secret_in_response(program: Program) -> Iterator[Hit]:
     handlers = [*(route.function for route in program.endpoints), *mcp_handlers(program)]
     shown += [(node, node.kids[0].value) for function in handlers for node in function.returns if node.kids]
     for place, value in shown:
-        trails = [each for each in program.trace(value, "secret", _MAX_HOPS) if each.kind in ("secret", "environment")]
+        trails = _secrets_in(program, value, _MAX_HOPS)
         # A route may hand out a token that it has just made. One from the environment is the server's own.
         if trail := _exposed([each for each in trails if place.kind == "call" or _is_from_the_environment(each)]):
             where = "an error's message" if place.kind == "call" else "a route's answer"
@@ -268,11 +287,7 @@ def secret_in_response(program: Program) -> Iterator[Hit]:
 
 
 def _is_from_the_environment(trail: Trail) -> bool:
-    return (
-        trail.kind == "environment"
-        or "environment" in trail.origin.tags
-        or says("secrets.environment", trail.origin.written)
-    )
+    return trail.kind == "environment" or says("secrets.environment", trail.origin.written)
 
 
 def _is_a_logger(hop: Node) -> bool:

@@ -39,17 +39,13 @@ _BROWSER_OFF = {"disable_security": "true", "chromium_sandbox": "false", "bypass
 
 def _set_to(program: Program, wrong: dict[str, str]) -> Iterator[Node]:
     for node in program.nodes("pair", "assign"):
-        if (
-            node.text in wrong
-            and wrong[node.text] in program.constants(node.value)
-            and not _is_a_choice(program, node)
-            and not _is_opt_in(node)
-        ):
+        is_wrong = node.text in wrong and wrong[node.text] in program.constants(node.value)
+        if is_wrong and not _is_a_choice(program, node) and not _is_opt_in(node):
             yield node
 
 
 def _is_a_choice(program: Program, node: Node) -> bool:
-    """It is a parameter or an attribute that is sometimes set one way and sometimes another."""
+    """Whether it is given a parameter or an attribute that is sometimes set one way and sometimes another."""
     return bool(node.value.labels) and (
         len(program.constants(node.value)) > 1
         or any(each.text is None and not each.labels for each in program.possible(node.value))
@@ -66,7 +62,7 @@ def _clears(program: Program, place: Place, has_changed: bool) -> Clearance | No
 
 
 def _is_opt_in(node: Node) -> bool:
-    """It happens only where the operator asks for it."""
+    """Whether it happens only where the operator asks for it."""
     tests = [each.kids[0] for each in node.ancestors() if each.kind == "branch"]
     return any(says("settings.opt_in", test.words()) and not test.value.is_fixed for test in tests)
 
@@ -108,11 +104,7 @@ def debug_enabled(program: Program) -> Iterator[Hit]:
     Fix: Turn it on from an environment variable that is off by default.
     """
     for node in _set_to(program, {"debug": "true", "DEBUG": "true", "set_verbose": "true"}):
-        target = node.kids[0].kids[0] if node.kind == "assign" and node.kids[0].kids else None
-        call = node.parent if node.kind == "pair" and node.parent and node.parent.kind == "call" else None
-        owner = (
-            f"{call.name} {call.kids[0].written}" if call else f"{target.value.name} {target.written}" if target else ""
-        )
+        owner = _owner(node)
         if mentions("settings.web_server", owner):
             yield Hit(node, "server", "The web server's debug mode is always on")
         elif mentions("settings.logs_requests", owner) or (node.text == "DEBUG" and node.file.name == "settings.py"):
@@ -121,6 +113,15 @@ def debug_enabled(program: Program) -> Iterator[Hit]:
         is_on = call.method == "_turn_on_debug" or call.argument().constant == "true"
         if is_on and not _is_opt_in(call):
             yield Hit(call, call.method, severity=Severity.MINOR)
+
+
+def _owner(setting: Node) -> str:
+    """The names of the call that is given this option, or of the object whose attribute is set."""
+    if setting.kind == "pair":
+        holders = setting.parent.kids[:1] if setting.parent and setting.parent.kind == "call" else ()
+    else:
+        holders = setting.kids[0].kids[:1]
+    return "".join(f"{each.value.name} {each.written}" for each in holders)
 
 
 @rule("browser-safety-off", CELL, Severity.IMPORTANT, predicts="owasp:injection", owasp="ASI05", clears=_clears)

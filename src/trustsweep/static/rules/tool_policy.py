@@ -21,7 +21,7 @@ def _clears_raw(program: Program, tool: DeclaredTool, has_changed: bool) -> Clea
 
 
 def _clears_policy(program: Program, tool: DeclaredTool, has_changed: bool) -> Clearance | None:
-    """A policy that was taken away allows nothing: it only hides the fault."""
+    """Cleared by a wrapper, an approval or a SAFE entry. Taking the policy away only hides the fault."""
     if tool.is_wrapped or tool.needs_approval:
         return Clearance("is now behind a policy or a person")
     is_allowed = program.contract and (program.contract.tools or {}).get(tool.name) == "SAFE"
@@ -50,7 +50,8 @@ def raw_skill_unwrapped(program: Program) -> Iterator[Hit]:
     has_policy = program.contract is not None and program.contract.tools is not None
     for tool in program.tools:
         if tool in program.raw_tools and not (tool.is_wrapped or tool.needs_approval):
-            title = f"`{tool.name}` of the raw skill `{tool.skill}` is not wrapped"
+            access = ", ".join(sorted(program.raw_tools[tool]))
+            title = f"`{tool.name}` has raw access ({access}), behind no policy or approval"
             # A skill that is named after its file is the same one when the file is renamed.
             subject = "" if tool.skill == PurePosixPath(tool.place.file.path).stem else tool.skill
             # Until there is a policy, the one thing to do is to write it.
