@@ -94,7 +94,8 @@ class _Accountant:
     def _of_occurrence(self, rule: Rule, old: Occurrence) -> Account:
         if why := self._unread.why_out_of_scope(old):
             return _unseen(why)
-        is_text = old.operation == "text" or not matches("files.code", old.finding.location.path or "")
+        is_lines = old.operation == "text" and "symbol" not in old.means  # a call may be named `text` too
+        is_text = is_lines or not matches("files.code", old.finding.location.path or "")
         return self._in_text(rule, old) if is_text else self._in_code(rule, old)
 
     def _gone(self, old: Occurrence, because: str) -> Account:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import get_args
 
 from trustsweep.model.evidence import Finding, Frozen, Location, Occurrence, Severity, Step
 from trustsweep.static.anchors import Anchors, secret_mark
@@ -13,13 +14,14 @@ from trustsweep.static.idioms import mentions
 from trustsweep.static.program import Program
 from trustsweep.static.quoting import Quoter
 from trustsweep.static.rules import Hit, Rule
+from trustsweep.static.rules.base import Confidence
 from trustsweep.static.rules.flows import SOURCES
 from trustsweep.static.suppression import Suppression, suppressions
 from trustsweep.static.syntax.nodes import Node, Place
 from trustsweep.text.plain import one_line
 
-_MAX_HOPS, _MAX_GUESSES = 8, 1
-"""A path with more is reported with low confidence."""
+_MAX_HOPS = 8
+"""Steps of a path that are shown."""
 _FEW = 3
 """Hits of one habit that stay separate findings."""
 
@@ -81,19 +83,21 @@ def _hits(program: Program, rules: Sequence[Rule]) -> tuple[list[tuple[Rule, Hit
 
 def _ranked(program: Program, rule: Rule, hit: Hit) -> Hit:
     """The hit with its final confidence and severity, which is lower for a doubtful path or an operator's script."""
-    severity, confidence, trail = hit.severity or rule.severity, hit.confidence or rule.confidence, hit.trail
-    if trail and (
-        trail.kind == "caller" or trail.guesses > _MAX_GUESSES or (trail.guesses and len(trail.hops) > _MAX_HOPS)
-    ):
-        confidence = "low"
-    elif trail and trail.guesses and confidence == "high":
-        confidence = "medium"
-    is_exposed = hit.secret or hit.tools or (trail and trail.kind in OUTSIDE)
+    severity, confidence = hit.severity or rule.severity, hit.confidence or rule.confidence
+    if hit.trail:
+        confidence = max(confidence, _confidence_in(hit.trail), key=get_args(Confidence).index)
+    is_exposed = hit.secret or hit.tools or (hit.trail and hit.trail.kind in OUTSIDE)
     is_apart = not is_exposed and isinstance(hit.place, Node) and program.is_operators_only(hit.place)
     is_apart |= not hit.secret and _is_an_example(program, hit.place.file)
     if is_apart or confidence == "low":
         severity = Severity.IMPORTANT if severity is Severity.CRITICAL else Severity.MINOR
     return replace(hit, severity=severity, confidence=confidence)
+
+
+def _confidence_in(trail: Trail) -> Confidence:
+    """Each step that rests on a name alone is a doubt, and so is a long path, since objects share their attributes."""
+    doubts = trail.guesses + (len(trail.hops) > _MAX_HOPS)
+    return "low" if trail.kind == "caller" or doubts > 1 else "medium" if doubts else "high"
 
 
 def _is_an_example(program: Program, file: SourceFile) -> bool:

@@ -102,7 +102,7 @@ class Protection:
     def _written_around(self, route: Route) -> Iterator[Node]:
         """Its other decorators, its routers' options, its parameters' defaults, its wrappers and its middleware."""
         function, declaration = route.function, route.declaration
-        yield from (each for each in function.decorators if each is not declaration)
+        yield from (each for each in function.decorators if each is not declaration or each.kind != "call")
         for router in self._routers(route):
             yield from (each for each in router.options() if each.text not in _AUTH["other_options"])
         yield from (default for param in function.params for default in param.kids)

@@ -44,11 +44,15 @@ def _decorated(function: Scope) -> Iterator[Route]:
     for decorator in function.decorators:
         if decorator.kind == "call" and _is_route(decorator):
             yield _routed(decorator, function)
-        elif decorator.method == "csrf_exempt":
+        elif _marks_a_django_view(decorator):
             yield Route("POST", function.name, function, decorator)
         elif matches("endpoints.socket_decorator", decorator.written.removesuffix("()")):
             event = decorator.argument().constant if decorator.kind == "call" else None
             yield Route("SOCKET", event or function.name, function, decorator)
+
+
+def _marks_a_django_view(decorator: Node) -> bool:
+    return decorator.method in _ENDPOINTS["django_views"] and decorator.value.name.startswith("django.")
 
 
 def _registered(call: Node) -> Iterator[Route]:

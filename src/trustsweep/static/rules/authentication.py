@@ -16,7 +16,8 @@ _AUTH = IDIOMS["authentication"]
 def _clears(program: Program, place: Place, has_changed: bool) -> Clearance | None:
     protection, project = Protection(program), place.file.project
     route = next((each for each in program.endpoints if each.declaration is place), None)
-    if protection.covers_route(route) if route else protection.covers_project(project):
+    is_wrapped = isinstance(place, Node) and not route and protection.wraps(place)
+    if protection.covers_route(route) if route else is_wrapped or protection.covers_project(project):
         return Clearance("is now behind a check of credentials")
     if not route and protection.keeps_pages_out(project):
         return Clearance("now listens on loopback only, and checks where a request comes from")

@@ -89,8 +89,8 @@ def prompt_only_guard(program: Program) -> Iterator[Hit]:
 def prompt_without_limits(program: Program) -> Iterator[Hit]:
     """A system prompt never says what to refuse.
 
-    One finding lists the three longest prompts of a project. It reads English only, and leaves out the prompts of single
-    steps such as summarising.
+    One finding lists the three longest prompts of a project. It reads English only, and leaves out the prompts of
+    single steps such as summarising.
 
     Risk: The agent will take on any subject, and follow whoever tells it to.
 

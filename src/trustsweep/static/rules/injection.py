@@ -242,9 +242,16 @@ def untrusted_in_system_prompt(program: Program) -> Iterator[Hit]:
         if _is_a_tools_only_message(program, prompt.use):
             weights = dict.fromkeys(weights, MINOR)
         if hit := flow_hit(program, prompt.use, "system prompt", trails, "a system prompt", weights):
-            yield replace(hit, tools=())
+            yield replace(hit, tools=(), group=_variable_of(prompt.use))
         elif _is_template(prompt.use) and (field := pattern("injection.user_field").search(prompt.text)):
             yield Hit(prompt.use, "system prompt", f"`{field[0]}` is filled in within a system prompt", MINOR)
+
+
+def _variable_of(use: Node) -> str:
+    """Names the variable in which its function builds the prompt, a piece at a time."""
+    names = (node.text for node in use.walk() if node.kind == "name" and matches("prompts.variable", node.text[:60]))
+    name = next(names, None)
+    return f"{name} of {use.scope.symbol} in {use.file.path}" if name else ""
 
 
 def _is_a_tools_only_message(program: Program, use: Node) -> bool:

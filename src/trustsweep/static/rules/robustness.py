@@ -69,7 +69,10 @@ def _clears_parse(program: Program, place: Place, has_changed: bool) -> Clearanc
         unchecked = (*_unchecked_keys(program, "parsed"), *_unchecked_keys(program, "request"))
         is_asked = place not in unchecked and bool(place.kids[0].value.labels)
         return Clearance("is now looked for before it is read") if is_asked else None
-    if _is_caught(program, place, _KEY_ERRORS if _takes_a_later_part(place) else _PARSE_ERRORS):
+    is_split = _takes_a_later_part(place)
+    if is_split and _tests_separator(place):
+        return Clearance("now has its separator looked for first")
+    if _is_caught(program, place, _KEY_ERRORS if is_split else _PARSE_ERRORS):
         return Clearance("now has its errors caught")
     return _clears_input("shape")(program, place, has_changed)
 
@@ -122,7 +125,9 @@ def unguarded_model_parse(program: Program) -> Iterator[Hit]:
         if trail and not _is_caught_nearby(program, call):
             yield Hit(call, call.method, severity=MINOR, trail=trail)
     for call in program.calls_of("split"):
-        may_raise = _takes_a_later_part(call) and not _is_caught(program, call, _KEY_ERRORS, 0)
+        may_raise = _takes_a_later_part(call) and not (
+            _tests_separator(call) or _is_caught(program, call, _KEY_ERRORS, 0)
+        )
         trails = program.trace(call.kids[0].value, "shape", _MAX_HOPS) if may_raise else []
         if trail := worst(trails, {"model": MINOR}):
             title = "The model's reply is assumed to hold a separator"
@@ -140,13 +145,16 @@ def _is_caught_nearby(program: Program, parse: Node) -> bool:
     return _is_caught(program, parse, _PARSE_ERRORS, depth=1 if parse.scope.name.startswith("_") else 0)
 
 
-def _takes_a_later_part(split: Node) -> bool:
-    """Whether it is `text.split(separator)[1]`, in a Python function that never tests for that separator."""
-    index, separator = split.parent, split.argument().constant
-    if not (index and index.kind == "index" and index.kids[1].text == "1" and separator) or split.file.kind == "script":
-        return False
+def _takes_a_later_part(call: Node) -> bool:
+    """Whether it is Python's `text.split(separator)[1]`."""
+    index = call.parent if call.method == "split" and call.file.kind != "script" else None
+    return index is not None and index.kind == "index" and index.kids[1].text == "1" and call.argument().is_fixed
+
+
+def _tests_separator(split: Node) -> bool:
     tests = [node.kids[0] for node in split.scope.node.walk() if node.kind == "branch"]
-    return not any(separator in node.text or node.method == "count" for test in tests for node in test.walk())
+    separator = split.argument().constant or ""
+    return any(separator in node.text or node.method == "count" for test in tests for node in test.walk())
 
 
 @rule(

@@ -138,7 +138,13 @@ def browser_safety_off(program: Program) -> Iterator[Hit]:
             yield Hit(node, node.text, f"The browser runs with `{node.text}`")
 
 
-@rule("open-cors", CELL, Severity.IMPORTANT, predicts="owasp:access-control", owasp="ASI03", clears=_clears)
+def _clears_cors(program: Program, place: Place, has_changed: bool) -> Clearance | None:
+    if isinstance(place, Node) and says("settings.origin_header", place.words()):
+        return Clearance("now names an origin only after a test of it") if _tests_origin(place) else None
+    return _clears(program, place, has_changed)
+
+
+@rule("open-cors", CELL, Severity.IMPORTANT, predicts="owasp:access-control", owasp="ASI03", clears=_clears_cors)
 def open_cors(program: Program) -> Iterator[Hit]:
     """Any website may call the server.
 
@@ -149,7 +155,8 @@ def open_cors(program: Program) -> Iterator[Hit]:
     Fix: List the origins of your own front end in place of `*`.
     """
     for holder, given in _origin_headers(program):
-        if given.value.constant == "*" or _echoes_origin(given):
+        is_echoed = says("settings.origin_header", given.words()) and not _tests_origin(given)
+        if is_echoed or given.value.constant == "*":
             yield Hit(holder, "header", severity=Severity.MINOR, habit=holder.file.project or ".")
     plugins = [call for call in program.calls_of("register") if mentions("authentication.cors", call.argument().name)]
     for call in (*program.calls_of(*_SETS_UP_CORS), *plugins):
@@ -178,11 +185,10 @@ def _origin_headers(program: Program) -> Iterator[tuple[Node, Node]]:
                 yield holder, holder.kids[-1]
 
 
-def _echoes_origin(given: Node) -> bool:
-    """Whether it is the request's own origin, in a function that tests no origin."""
-    tests = [node.kids[0] for node in given.scope.node.walk() if node.kind == "branch"]
-    is_tested = any(test.kind in ("op", "call") and says("authentication.origin", test.words()) for test in tests)
-    return says("settings.origin_header", given.words()) and not is_tested
+def _tests_origin(node: Node) -> bool:
+    """Whether its function compares the request's origin with something."""
+    tests = [each.kids[0] for each in node.scope.node.walk() if each.kind == "branch"]
+    return any(test.kind in ("op", "call") and says("authentication.origin", test.words()) for test in tests)
 
 
 @rule("listens-everywhere", CELL, Severity.MINOR, predicts="owasp:access-control", owasp="ASI03", clears=_clears)
