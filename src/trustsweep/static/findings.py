@@ -1,18 +1,19 @@
 """Runs the rules, and turns their hits into findings."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import get_args
 
-from trustsweep.model.evidence import Finding, Frozen, Location, Occurrence, Severity, Step
+from trustsweep.model.evidence import Finding, Location, Occurrence, Severity, Step
 from trustsweep.static.anchors import Anchors, secret_mark
 from trustsweep.static.files import CODE, Lines, SourceFile
 from trustsweep.static.flow.tracing import OUTSIDE, Trail
 from trustsweep.static.idioms import mentions
 from trustsweep.static.program import Program
 from trustsweep.static.quoting import Quoter
+from trustsweep.static.results import Suppressed
 from trustsweep.static.rules import Hit, Rule
 from trustsweep.static.rules.base import Confidence
 from trustsweep.static.rules.flows import SOURCES
@@ -24,14 +25,6 @@ _MAX_HOPS = 8
 """Steps of a path that are shown."""
 _FEW = 3
 """Hits of one habit that stay separate findings."""
-
-
-class Suppressed(Frozen):
-    """A finding that a comment in the source sets aside."""
-
-    rule: str
-    location: Location
-    reason: str
 
 
 @dataclass
@@ -106,36 +99,6 @@ def _is_an_example(program: Program, file: SourceFile) -> bool:
         return False
     places = chain(program.calls("model", "agent"), (tool.place for tool in program.tools))
     return any(not mentions("files.examples", each.file.path) for each in places)
-
-
-def in_order(occurrences: Iterable[Occurrence]) -> tuple[Occurrence, ...]:
-    """The occurrences, worst and surest first. The first of each group lists the places of all."""
-    found, groups = list(occurrences), defaultdict(list)
-    # Within a group, the rule's own order says which place shows it best.
-    for at in sorted(range(len(found)), key=lambda at: -found[at].finding.severity.rank):
-        groups[found[at].finding.rule, found[at].group or at].append(found[at])
-    ordered = []
-    for first, *others in sorted(groups.values(), key=lambda group: _order(group[0].finding)):
-        places = tuple(each.finding.location for each in (first, *others)) if others else ()
-        finding = first.finding.model_copy(update={"occurrences": places})
-        ordered += [first.model_copy(update={"finding": finding}), *others]
-    return tuple(ordered)
-
-
-def one_for_each_fault(occurrences: Iterable[Occurrence]) -> tuple[Finding, ...]:
-    """One finding for each group of occurrences that `in_order` has sorted, naming the tools of them all."""
-    firsts: dict[tuple[str, str | int], Finding] = {}
-    for at, each in enumerate(occurrences):
-        first = firsts.setdefault((each.finding.rule, each.group or at), each.finding)
-        if not set(each.finding.tools) <= set(first.tools):
-            tools = tuple(sorted({*first.tools, *each.finding.tools}))
-            firsts[each.finding.rule, each.group] = first.model_copy(update={"tools": tools})
-    return tuple(firsts.values())
-
-
-def _order(finding: Finding) -> tuple[int, int, str, int, str]:
-    doubt = ("high", "medium", "low").index(finding.confidence or "high")
-    return -finding.severity.rank, doubt, finding.location.path or "", finding.location.line or 0, finding.rule
 
 
 def _suppressing(comments: list[Suppression], rule: Rule, place: Place) -> Suppression | None:

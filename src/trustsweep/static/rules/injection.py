@@ -249,8 +249,8 @@ def untrusted_in_system_prompt(program: Program) -> Iterator[Hit]:
 
 def _variable_of(use: Node) -> str:
     """Names the variable in which its function builds the prompt, a piece at a time."""
-    names = (node.text for node in use.walk() if node.kind == "name" and matches("prompts.variable", node.text[:60]))
-    name = next(names, None)
+    variables = (node.text for node in use.walk() if node.kind == "name" and not node.value.name)
+    name = next((each for each in variables if matches("prompts.variable", each[:60])), None)
     return f"{name} of {use.scope.symbol} in {use.file.path}" if name else ""
 
 
