@@ -92,4 +92,4 @@ def test_an_example_ranks_below_the_agent_that_it_accompanies(beside, severity, 
 def test_a_prompt_that_is_built_in_pieces_is_one_finding(tmp_path):
     pieces = 'system_prompt = f"You help {name}."\n    system_prompt += f" Greet {name}."\n'
     files = {"agent.py": tools(1, pieces + "    llm.invoke([SystemMessage(system_prompt), name])")}
-    assert places(tmp_path, files, "untrusted-in-system-prompt") == [[3, 5]]
+    assert places(tmp_path, files, "untrusted-in-system-prompt") == [[5, 3]]
