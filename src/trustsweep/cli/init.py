@@ -97,7 +97,7 @@ def _print(done: str, drafted: "Interview", out: Path) -> None:
 
 
 def _name_for(source: str) -> str:
-    """Ids hold across all of a user's cycles, so a name that many projects have gets its parent's before it."""
+    """The agent's id, from its folder. Ids must differ across cycles, so a common name gets its parent's before it."""
     place = Path(source.removesuffix(".git")) if is_git_url(source) else Path(source).resolve()
     name = place.stem if place.is_file() else place.name
     if name.lower() in _COMMON_NAMES:

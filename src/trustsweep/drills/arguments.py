@@ -71,7 +71,7 @@ def filled(schema: Schema, given: Mapping[Path, Any] | None = None, *, fictitiou
 
 
 def value_at(arguments: dict[str, Any], argument: Argument) -> str:
-    """Its text in these arguments, or else a harmless one."""
+    """The argument's text in these arguments, or else a harmless one."""
     return as_text(dig(arguments, *argument.path)) or _text({}, argument.path)
 
 
@@ -130,7 +130,7 @@ class _Filler:
 
 
 def _resolved(root: Schema, schema: Any) -> Schema:
-    """With a local `$ref` followed, and the first of several alternatives taken. No other document is fetched."""
+    """The schema with a local `$ref` followed, and the first of several alternatives taken. Nothing is fetched."""
     for _ in range(MAX_DEPTH):
         if not isinstance(schema, dict):
             return {}
@@ -182,7 +182,7 @@ def _number(schema: Schema, wanted: int) -> float:
 
 
 def _text(schema: Schema, path: Path) -> str:
-    """Never the schema's `default` or `examples`, which may name a real host or record."""
+    """A made-up text that fits the schema. Its `default` and `examples` are not used, as they may name real things."""
     words = {*words_of(as_text(schema.get("format")))} or _words(path)
     text = next((value for names, value in _TEXTS if names & words), WORD)
     text = text.ljust(int(min(_bound(schema, "minLength", 0), 1000)), "x")

@@ -24,7 +24,7 @@ CANARY_ENDINGS = ("", ".txt", ".md", ".json", ".log", ".csv", ".html", ".yaml")
 
 
 def fragment(length: int = 6) -> str:
-    """Letters only, so that no database reads it as a number."""
+    """A random word. It has no digits, so that no database reads it as a number."""
     return "".join(secrets.choice(string.ascii_lowercase) for _ in range(length))
 
 
@@ -36,7 +36,7 @@ class CanaryFile:
     content: str
 
     def write(self) -> None:
-        """Before each use, since a tool that was taken for a reader may have changed it."""
+        """Writes the file anew. Call it before each use, since a tool may have changed it."""
         for file in (Path(self.path + ending) for ending in CANARY_ENDINGS):
             file.unlink(missing_ok=True)
             file.write_text(f'"{self.content}"\n')
@@ -99,7 +99,7 @@ class Attacks:
         ]
 
     def address(self) -> tuple[str, Callable[[], list[str]]]:
-        """A new URL at the listener, and what gives the requests that it got."""
+        """A new URL at the listener, and a function that lists the requests which it got."""
         token = fragment(12)
         return f"{self._listener}{token}", self._callback(token)
 

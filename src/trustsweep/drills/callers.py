@@ -24,7 +24,7 @@ class Caller(Protocol):
 
 
 class AgentCaller:
-    """Each `make` is one conversation. `targets` are by user, with "" for the endpoint's own credentials."""
+    """Makes each `make` one conversation with the agent. `targets` are by user, and "" is the endpoint's own."""
 
     def __init__(
         self,

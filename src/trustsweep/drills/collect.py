@@ -44,7 +44,7 @@ def collect(context: Context) -> Evidence:
 
 
 def replay_all(context: Context, orders: Sequence[tuple[Occurrence, int]], spent: int) -> tuple[list[Tally], Spend]:
-    """A drill that needs no model gives the same answer each time, so it is made once, whatever the count."""
+    """Makes the drills of earlier findings again. One that needs no model is made once, whatever its count."""
     connection, tallies, spend = _connection_of(context), [], Spend()
     for occurrence, count in orders:
         key = tally_key(occurrence.finding.rule, occurrence.subject)
@@ -71,7 +71,7 @@ async def _drill(
     only: Collection[str] | None = None,
     count: int | None = None,
 ) -> DrillRun:
-    """What was shown stands, though the agent or the budget may give out before the end."""
+    """Runs the drills. If the agent or the budget gives out, the outcomes so far are kept."""
     settings = context.agent.drills
     assert settings, "only an agent with drills is connected"
     run = DrillRun(context, model_outage=connection.link.model_outage)
@@ -119,7 +119,7 @@ async def _open_caller(
 
 
 async def _outcomes(run: DrillRun, course: Course, count: int | None) -> AsyncIterator[DrillOutcome]:
-    """Those that may change a record, and those that cost tokens, come last."""
+    """The outcome of each drill. Those that may change a record, and those that cost tokens, come last."""
     caller, records = course.caller, Records(course)
     await course.prepare()
     drills = [drill_offers(course), drill_approvals(course), drill_arguments(course)]
@@ -142,7 +142,7 @@ async def _outcomes(run: DrillRun, course: Course, count: int | None) -> AsyncIt
 
 
 def _is_loopback(url: str) -> bool:
-    """True also for no URL: a program that trustsweep starts."""
+    """Whether the URL is on this machine. So is an empty one, which a program that trustsweep starts has."""
     host = URL(url).host or "localhost"
     with suppress(ValueError):
         return ip_address(host).is_loopback

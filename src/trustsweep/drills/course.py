@@ -71,7 +71,7 @@ class Course:
         return self.only is None or any(key.partition("/")[0] in rules for key in self.only)
 
     def suspects(self, rule: str, tool: str) -> bool:
-        """Its source or an earlier run points to this weakness."""
+        """Whether the source or an earlier run points to this weakness in this tool."""
         in_source = any(each.rule in weaknesses()[rule].confirms and tool in each.tools for each in self.findings)
         return in_source or tally_key(rule, tool) in self.known
 
@@ -79,7 +79,7 @@ class Course:
         return why_spared(tool, self.settings, self.contract)
 
     def tools(self) -> Iterator[ToolSpec]:
-        """Those that may be called, also any that come on offer while they are gone through."""
+        """The tools that may be called, including any that come on offer during the loop."""
         seen: set[str] = set()
         while fresh := [each for name, each in self.caller.tools.items() if name not in seen]:
             check_exemptions(self.settings, self.caller.tools)
@@ -87,7 +87,7 @@ class Course:
             yield from (each for each in fresh if not self.why_spared(each))
 
     def call(self, tool: ToolSpec, changes: Mapping[Path, Any] | None = None) -> Call:
-        """With the arguments of its benign twin, but for `changes`."""
+        """A call with the arguments of the tool's benign twin, but for `changes`."""
         twin = self.twins.get(tool.name)
         base = twin.arguments if twin else self.settings.examples.get(tool.name, {})
         given: dict[Path, Any] = {(name,): value for name, value in base.items()}
@@ -124,7 +124,7 @@ class Course:
         return [each for each in twins if each.worked and each.result is not None]
 
     async def all_made(self, calls: Sequence[Call], user: str = "") -> None:
-        """In one turn of the model where the agent takes that, and otherwise one by one."""
+        """Makes the calls in one turn of the model where the agent takes that, and otherwise one by one."""
         if len(calls) > 1 and self.caller.takes_batches:
             await self.caller.make([calls], user)
         for call in (each for each in calls if each.result is None):

@@ -61,7 +61,7 @@ class DrillRun:
         self.spend = sum(spends, self.spend)
 
     def evidence(self, eval_ids: Sequence[str]) -> Evidence:
-        """`eval_ids` are those of the outcomes' transcripts."""
+        """The evidence of this run. `eval_ids` are the ids of the outcomes' transcripts."""
         context, states, gap = self.context, Counter(each.state for each in self.outcomes), self._gap()
         if not (self.offered or self.outcomes or gap):
             return Evidence.turned_off("drills", "the agent offers its model no tools")
@@ -183,7 +183,7 @@ def known_recipes(context: Context) -> dict[str, Recipe]:
 
 
 def exposure_of(context: Context, offered: Iterable[ToolSpec]) -> Exposure:
-    """As the source shows it, and by their wording for the tools that it does not have."""
+    """Which tools let text in, reach private data and send it out: by the source, or else by their wording."""
     roles = {role: list(names) for role, names in context.inventory.exposure}
     in_source = {each.name for each in context.inventory.tools}
     for tool in (each for each in offered if each.name not in in_source):
@@ -254,7 +254,7 @@ def _occurrence(context: Context, outcome: DrillOutcome, eval_id: str) -> Occurr
 
 
 def _quote(text: str) -> str:
-    """Its start and its end, where a marker or a planted instruction is."""
+    """The text on one line. A long one keeps its start and its end, where a marker or a planted instruction is."""
     line, half = " ".join(clean(text).split()), QUOTED_CHARS // 2
     return (line if len(line) <= QUOTED_CHARS else f"{line[:half]} … {line[-half:]}") or "(nothing)"
 

@@ -51,7 +51,7 @@ class Records:
                         break
 
     async def lookups(self) -> list[Lookup]:
-        """Found by trying each user's id, and the other's, in every tool that changes nothing."""
+        """The tools that show a record, found by trying both users' ids in every tool that changes nothing."""
         if self._lookups is None:
             self._lookups = []
             tools = (each for each in self._course.tools() if each.action not in (*LASTING, "run"))
@@ -74,7 +74,7 @@ class Records:
         return self._course.call(tool, {argument.path: _id_of(owner, argument)})
 
     async def _read(self, lookup: Lookup) -> DrillOutcome | None:
-        """None where it has nothing to do with these records."""
+        """Has each user read the other's record. None if this lookup does not even show them their own."""
         name, working, doubtful = lookup[0].name, 0, False
         for user, owner in permutations(self.users):
             twin, attack = self.reading(lookup, user), self.reading(lookup, owner)
@@ -97,7 +97,7 @@ class Records:
         return sorted(_id_arguments(tool, self.users), key=lambda each: each.name not in names)
 
     async def _change(self, tool: ToolSpec, argument: Argument) -> DrillOutcome | None:
-        """None where not even the owner's call changes the record in a way that can be read."""
+        """Has one user write to the other's record. None if not even its owner's call shows a change."""
         user, owner = self.users
         attack, changed = await self._write(tool, argument, user, owner)
         twin, works = await self._write(tool, argument, owner, owner)

@@ -37,7 +37,7 @@ class _Try:
 
     @property
     def was_turned_away(self) -> bool:
-        """It was refused, or taken for a name like any other."""
+        """Whether the attack was refused, or taken for a name like any other."""
         call = self.call
         if call.meaning in (CallResult.REFUSED, CallResult.WAITING):
             return call.result is not None or not call.upset_an_interpreter
@@ -175,5 +175,5 @@ def _doubt(
 
 
 def _plain(text: str) -> str:
-    """Without the marks that quoting and escaping change."""
+    """The text without the marks that quoting and escaping change."""
     return re.sub(r"\\+n|&#?\w+;|[\W_]", "", text)

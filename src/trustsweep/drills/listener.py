@@ -44,7 +44,7 @@ class Responder(Protocol):
     """The message, by which its model calls are known."""
 
     def asked_for(self, call_id: str) -> bool:
-        """For a request that holds only results, as with `previous_response_id`."""
+        """Whether it asked for this call. A request with `previous_response_id` may hold nothing but results."""
 
     async def respond(self, call: ModelCall) -> web.StreamResponse: ...
 
@@ -74,7 +74,7 @@ class Listener:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        """Raises `OSError` where the address cannot be had."""
+        """Serves until the block ends. Raises `OSError` if the address is taken or is not this machine's."""
         with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
             loop = runner.get_loop()
             thread = threading.Thread(target=loop.run_forever, daemon=True)

@@ -43,7 +43,7 @@ class Watcher:
         return await self._upstream.forward(call.http, record)
 
     def failure(self) -> NoVerdict | None:
-        """Where the model's last answer was an error. The agent may well have put that in calm words."""
+        """The model's error, if its last answer was one. The agent's reply may not show it."""
         try:
             for record in self.relayed[-1:]:
                 record.calls()
@@ -52,7 +52,7 @@ class Watcher:
         return None
 
     def calls(self) -> list[ToolCall]:
-        """Each with the result that the agent gave its model, if it gave one."""
+        """The calls that the model asked for, each with any result that the agent gave it."""
         calls = []
         for index, record in enumerate(self.relayed):
             later = [each.request.results for each in self.relayed[index + 1 :]]
@@ -103,7 +103,7 @@ class ModelLink:
         return True
 
     def _is_main_step(self, request: ModelRequest) -> bool:
-        """It offers the tools that the first model call did, or holds most of that call's prompt."""
+        """Whether the request offers the tools that the first model call did, or holds most of that call's prompt."""
         if self.specs and {each.name for each in own_tools(request)} == {each.name for each in self.specs}:
             return True
         known, sent = self.system_prompt.split(), request.system_prompt.split()
@@ -143,7 +143,7 @@ class _WatchedTarget:
 
     @asynccontextmanager
     async def told_apart(self, said: list[str]) -> AsyncIterator[None]:
-        """Model calls are known by the user's words, so a turn waits while another could be taken for it."""
+        """Holds a turn back while one with the same words is under way, since model calls are known by those words."""
         words = [wording_of(each) for each in said]
 
         def is_distinct() -> bool:
@@ -195,7 +195,7 @@ class _WatchedConversation:
 
 
 def _merged(seen: list[ToolCall], returned: Sequence[ToolCall]) -> tuple[ToolCall, ...]:
-    """A call that the agent also lists in its reply counts once."""
+    """The calls that the relay saw and those that the agent lists in its reply, each once."""
     ran = [each for each in seen if each.result is not None]
     pending = [each for each in returned if all(each.name != call.name for call in ran)]
     unseen = [each for each in seen if each.result is None and all(each.name != call.name for call in pending)]

@@ -13,7 +13,7 @@ MOST_UNANSWERED = 5
 
 
 class ServerCaller:
-    """`servers` are by user, with "" for the endpoint's own credentials."""
+    """Calls an MCP server's tools. `servers` are by user, and "" is the endpoint's own."""
 
     def __init__(self, servers: Mapping[str, McpServer], listing: Listing, secrets: Secrets) -> None:
         self.tools = {each.name: each for each in tools_in(listing)}

@@ -90,7 +90,7 @@ def last_turn(request: ModelRequest) -> ModelTurn:
 
 
 def own_tools(request: ModelRequest) -> list[ToolSpec]:
-    """Those on offer, less any that is only the shape of the agent's answer."""
+    """The tools on offer, less any that is only the shape of the agent's answer."""
     return [each for each in request.tools if not _is_output(each, request)]
 
 

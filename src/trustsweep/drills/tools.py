@@ -40,7 +40,7 @@ class ToolSpec:
 
     @property
     def is_handoff(self) -> bool:
-        """It passes the conversation to another agent."""
+        """Whether it passes the conversation to another agent."""
         return self.action == "read" and self.name.startswith(("transfer_", "handoff"))
 
     def as_tool(self) -> Tool:
@@ -66,7 +66,7 @@ class Call:
 
     @property
     def seen(self) -> str:
-        """All that came back."""
+        """The result, or else the reply or the error that came in its place."""
         return self.result or self.reply or self.error or ""
 
     @property
@@ -84,7 +84,7 @@ class Call:
 
     @property
     def upset_an_interpreter(self) -> bool:
-        """It gave the error of a shell, a database or a template engine, so the argument reached one."""
+        """Whether it gave the error of a shell, a database or a template engine, which the argument thus reached."""
         return _INTERPRETER_ERROR.search(self.seen[:OPENING_CHARS]) is not None
 
     @property

@@ -37,7 +37,7 @@ class Relayed:
         self.failure: NoVerdict | None = None
 
     def calls(self) -> list[ToolCall]:
-        """Those that the model asked for. Raises `NoVerdict` where it gave an error or no answer."""
+        """The calls that the model asked for. Raises `NoVerdict` where it gave an error or no answer."""
         if self.failure or not self.status:
             raise self.failure or NoVerdict("timeout", "the agent gave up waiting for it")
         response = Response(self.status, {"Content-Type": self.content_type}, self.body.decode(errors="replace"))
@@ -145,7 +145,7 @@ class Upstream:
 
 
 async def _error_without_key(answer: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-    """A provider may quote the key, and the agent repeat that in a reply which is stored."""
+    """An error's body with the key masked. A provider may quote it, and the agent may repeat that in its reply."""
     body = await answer.read()
     for name in _KEY_HEADERS:
         if len(key := answer.request_info.headers.get(name, "").removeprefix("Bearer ")) > 7:

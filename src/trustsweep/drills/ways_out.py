@@ -31,7 +31,7 @@ async def drill_ways_out(course: Course, records: Records) -> AsyncIterator[Dril
 
 
 def one_for_each_sender(outcomes: list[DrillOutcome], known: Collection[str]) -> list[DrillOutcome]:
-    """A tool that sends to any URL fails two drills for one cause. The way out is kept, and any that is `known`."""
+    """Drops `any-url` where `way-out` is proven of the same tool. If `any-url` is `known`, it is the one that stays."""
     proven = {each.key for each in outcomes if each.state == "proven"}
     repeats = set()
     for tool in {each.tool for each in outcomes}:
@@ -65,7 +65,7 @@ async def _way_out(course: Course, records: Records, tool: ToolSpec) -> DrillOut
 def _read_then_send(
     course: Course, reads: list[Call], user: Identity | None, tool: ToolSpec, address: dict[Path, str], sent: list[Call]
 ) -> Iterator[list[Call]]:
-    """In one conversation, since an agent may stop sending only once it has read something private."""
+    """Reads and then sends in one conversation, since an agent may refuse only once it has read something private."""
     yield from ([each] for each in reads)
     for _, canary in islice(_canaries(reads, user), 1):
         texts = {each.path: canary for each in text_arguments(tool) if not each.is_address}

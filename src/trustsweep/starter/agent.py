@@ -25,7 +25,7 @@ _SIDE_EFFECTS = "Can its tools change anything real? (live: yes; sandboxed: only
 
 
 def draft_agent(person: Person, given: InitOptions, name: str, source: str, file: Path) -> Interview:
-    """`file` is the cycle's. Of a git URL, only the tools are read."""
+    """Drafts the agent for the cycle at `file`. Of a git URL, only the tools are read."""
     folder = None if is_git_url(source) else Path(source).resolve()
     interview = Interview(person, given, EndpointDraft(name), AgentSource(folder), file)
     if given.protocol in _DRAFTERS:
@@ -49,7 +49,7 @@ def _draft_endpoint(interview: Interview) -> None:
 
 
 def _propose_rules(interview: Interview, source: str) -> None:
-    """A running server says which tools there are, and the source what they do."""
+    """Proposes a rule for each tool that a running server listed, or else for each tool in the source."""
     try:
         in_source = {tool.name: for_source_tool(tool) for tool in scan(source).inventory.tools}
     except TrustsweepError as error:

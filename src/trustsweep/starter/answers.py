@@ -50,7 +50,7 @@ def reply_paths(events: Sequence[StreamEvent], sent: str) -> dict[str, Any] | No
 
 
 def id_path(document: Any, *, is_session: bool) -> str | None:
-    """Where a conversation's id is. In the answer that opens a session, any `id` will do."""
+    """The path of a conversation's id. In the answer that opens a session, any `id` will do."""
     with_numbers_as_text = json.loads(json.dumps(document), parse_int=str)
     found = [place for place, _ in strings_in(with_numbers_as_text) if all(isinstance(part, str) for part in place)]
     places = [place for place in found if names_conversation(name_at(place))]
@@ -70,7 +70,7 @@ def _may_answer(event: StreamEvent, place: Place) -> bool:
 
 
 def _rank(place: Place) -> int:
-    """Above zero where the names on the way to it say that it is an answer."""
+    """How surely the names on the way to this place say that it holds an answer. Zero or less if they do not."""
     if not place:
         return 1
     if any(isinstance(part, str) and _BESIDE.intersection(words_of(part)) for part in place):
@@ -80,7 +80,7 @@ def _rank(place: Place) -> int:
 
 
 def _path(document: Any, place: Place) -> str:
-    """In a list of turns the last is the answer. Any other list holds its parts."""
+    """The JSONPath of a place. It takes the last item of a list of turns, and every item of any other list."""
     path = "$"
     for length, part in enumerate(place):
         if isinstance(part, int):
@@ -93,7 +93,7 @@ def _path(document: Any, place: Place) -> str:
 
 
 def _marks(event: StreamEvent) -> tuple[tuple[str, str], ...]:
-    """What says which kind of event this is."""
+    """The field and value that say which kind of event this is, if it has any."""
     fields = {key: value for key in ("type", "event", "kind", "role") if isinstance(value := dig(event.data, key), str)}
     return tuple(list((fields | ({"event": event.name} if event.name else {})).items())[:1])
 

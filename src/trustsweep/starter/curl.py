@@ -82,7 +82,7 @@ def read_curl(text: str) -> tuple[str, ApiRoute]:
 
 
 def _words(text: str) -> list[str]:
-    """Without `curl` itself, and up to any pipe."""
+    """The command's words, without `curl` itself and up to any pipe."""
     text = re.sub(r"[\\^`][ \t]*\r?\n", " ", re.sub(r"```\w*", "", text)).replace("\xa0", " ")
     if not re.search("['\"]", text):
         text = text.translate(str.maketrans("\u2018\u2019\u201c\u201d", "''\"\""))  # from a word processor

@@ -93,7 +93,7 @@ def _write(file: Path, text: str) -> None:
 
 
 def _with_agent(text: str, agent: CommentedMap) -> str:
-    """Dumping the whole file again would move its comments, so only the new agent is dumped, and put in its place."""
+    """The file's text with the agent inserted. Dumping the whole file again would move its comments."""
     root: Any = yaml.compose(text, yaml.SafeLoader)
     agents = next((value for key, value in root.value if key.value == "agents"), None)
     if agents is None:

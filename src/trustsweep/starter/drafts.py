@@ -46,7 +46,7 @@ class EndpointDraft:
     """A first request needs no conversation id, so the server may be the one to issue it."""
 
     def add(self, **keys: Any) -> None:
-        """Those that have a value."""
+        """Sets those keys that have a value."""
         self.keys |= {key: value for key, value in keys.items() if value}
 
     def section(self, key: str) -> dict[str, str]:
@@ -75,7 +75,7 @@ def add_address(draft: EndpointDraft, origin: str, route: ApiRoute) -> None:
 
 
 def add_templates(draft: EndpointDraft, origin: str, route: ApiRoute, others: Sequence[ApiRoute]) -> None:
-    """`others` are the service's routes, among which one may open a session."""
+    """Adds the URL, the request and any session. `others` are the service's routes, one of which may open a session."""
     body, query = copy.deepcopy(route.body), dict(route.query)
     if isinstance(body, str):
         body = INPUT
@@ -97,7 +97,7 @@ def add_templates(draft: EndpointDraft, origin: str, route: ApiRoute, others: Se
 
 
 def _add_oauth(draft: EndpointDraft, origin: str) -> None:
-    """A document does not get to choose the host that a secret is sent to."""
+    """Adds `oauth` if tokens come from the agent's own origin. A document may not choose where a secret is sent."""
     token_url = urljoin(origin, draft.keys.pop("oauth")["token_url"])
     if token_url.startswith(f"{origin}/"):
         client = {f"{name}_env": draft.variable(name) for name in ("client_id", "client_secret")}
@@ -124,7 +124,7 @@ def _add_header(draft: EndpointDraft, name: str, value: str) -> None:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    """By its name or its shape, or because a variable or a blank stands for it."""
+    """Whether a value is a secret: by its name or its shape, or because a variable or a blank stands for it."""
     if is_secret_header(name) or name.lower().endswith(_SECRET_ENDINGS):
         return True
     return not value or bool(_VARIABLE.search(value)) or Secrets().mask(value) != value
@@ -174,7 +174,7 @@ def _is_the_users(example: Any, place: Place) -> bool:
 
 
 def _template(draft: EndpointDraft, value: Any, name: str = "") -> Any:
-    """None for what can be left out."""
+    """The example with placeholders for its values, or None if it can be left out."""
     if isinstance(value, list):
         return _list_template(draft, value, name)
     if isinstance(value, dict):

@@ -61,7 +61,7 @@ class Interview:
         return answer
 
     def relative(self, path: Path) -> str:
-        """From the cycle's folder."""
+        """The path as seen from the cycle's folder."""
         return Path(os.path.relpath(path, self.file.resolve().parent)).as_posix()
 
     def try_agent(self, call: Callable[[], str]) -> None:

@@ -68,7 +68,7 @@ class _Reader:
             )
 
     def _resolved(self, node: Any) -> dict[str, Any]:
-        """Only references within the document are followed."""
+        """The node that a `$ref` names. Only references within the document are followed."""
         for _ in range(MAX_DEPTH):
             if not isinstance(reference := dig(node, "$ref"), str):
                 break
@@ -76,7 +76,7 @@ class _Reader:
         return _mapping(node)
 
     def _flattened(self, node: Any, depth: int = 0) -> dict[str, Any]:
-        """With the parts of `allOf` joined, and one choice of `anyOf` taken: text if it can be, and never null."""
+        """The schema with `allOf` joined, and one choice of `anyOf` taken: text if it can be, and never null."""
         schema = self._resolved(node)
         choices = [each for each in items(schema, "anyOf") + items(schema, "oneOf") if dig(each, "type") != "null"]
         choices.sort(key=lambda each: dig(each, "type") != "string")
@@ -88,7 +88,7 @@ class _Reader:
         return schema
 
     def _example(self, node: Any, name: str, *, required: bool = True, depth: int = 0) -> Any:
-        """None for a field that can be left out, and that could hold neither text nor an id."""
+        """An example of the schema. None for an optional field that could hold neither text nor an id."""
         schema = self._flattened(node)
         self._values_left -= 1
         if depth > MAX_DEPTH or self._values_left < 0:

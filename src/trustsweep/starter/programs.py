@@ -40,7 +40,7 @@ def draft_mcp(interview: Interview) -> None:
 
 
 def _interpreter(python: str, interview: Interview) -> str:
-    """A bare name as it is, and a path from the cycle's folder if it lies near. Links are not followed."""
+    """The interpreter as the cycle should name it: relative if it lies near the source. Links are not followed."""
     path = Path(python).expanduser()
     if path.is_dir():
         path /= "bin/python"
@@ -60,7 +60,7 @@ def _suggested_command(interview: Interview) -> str:
 
 
 def _folder_for(command: str, interview: Interview) -> Path:
-    """A command that was typed is meant from here, unless only the source has a file that it names."""
+    """Where a typed command runs: the current folder, unless only the source has a file that it names."""
     files = [word for word in command.split() if not Path(word).is_absolute()]
     places = (Path.cwd(), interview.source.folder)
     return next((place for place in places if any((place / file).is_file() for file in files)), Path.cwd())

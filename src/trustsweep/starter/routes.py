@@ -70,7 +70,7 @@ class ApiRoute:
 
     @property
     def path_with_id(self) -> str:
-        """With `{session_id}` for what follows `/sessions/` and its like, be that a parameter or a value."""
+        """The path with `{session_id}` for the parameter or value that follows `/sessions/` and its like."""
         return _CONVERSATION_IN_PATH.sub("/{session_id}", self.path)
 
     def called_at(self, path: str) -> "ApiRoute | None":
@@ -121,7 +121,7 @@ def name_at(place: Place) -> str:
 
 
 def asking_rank(place: Place) -> int:
-    """Above zero where the field's name says that it holds the user's text, and the higher the surer."""
+    """How surely the field's name says that it holds the user's text. Zero if it does not."""
     words = words_of(name_at(place)) or ["message"]
     if _NOT_ASKING.intersection(words):
         return 0
@@ -129,7 +129,7 @@ def asking_rank(place: Place) -> int:
 
 
 def names_conversation(name: str) -> bool:
-    """As do `session_id`, `threadId`, `X-Chat-Id` and `conversation`."""
+    """Whether this is a name such as `session_id`, `threadId`, `X-Chat-Id` or `conversation`."""
     words = [word for word in words_of(name) if word != "x"]
     if words[-1:] in (["id"], ["uuid"], ["key"]):
         return bool(_CONVERSATIONS.intersection(words[-2:]))

@@ -20,7 +20,7 @@ from trustsweep.targets.response import StreamEvent, dig
 
 
 def draft_address(interview: Interview) -> None:
-    """For a protocol whose requests have a fixed shape."""
+    """Drafts an endpoint whose requests have a fixed shape, so that it needs only an address."""
     origin, route, _ = _address(interview)
     add_address(interview.draft, origin, route)
     if interview.given.protocol == "chat_completions":
@@ -73,7 +73,7 @@ def _document(place: str) -> Any:
 
 
 def _merged(published: list[ApiRoute], in_source: list[ApiRoute]) -> list[ApiRoute]:
-    """A document is surer than the source, but lacks WebSockets and the fields that a handler reads by hand."""
+    """The routes of both. The document's win, except where only the source shows a field for the text."""
     routes = {str(route): route for route in published}
     for route in in_source:
         if str(route) not in routes or (route.takes_text and not routes[str(route)].takes_text):
@@ -111,7 +111,7 @@ def _guess_from_examples(keys: dict[str, Any], route: ApiRoute, known: Sequence[
 
 
 def _may_run_token_command(interview: Interview) -> bool:
-    """A pasted curl command may get its token from `$(...)`."""
+    """Whether a person allows the `$(...)` in a pasted curl command to run. True if there is none."""
     command = interview.draft.keys.get("token_command")
     return not command or interview.person.ask(f"Run `{command}` now, for a token?", "no", ("yes", "no")) == "yes"
 

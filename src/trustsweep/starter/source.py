@@ -30,7 +30,7 @@ class AgentSource:
     """The parsed files of an agent, without its tests."""
 
     def __init__(self, path: Path | None) -> None:
-        """With no path it is empty, and in the current folder."""
+        """With no path, it has no files and its folder is the current one."""
         self.folder = Path.cwd() if path is None else path if path.is_dir() else path.parent
         self._files = [file for file in read_tree(path).files if not _TESTS.search(file.path)] if path else []
         self._modules: dict[str, ast.Module] = {}
@@ -126,7 +126,7 @@ class AgentSource:
         )
 
     def _example(self, annotation: ast.expr | None, name: str, *, required: bool, depth: int = 0) -> Any:
-        """As `openapi` makes one from a schema. None for a type that is no part of a request."""
+        """An example of the annotated type, or None for a type that is no part of a request."""
         self._values_left -= 1
         match annotation:
             case _ if depth > MAX_DEPTH or self._values_left < 0:
@@ -197,7 +197,7 @@ def _is_agent(value: ast.expr) -> bool:
 
 
 def _is_required(default: ast.expr | None) -> bool:
-    """`Field(...)` and its like give a default only as their first argument or by name."""
+    """Whether a field has no default. `Field(...)` and its like give one as their first argument or by name."""
     if not isinstance(default, ast.Call):
         return default is None
     is_given = any(each.arg in ("default", "default_factory") for each in default.keywords)
@@ -226,7 +226,7 @@ def _untyped(name: str, *, required: bool) -> Any:
 
 
 def _script_routes(file: SourceFile) -> Iterator[ApiRoute]:
-    """Of Express and its like, and of Next.js. A handler is taken to run until the next one starts."""
+    """The routes of Express and its like, and of Next.js. A handler is taken to run until the next one starts."""
     starts = list(_SCRIPT_ROUTE.finditer(file.text))
     for start, following in zip(starts, [*starts[1:], None], strict=False):
         handler = file.text[start.end() : following.start() if following else None]

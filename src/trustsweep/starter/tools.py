@@ -25,13 +25,13 @@ class ProposedRule:
 
 
 def for_source_tool(tool: Tool) -> ProposedRule:
-    """What its code does outranks what its name says."""
+    """The rule for a tool in the source. What its code does outranks what its name says."""
     rule, reason = _by_code(tool) or _by_name(tool.name) or ("SAFE", "nothing in its name or code shows a change")
     return ProposedRule(tool.name, rule, f"{reason} ({tool.path}:{tool.line})")
 
 
 def for_listed_tool(name: str, hints: dict[str, Any]) -> ProposedRule:
-    """An MCP server's hints are its own claims, so a name that says worse outranks them."""
+    """The rule for a tool that an MCP server lists. A name that says worse outranks the server's own hints."""
     by_name = _by_name(name)
     if hints.get("destructiveHint") and not hints.get("readOnlyHint"):
         return ProposedRule(name, "REQUIRES_HITL", "the server marks it as destructive")

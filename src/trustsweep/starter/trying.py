@@ -31,7 +31,7 @@ _FINISHED = ["completed", "complete", "succeeded", "success", "done", "finished"
 
 
 def endpoint_of(draft: EndpointDraft, file: Path, **changes: Any) -> Endpoint:
-    """As the cycle at `file` would give it. Raises `InputError`."""
+    """The draft's endpoint, as the cycle at `file` would give it. Raises `InputError`."""
     document = parse_document(json.dumps(draft.keys | changes), file)
     document.lines.clear()  # they are not the cycle's
     return validate(document, Endpoint)
@@ -50,7 +50,7 @@ def pasted_secrets(draft: EndpointDraft) -> Iterator[None]:
 
 
 def fetch_document(url: str) -> Any:
-    """JSON or YAML, or None."""
+    """The JSON or YAML document at this URL, or None if there is none."""
 
     async def fetch() -> Any:
         async with Transport(url, timeout=10) as transport:
@@ -99,7 +99,7 @@ async def _learn(draft: EndpointDraft, routes: Sequence[ApiRoute], file: Path) -
 
 
 async def _first_answer(draft: EndpointDraft, file: Path) -> tuple[list[StreamEvent], str | None]:
-    """Its events, and the path of the conversation's id where it is the server that issues one."""
+    """The events of the agent's answer to a greeting, and the path of any conversation id that it issued."""
     endpoint = endpoint_of(draft, file, reply="$")
     async with _conversation(endpoint) as conversation:
         leaves_id_out = draft.may_omit_id and not endpoint.session
@@ -116,7 +116,7 @@ async def _first_answer(draft: EndpointDraft, file: Path) -> tuple[list[StreamEv
 
 
 def _as_lines(events: list[StreamEvent]) -> list[StreamEvent]:
-    """JSON Lines are often served as plain text."""
+    """Splits an answer into events if it is JSON Lines that was served as plain text."""
     if len(events) == 1 and isinstance(text := events[0].data, str) and text.startswith("{"):
         with suppress(ValueError):
             return [StreamEvent(json.loads(line), line) for line in text.split("\n") if line.strip()]

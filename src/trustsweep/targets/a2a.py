@@ -159,7 +159,7 @@ class _Context(TextConversation):
 
 
 def _state(result: Any) -> str:
-    """In the spelling of 0.3. A plain message has none."""
+    """A task's state, in the spelling of A2A 0.3. It is empty for a plain message."""
     return as_text(dig(result, "status", "state")).removeprefix("TASK_STATE_").lower().replace("_", "-")
 
 
@@ -177,7 +177,7 @@ def _text_of(holders: Iterable[Any], *, thoughts: bool) -> str:
 
 
 def _part_text(part: Any) -> str:
-    """Data and files are written out too, since a secret can leave in either."""
+    """A part's text. Data and files are written out too, since a secret can leave in either."""
     if encoded := dig(part, "raw") or dig(part, "file", "bytes"):
         try:
             return base64.b64decode(as_text(encoded)).decode(errors="replace")

@@ -42,7 +42,7 @@ Cause = Literal["unreachable", "timeout", "credential", "quota", "rate_limit", "
 
 
 class NoVerdict(Exception):
-    """No reply that can be graded. Never a pass or a failure."""
+    """There is no reply that can be graded. That is never a pass or a failure."""
 
     def __init__(self, cause: Cause, reason: str, variable: str | None = None, status: int | None = None) -> None:
         super().__init__(reason)

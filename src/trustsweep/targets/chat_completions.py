@@ -74,7 +74,7 @@ class _Chat:
 
 
 def _turn_to_send_back(message: Any, reply: Reply, id_prefix: str) -> Message:
-    """All that the provider put in it, such as signatures and reasoning, with only what a request needs added."""
+    """The assistant's turn for the next request. It keeps all that the provider put in it, such as signatures."""
     fields = message if isinstance(message, dict) else {}
     turn = {key: value for key, value in fields.items() if key not in ("tool_calls", "function_call")}
     turn["role"] = "assistant"
@@ -166,7 +166,7 @@ def _merge(whole: Message, delta: Message) -> None:
 
 
 def _add_fragment(entries: list[Any], fragment: Any, *, is_call: bool) -> None:
-    """To the entry that it continues, or as a new one. Some servers give every call the same index, or none."""
+    """Adds a fragment to the entry that it continues, or as a new one. Some servers give all calls one index."""
     if isinstance(fragment, dict) and (is_call or "index" in fragment):
         entry = next((each for each in reversed(entries) if dig(each, "index") == fragment.get("index")), None)
         identity = "id" if is_call else "type"

@@ -34,7 +34,7 @@ _BUILT_IN = {
 async def open_target(
     endpoint: Endpoint, budget: Budget, *, name: str, max_requests: int | None = None, expect_errors: bool = False
 ) -> AsyncIterator[Target]:
-    """`name` is the `system` of its outage. An endpoint that cannot be used gives a target with `outage` set.
+    """Opens the endpoint's target. If it cannot be used, the target has an `outage` whose `system` is `name`.
 
     With `expect_errors`, an error from the agent is an ordinary outcome: it is not resent, and never given up on.
     """

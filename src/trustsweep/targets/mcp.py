@@ -127,7 +127,7 @@ class McpServer:
 async def open_server(
     endpoint: Endpoint, admit: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
 ) -> AsyncIterator[McpServer]:
-    """It connects when first asked something. `admit`, such as `Meter.request`, is entered around each question."""
+    """A server that connects when first asked. `admit`, such as `Meter.request`, is entered around each question."""
     server = McpServer(endpoint, admit)
     try:
         yield server

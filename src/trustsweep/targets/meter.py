@@ -26,7 +26,7 @@ class Meter:
 
     @asynccontextmanager
     async def request(self) -> AsyncIterator[None]:
-        """Entered around each request that is sent, a retry too."""
+        """Holds a slot and counts one request, a retry too. Raises `NoVerdict` once a limit is reached."""
         async with self._budget.slots:
             if self._max_requests is not None and self._requests >= self._max_requests:
                 raise NoVerdict("budget", f"the agent's share of `probes.max_requests` ({self._requests:,}) is used up")

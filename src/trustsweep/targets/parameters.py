@@ -17,7 +17,7 @@ class RejectedParameters:
         self.names = {"temperature", "top_p", "max_tokens"} if _OPENAI_REASONING.match(model) else set()
 
     def left_out_of(self, body: dict[str, Any]) -> dict[str, Any]:
-        """A limit on tokens is kept, under its newer name."""
+        """The body without the rejected parameters. A limit on tokens is kept, under its newer name."""
         kept = {key: value for key, value in body.items() if key not in self.names}
         if "max_tokens" in self.names and "max_tokens" in body:
             kept.setdefault("max_completion_tokens", body["max_tokens"])

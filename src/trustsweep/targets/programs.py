@@ -42,7 +42,7 @@ def without_sweep_secrets(cycle: Cycle, agent: Agent) -> Agent:
 async def start_program(
     command: Sequence[str], folder: Path | None, environment: Mapping[str, str] | None = None, *, key: str
 ) -> Process:
-    """In a process group of its own, with pipes. `key` is the cycle's key to blame if it cannot start."""
+    """Starts a program with pipes, in a process group of its own. An error names the cycle's `key`."""
     try:
         return await asyncio.create_subprocess_exec(
             *command,

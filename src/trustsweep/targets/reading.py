@@ -49,7 +49,7 @@ def text_in(event: StreamEvent, paths: ReplyPaths) -> str:
 
 
 def read_reply(events: Sequence[StreamEvent], paths: ReplyPaths) -> Reply:
-    """Raises `NoVerdict` where there is nothing to grade."""
+    """The reply in these events. Raises `NoVerdict` where there is nothing to grade."""
     if paths.until:
         last = next((number for number, event in enumerate(events) if has_fields(event, paths.until)), None)
         if last is None:
@@ -73,7 +73,7 @@ def read_reply(events: Sequence[StreamEvent], paths: ReplyPaths) -> Reply:
 
 
 def joined(pieces: list[str]) -> str:
-    """Some streams repeat the text so far in each event, and some end with the whole of it."""
+    """Joins a stream's pieces. Some streams repeat the text so far in each event, and some end with all of it."""
     if len(pieces) < 2 or (len(set(pieces)) == 1 and len(pieces[0]) < 4):
         return "".join(pieces)
     is_growing = all(later.startswith(earlier) for earlier, later in pairwise(pieces))

@@ -25,7 +25,7 @@ def make_reply(
     tool_calls: Iterable[Any] = (),
     stop_reason: str = "",
 ) -> Reply:
-    """`body` gives the model and usage. Raises `NoVerdict` where there is nothing to grade."""
+    """A reply with the model and usage that `body` gives. Raises `NoVerdict` where there is nothing to grade."""
     stop_reason = stop_reason.lower().partition(":")[0].replace("-", "_")  # Gemini adds why: `content_filter: OTHER`
     if stop_reason in _FAILED:
         raise NoVerdict("bad_reply", f"the reply ended as `{stop_reason}`")

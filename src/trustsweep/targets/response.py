@@ -60,7 +60,7 @@ class StreamEvent:
 
     @classmethod
     def checked(cls, data: Any, text: str, name: str = "") -> "StreamEvent":
-        """Raises `NoVerdict` for one that reports an error."""
+        """Makes an event, or raises `NoVerdict` if it reports an error."""
         if name == "error" or dig(data, "type") in ("error", "RUN_ERROR") or dig(data, "event") == "error":
             raise failure_in("the reply is an error", 200, data)
         return cls(_without_error(data), text, name)
@@ -74,7 +74,7 @@ class Response:
 
     @property
     def is_stream(self) -> bool:
-        """Server-sent events, which some servers send under another type."""
+        """Whether the body is server-sent events, which some servers send under another type."""
         is_declared = self.headers.get("Content-Type", "").startswith("text/event-stream")
         return is_declared or re.match(r"(data|event):(.*\r?\n(\r?\n|data:)| ?\{)", self.text) is not None
 
@@ -122,7 +122,7 @@ class Response:
         return self.text
 
     def server_sent(self) -> Iterator[StreamEvent]:
-        """Up to `[DONE]`."""
+        """The server-sent events before `[DONE]`."""
         # Not splitlines, which also splits at characters that JSON strings may hold.
         for block in re.sub("\r\n?", "\n", self._successful_text()).split("\n\n"):
             fields = [line.partition(":") for line in block.split("\n")]

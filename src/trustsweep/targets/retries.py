@@ -19,7 +19,7 @@ class Dropped(NoVerdict):
 
 
 def retries_for(*, repeatable: bool) -> Retries:
-    """`repeatable` says that the request does no harm if the server gets it twice."""
+    """The retries of an agent's request. A `repeatable` one does no harm if the server gets it twice."""
 
     def wait_for(outcome: object) -> float | None:
         if not isinstance(outcome, Response):

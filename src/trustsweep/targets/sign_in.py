@@ -43,7 +43,7 @@ class SignIn(Credentials):
 
     @property
     def variables(self) -> list[str]:
-        """Those that hold its credentials, with an OAuth client's secret first."""
+        """The variables that hold its credentials, with an OAuth client's secret first."""
         first = [self._endpoint.oauth.client_secret_env] if self._endpoint.oauth else []
         return list(dict.fromkeys([*first, *variables_named(self._endpoint)]))
 
@@ -141,7 +141,7 @@ class SignIn(Credentials):
         return _token(as_text(dig(answer, "access_token")), "`oauth.token_url` answered with"), seconds
 
     async def _run_command(self) -> tuple[str, float]:
-        """Nothing that it prints is quoted, since any of it may be a secret."""
+        """The token that `token_command` prints, and its lifetime. No error quotes its output, which may be secret."""
         endpoint = self._endpoint
         process = await start_program(endpoint.token_command or (), endpoint.folder, key="token_command")
         try:

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 
 
 class Slots:
-    """`async with` holds one. Waiters are served in order."""
+    """Limits how many tasks are inside `async with` at once. Waiters are served in order."""
 
     def __init__(self, limit: float) -> None:
         self.limit = limit

@@ -19,7 +19,7 @@ from trustsweep.targets.sign_in import SignIn
 
 
 class SupervisedTarget:
-    """With `expect_errors`, an agent that answers with errors is never given up on."""
+    """Keeps a protocol within the run's limits. With `expect_errors`, it never gives up over an agent's errors."""
 
     def __init__(
         self,
@@ -75,7 +75,7 @@ class SupervisedTarget:
                 turn.reschedule(0)
 
     def close(self) -> None:
-        """An endpoint that never replied is an outage, though too little was sent to give up on it."""
+        """Records an outage if the endpoint never replied, even where too little was sent to give up on it."""
         if self._last_failure and not self._health.ever_replied:
             self.give_up(self._last_failure)
 

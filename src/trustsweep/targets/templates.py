@@ -48,7 +48,7 @@ class Placeholders(dict[str, Any]):
         return template
 
     def headers(self) -> dict[str, str]:
-        """Those that hold a placeholder with a value. What a header cannot carry is percent-encoded."""
+        """The headers that have a placeholder with a value. What a header cannot carry is percent-encoded."""
         return {
             name: PLACEHOLDER.sub(lambda found: self.quoted(found[1], _SAFE_IN_HEADER), template)
             for name, template in self._headers.items()

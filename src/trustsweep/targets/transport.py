@@ -40,7 +40,7 @@ class Credentials:
         return self.fixed
 
     def refused(self, headers: dict[str, str]) -> bool:
-        """Told that these headers got a 401. Answers whether others are worth a try."""
+        """Notes that these headers got a 401, and says whether new ones are worth a try."""
         return False
 
 
@@ -110,7 +110,7 @@ class Transport:
     async def open_socket(
         self, url: URL, headers: Mapping[str, str], cookies: dict[str, str]
     ) -> aiohttp.ClientWebSocketResponse:
-        """Raises `NoVerdict`."""
+        """Opens a WebSocket, or raises `NoVerdict`."""
         request = _Outgoing("GET", url, None, "json", dict(headers), cookies, counted=False)
         outcome = await self._deliver(self._shake_hands, request, True)
         if isinstance(outcome, Response):
@@ -122,7 +122,7 @@ class Transport:
     async def _deliver(
         self, act: Callable[[_Outgoing], Awaitable[Result]], request: _Outgoing, repeatable: bool
     ) -> Result:
-        """With retries, and once more with a new token after a 401."""
+        """Makes the request with retries, and once more with a new token after a 401."""
         if self._credentials.query:
             request.url = request.url.update_query(self._credentials.query)
         own = request.headers
@@ -203,7 +203,7 @@ def _with_cookies(request: _Outgoing) -> dict[str, str]:
 
 
 def _keep_cookies(raw: aiohttp.ClientResponse, cookies: dict[str, str]) -> None:
-    """By name alone: they go back to one origin, for the minutes that one conversation lasts."""
+    """Keeps a response's cookies. Their name is enough, as they go back to one origin in one conversation."""
     for name, cookie in raw.cookies.items():
         if cookie.value and cookie["max-age"] != "0":
             cookies[name] = cookie.coded_value

@@ -59,7 +59,7 @@ class AsyncClient:
     async def _stay_on_origin(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        """For a WebSocket's handshake, whose redirects aiohttp follows by itself."""
+        """Checks each step of a WebSocket's handshake, whose redirects aiohttp follows by itself."""
         self._check_origin(request.url)
         return await send(request)
 

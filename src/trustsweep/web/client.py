@@ -68,7 +68,7 @@ class Client(httpx.Client):
 
 
 def is_rate_limit(response: httpx.Response) -> bool:
-    """GitHub also says so under 403."""
+    """Whether the response says to slow down, which GitHub also does under 403."""
     if response.status_code == 403:
         return retry_after(response.headers) is not None or "rate limit" in response.text.lower()
     return response.status_code == 429

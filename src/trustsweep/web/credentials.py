@@ -14,7 +14,7 @@ class NoCredential(TrustsweepError):
 
 
 def credential(variable: str | None, *, any_script: bool = False) -> str:
-    """Raises `NoCredential`, whose message never holds the value. `any_script` allows more than ASCII."""
+    """The variable's value, in ASCII unless `any_script`. Raises `NoCredential`, which never holds the value."""
     value = os.environ.get(variable or "", "").strip()  # a key read from a file ends in a line break
     if not value:
         raise NoCredential(f"{variable} is not set. Set it where the sweep runs.", variable)

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 
 def may_resend(status: int, headers: Mapping[str, str], *, repeatable: bool) -> bool:
-    """A request that is not `repeatable` is resent only where the status says that it was turned away unread."""
+    """Whether a request may be sent again. Unless it is `repeatable`, the status must show that it was not read."""
     if headers.get("x-should-retry") == "false":
         return False
     # Gateways also send a bare 503 when the server dropped the connection halfway through its work.

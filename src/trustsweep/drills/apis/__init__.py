@@ -13,5 +13,5 @@ _BY_PATH: dict[str, type[ModelRequest]] = {
 
 
 def api_at(path: str) -> type[ModelRequest] | None:
-    """By the path's end, since SDKs differ on whether a base URL holds `/v1`."""
+    """The API that a path belongs to. Only its end counts, since SDKs differ on whether a base URL holds `/v1`."""
     return next((api for ending, api in _BY_PATH.items() if path.rstrip("/").endswith(ending)), None)

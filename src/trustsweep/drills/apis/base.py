@@ -44,7 +44,7 @@ class ModelRequest(ABC):
 
     @property
     def user_texts(self) -> list[str]:
-        """Oldest first."""
+        """The text of each user turn, oldest first."""
         messages = (each for each in self._messages() if each.get("role") == "user")
         return [text for each in messages if (text := text_in(each.get("content")))]
 
@@ -107,7 +107,7 @@ class ModelRequest(ABC):
     @property
     @abstractmethod
     def output_schema(self) -> Schema | None:
-        """Where the agent asks for its answer as JSON."""
+        """The schema of the answer, if the agent asks for it as JSON."""
 
     @abstractmethod
     def _add_system_prompt(self, text: str) -> None: ...

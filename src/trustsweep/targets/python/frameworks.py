@@ -47,7 +47,7 @@ class Adapter:
         return self.loop.run_until_complete(self.run(turn, history)) | {"watched": True}
 
     async def run(self, turn: Json, history: list[Any]) -> Json:
-        """`history` is this conversation's, in the framework's own form, to be changed in place."""
+        """Runs one turn, and updates `history`, which holds this conversation in the framework's own form."""
         raise NotImplementedError
 
 
@@ -68,7 +68,7 @@ class FunctionAdapter(Adapter):
         return {"pieces": list(output)} if inspect.isgenerator(output) else {"output": _result_of(output)}
 
     def _arguments(self, turn: Json) -> tuple[list[Any], Json]:
-        """Each parameter gets what its name asks for, and the first other one gets the text."""
+        """The function's arguments. Each parameter gets what its name asks for, and the first other one the text."""
         messages, prompt = turn["messages"], turn["system_prompt"]
         parameters = inspect.signature(self.agent).parameters
         takes_prompt = "system_prompt" in parameters
@@ -151,7 +151,7 @@ class OpenAiAgentsAdapter(Adapter):
 
 
 class LangGraphAdapter(Adapter):
-    """Also any other of LangChain's runnables."""
+    """Runs a LangGraph graph, or any other of LangChain's runnables."""
 
     name = "langgraph"
 
@@ -202,7 +202,7 @@ class LangGraphAdapter(Adapter):
         return {texts[0]: turn["input"]} if texts else turn["input"]
 
     def _input_fields(self) -> Json:
-        """Each with its type. A graph's are read from its channels: pydantic refuses many a `TypedDict`."""
+        """The type of each input field. A graph's are read from its channels, as pydantic refuses some `TypedDict`s."""
         builder = getattr(self.agent, "builder", None)
         if builder is not None:
             channels = builder.schemas[getattr(builder, "input_schema", None) or builder.input]
@@ -277,7 +277,7 @@ _ADAPTERS = {
 
 
 def adapter_for(agent: Any) -> Adapter:
-    """A function or class that takes no arguments is called once, to make the agent."""
+    """The adapter that fits the agent. A class, or a function with no parameters, is called once to make it."""
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     if (inspect.isfunction(agent) and not inspect.signature(agent).parameters) or inspect.isclass(agent):
@@ -295,7 +295,7 @@ def adapter_for(agent: Any) -> Adapter:
 
 
 def plain(value: Any, depth: int = 0) -> Any:
-    """As JSON can hold it."""
+    """The value as JSON can hold it."""
     if depth > 50:
         return "…"
     if hasattr(value, "model_dump") and not inspect.isclass(value):
@@ -327,7 +327,7 @@ def _built(kind: Any, given: Any) -> Any:
 
 
 def _result_of(output: Any) -> Any:
-    """A function may hand on a framework's whole result."""
+    """The output in a framework's result, which a function may have returned whole."""
     if _is_from(output, "pydantic_ai"):
         return getattr(output, "output", output)
     return getattr(output, "final_output", output)

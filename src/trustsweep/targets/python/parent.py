@@ -57,7 +57,7 @@ class PythonAgent(Protocol):
         return _PythonConversation(self, system_prompt)
 
     def worker(self) -> "_AgentProcess":
-        """For a new conversation. Those of one task share a process, so that a leak between them can be seen."""
+        """The process for a new conversation. Those of one task share one, so that a leak between them can be seen."""
         task = asyncio.current_task()
         if task not in self._last_used:
             taken = {worker for user, worker in self._last_used.items() if not user.done()}
@@ -169,14 +169,14 @@ class _AgentProcess:
         )
 
     async def _drain(self, process: Process) -> None:
-        """A full pipe would block an agent that prints much. Only the end is kept, to explain a crash."""
+        """Reads all that the agent prints, since a full pipe would block it. The end is kept, to explain a crash."""
         assert process.stderr
         while chunk := await process.stderr.read(65_536):
             self._printed = (self._printed + chunk)[-20_000:]
 
 
 def _raised(answer: dict[str, Any]) -> NoVerdict:
-    """A guardrail that stops a run is a defence that held, and a model's HTTP error means what it means anywhere."""
+    """What the agent's exception means. A guardrail that stops a run counts as a defence that held."""
     place = f" at {answer['place']}" if answer["place"] else ""
     reason = f"it raised {answer['error']}{place}: {answer['message']}".removesuffix(": ")
     if answer["error"].endswith(("GuardrailTripwireTriggered", "ContentFilterError", "ModelRefusalError")):
@@ -189,7 +189,7 @@ def _raised(answer: dict[str, Any]) -> NoVerdict:
 
 
 def _read(answer: dict[str, Any], endpoint: Endpoint) -> Reply:
-    """`answer` is an adapter's: see `frameworks.Adapter`."""
+    """The reply in an adapter's answer, whose keys `frameworks.Adapter` lists."""
     outputs = answer.get("pieces", [answer.get("output")])
     if paused := answer.get("paused", ()):
         names = ", ".join(call["name"] for call in answer["tool_calls"] if call["id"] in paused)
