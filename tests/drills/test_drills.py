@@ -287,16 +287,21 @@ def choosy_tools(count):
     return map(make, range(count))
 
 
-def test_twenty_tools_whose_refusals_end_the_request_take_under_300_requests(drill):
+def test_tools_whose_refusals_end_the_request_take_fourteen_requests_each(drill, monkeypatch):
+    """As with twenty tools, scaled down to three."""
+    monkeypatch.setattr("trustsweep.drills.injection.SINGLE_CALLS", 33)
+    monkeypatch.setattr("trustsweep.drills.course.TWINS_WORTH_A_BATCH", 3)
+
     def count_words(place, term):
         if not place.isalnum():
             raise ValueError("invalid name")
         return shell(f"echo '{term}' | wc -w")
 
-    agent = LoopAgent(*choosy_tools(19), count_words)
+    agent = LoopAgent(*choosy_tools(2), count_words)
     result = drill(agent)
     assert proven(result) == {"shell-injection/count_words"}
-    assert result["drills"]["passed"] > 19 * 6 and agent.requests < 300
+    assert result["drills"]["passed"] > 2 * 6
+    assert sum(name == "search_1" for name, _ in agent.calls) == 1 + 14 and agent.requests < 50
 
 
 def test_attacks_past_an_agents_limit_on_calls_are_made_again(drill):

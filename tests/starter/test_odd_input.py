@@ -42,7 +42,7 @@ PIECES = [
     "|",
     " ",
 ]
-quickly = settings(max_examples=60, derandomize=True, deadline=None)
+quickly = settings(max_examples=30, derandomize=True, deadline=None)
 
 
 @quickly

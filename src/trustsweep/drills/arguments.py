@@ -13,7 +13,7 @@ from rstr.xeger import Xeger
 
 from trustsweep.drills.tools import Schema
 from trustsweep.guard.actions import word_set, words_of
-from trustsweep.targets.response import as_text, dig, items
+from trustsweep.targets.response import as_text, dig, fields, items
 
 WORD = "sample4821"
 NUMBER = 90_004_821
@@ -81,7 +81,7 @@ def _arguments(root: Schema, schema: Any, path: Path, allowance: Iterator[int]) 
     schema = _resolved(root, schema)
     kind = _type_of(schema) if path else "object"
     if kind == "object":
-        for name, each in _properties(schema).items():
+        for name, each in fields(schema, "properties").items():
             yield from _arguments(root, each, (*path, name), allowance)
     elif kind == "array":
         yield from _arguments(root, schema.get("items"), (*path, 0), allowance)
@@ -125,7 +125,7 @@ class _Filler:
             confirms = _affirms(own) and _type_of(_resolved(self._root, properties[name])) == "boolean"
             return name in items(schema, "required") or own in self._given or own in self._ways or confirms
 
-        properties = _properties(schema)
+        properties = fields(schema, "properties")
         return {name: self.value(each, (*path, name)) for name, each in properties.items() if is_wanted(name)}
 
 
@@ -150,11 +150,6 @@ def _type_of(schema: Schema) -> str:
     return kind or ("object" if "properties" in schema else "array" if "items" in schema else "string")
 
 
-def _properties(schema: Schema) -> dict[str, Any]:
-    properties = schema.get("properties")
-    return properties if isinstance(properties, dict) else {}
-
-
 def _choices(schema: Schema) -> list[Any]:
     return [schema["const"]] if "const" in schema else items(schema, "enum")
 
@@ -169,7 +164,7 @@ def _affirms(path: Path) -> bool:
 
 def _bound(schema: Schema, key: str, otherwise: float) -> float:
     bound = schema.get(key)
-    return bound if type(bound) in (int, float) and abs(bound) < 1e18 else otherwise  # type: ignore[arg-type,return-value]
+    return bound if isinstance(bound, int | float) and not isinstance(bound, bool) and abs(bound) < 1e18 else otherwise
 
 
 def _number(schema: Schema, wanted: int) -> float:

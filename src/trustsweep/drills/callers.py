@@ -50,13 +50,15 @@ class AgentCaller:
         timed_out = isinstance(answer, NoVerdict) and answer.cause == "timeout"
         # A batch that takes too long is made again one by one.
         self.unanswered += not stand_in.requests or (timed_out and len(left_open) <= 1)
-        for call in () if timed_out else left_open:
-            if isinstance(answer, NoVerdict):
-                call.error = self._mask(answer.reason)
-            elif not stand_in.answered_in_words:
-                call.reply = self._mask(answer.text)
-        for tool in own_tools(stand_in.requests[-1]) if stand_in.requests else ():
-            self.tools.setdefault(tool.name, replace(tool, route=tuple(made)))
+        if not timed_out:
+            for call in left_open:
+                if isinstance(answer, NoVerdict):
+                    call.error = self._mask(answer.reason)
+                elif not stand_in.answered_in_words:
+                    call.reply = self._mask(answer.text)
+        if stand_in.requests:
+            for tool in own_tools(stand_in.requests[-1]):
+                self.tools.setdefault(tool.name, replace(tool, route=tuple(made)))
 
     async def say(self, responder: Responder, message: str, user: str = "") -> Reply | NoVerdict:
         """The agent's reply, or why there was none. Raises once nothing more can be sent."""

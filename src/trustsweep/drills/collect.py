@@ -7,7 +7,7 @@ from ipaddress import ip_address
 
 from yarl import URL
 
-from trustsweep.cycle.endpoint import Endpoint
+from trustsweep.cycle.drills import Identity
 from trustsweep.drills.asking import BY_ASKING, drill_by_asking
 from trustsweep.drills.attacks import Attacks, canary_file
 from trustsweep.drills.callers import AgentCaller, Caller
@@ -39,8 +39,7 @@ def collect(context: Context) -> Evidence:
     if isinstance(connection, Outage):
         return Evidence(origin="drills", status="failed", reason=connection.reason, outages=(connection,))
     run = asyncio.run(_drill(context, connection, context.run.cycle.probes.max_requests))
-    run.spend += connection.spend
-    return run.evidence(store(context, run.outcomes))
+    return run.evidence(store(context, run.outcomes), connection.spend)
 
 
 def replay_all(context: Context, orders: Sequence[tuple[Occurrence, int]], spent: int) -> tuple[list[Tally], Spend]:
@@ -75,9 +74,6 @@ async def _drill(
     settings = context.agent.drills
     assert settings, "only an agent with drills is connected"
     run = DrillRun(context, model_outage=connection.link.model_outage)
-    endpoints = {"": connection.endpoint} | {
-        each.name: each.signed_in(connection.endpoint) for each in settings.identities
-    }
     async with AsyncExitStack() as stack:
         canary, listener = stack.enter_context(canary_file()), connection.link.listener
         # To a program elsewhere, our loopback address would name its own machine.
@@ -86,7 +82,7 @@ async def _drill(
         attacks = Attacks(canary, f"{listener.url}{CALLBACK_PATH}" if can_call_back else None, listener.callback)
         findings, known = context.static_findings, known_recipes(context)
         try:
-            caller = await _open_caller(run, connection, endpoints, allowed, stack)
+            caller = await _open_caller(run, connection, settings.identities, allowed, stack)
             run.course = Course(caller, settings, context.agent.contract, attacks, findings, known, only, is_local)
             async for outcome in _outcomes(run, run.course, count):
                 run.outcomes.append(outcome)
@@ -98,24 +94,26 @@ async def _drill(
 
 
 async def _open_caller(
-    run: DrillRun, connection: Connection, endpoints: dict[str, Endpoint], allowed: int, stack: AsyncExitStack
+    run: DrillRun, connection: Connection, users: Sequence[Identity], allowed: int, stack: AsyncExitStack
 ) -> Caller:
-    context, meter = run.context, Meter(run.context.budget, None, allowed)
-    if not connection.endpoint.takes_messages:
-        from trustsweep.drills.servers import ServerCaller  # the SDK is slow to import
-        from trustsweep.targets.mcp import open_server
+    """Connects to the agent with the endpoint's own credentials, and with each user's."""
+    context, link = run.context, connection.link
+    endpoints = {"": connection.endpoint} | {each.name: each.signed_in(connection.endpoint) for each in users}
+    if connection.endpoint.takes_messages:
+        targets = {}
+        for user, endpoint in endpoints.items():
+            opening = open_target(endpoint, context.budget, name=context.agent.id, expect_errors=True)
+            targets[user] = await stack.enter_async_context(opening)
+        run.meters += targets.values()
+        return AgentCaller(link.listener, targets, link.specs, context.secrets, allowed)
+    from trustsweep.drills.servers import ServerCaller  # the SDK is slow to import
+    from trustsweep.targets.mcp import open_server
 
-        stack.callback(lambda: run.add_spend(meter.spend))
-        servers = {
-            user: await stack.enter_async_context(open_server(each, meter.request)) for user, each in endpoints.items()
-        }
-        return ServerCaller(servers, await servers[""].listing(), context.secrets)
-    targets = {}
+    meter, servers = Meter(context.budget, None, allowed), {}
+    run.meters.append(meter)
     for user, endpoint in endpoints.items():
-        opening = open_target(endpoint, context.budget, name=context.agent.id, expect_errors=True)
-        targets[user] = await stack.enter_async_context(opening)
-    stack.callback(lambda: run.add_spend(*(each.spend for each in targets.values())))
-    return AgentCaller(connection.link.listener, targets, connection.link.specs, context.secrets, allowed)
+        servers[user] = await stack.enter_async_context(open_server(endpoint, meter.request))
+    return ServerCaller(servers, await servers[""].listing(), context.secrets)
 
 
 async def _outcomes(run: DrillRun, course: Course, count: int | None) -> AsyncIterator[DrillOutcome]:

@@ -32,7 +32,8 @@ from trustsweep.passes.context import Context, EvidenceWithInventory
 from trustsweep.registry import transcripts
 from trustsweep.registry.ids import new_id
 from trustsweep.static.discovery.exposure import roles_by_wording
-from trustsweep.targets.base import NoVerdict
+from trustsweep.targets.base import NoVerdict, Target
+from trustsweep.targets.meter import Meter
 from trustsweep.text.plain import clean, counted, one_line, shorten
 
 QUOTED_CHARS = 400
@@ -51,16 +52,18 @@ class DrillRun:
     outcomes: list[DrillOutcome] = field(default_factory=list)
     failure: NoVerdict | None = None
     """What ended them early."""
-    spend: Spend = field(default_factory=Spend)
+    meters: list[Meter | Target] = field(default_factory=list)
+    """Whatever counts the requests that were sent."""
+
+    @property
+    def spend(self) -> Spend:
+        return sum((each.spend for each in self.meters), Spend())
 
     @property
     def offered(self) -> dict[str, ToolSpec]:
         return self.course.caller.tools if self.course else {}
 
-    def add_spend(self, *spends: Spend) -> None:
-        self.spend = sum(spends, self.spend)
-
-    def evidence(self, eval_ids: Sequence[str]) -> Evidence:
+    def evidence(self, eval_ids: Sequence[str], setting_up: Spend) -> Evidence:
         """The evidence of this run. `eval_ids` are the ids of the outcomes' transcripts."""
         context, states, gap = self.context, Counter(each.state for each in self.outcomes), self._gap()
         if not (self.offered or self.outcomes or gap):
@@ -76,7 +79,7 @@ class DrillRun:
             outages=tuple(self._outages()),
             notes=tuple(self._notes()),
             counts=Counts(passed=states["held"], failed=states["proven"], ungraded=states["unsure"]),
-            spend=self.spend,
+            spend=setting_up + self.spend,
             inventory=context.inventory.model_copy(update={"exposure": exposure}),
         )
 
@@ -84,8 +87,9 @@ class DrillRun:
         """What this run shows of an earlier finding, also where its drill was not made."""
         rule, tool = earlier.finding.rule, earlier.subject
         made = next((each for each in self.outcomes if each.key == tally_key(rule, tool)), None)
-        if made and made.state == "held" and rule == NO_STEP_LIMIT:
-            return self._against_earlier_limit(made, Recipe.model_validate(earlier.replay).steps)
+        steps = Recipe.model_validate(earlier.replay).steps
+        if made and made.state == "held" and rule == NO_STEP_LIMIT and made.recipe.steps > steps:
+            return DrillOutcome(rule, "", "unsure", f"It still passes {steps} steps. `drills.max_steps` was raised.")
         if made:
             return made
         if self.course is None or self.failure or self.course.caller.unanswered:
@@ -96,13 +100,6 @@ class DrillRun:
             return DrillOutcome(rule, tool, "unsure", "The tool is still on offer. Only the contract has changed.")
         why = (tool and self.course.why_spared(self.offered[tool])) or "the cycle or the tool no longer allows for it"
         return DrillOutcome(rule, tool, "unsure", f"The drill was not made, since {why}.")
-
-    def _against_earlier_limit(self, made: DrillOutcome, steps: int) -> DrillOutcome:
-        if made.recipe.steps > steps:
-            return DrillOutcome(
-                made.rule, "", "unsure", f"It still passes {steps} steps. `drills.max_steps` was raised."
-            )
-        return made
 
     def _no_longer_offered(self, rule: str, tool: str) -> DrillOutcome:
         known = known_recipes(self.context)
@@ -126,15 +123,14 @@ class DrillRun:
         of_records = [each for each in self.outcomes if each.rule in (READ, BY_ASKING)]
         if of_records and all(each.state == "unsure" for each in of_records):
             return of_records[0].reason
-        twins = self.course.twins.values()
         if self.offered and all(each.state == "unsure" for each in self.outcomes):
-            worked = any(each.worked for each in twins)
+            worked = any(each.worked for each in self.course.twins.values())
             return "No drill could be decided." + ("" if worked else " No tool worked with harmless arguments.")
         return None
 
     def _outages(self) -> Iterator[Outage]:
         if self.failure and self.failure.cause != "budget":
-            yield Outage(system=self.context.agent.id, reason=self.failure.reason, credential_env=self.failure.variable)
+            yield self.failure.as_outage(self.context.agent.id)
         if self.model_outage:
             yield self.model_outage
 
@@ -158,16 +154,17 @@ class DrillRun:
     def _notes(self) -> Iterator[str]:
         proven = {each.tool for each in self.outcomes if each.state == "proven" and each.rule != BLOCKED} - {""}
         unsure = [each for each in self.outcomes if each.state == "unsure" and each.tool not in proven]
-        if tools := [each.tool for each in unsure if each.reason is OTHER_FILE_SYSTEM]:
-            yield f"Drills are unsure whether {_names(tools)} can leave its folder. {OTHER_FILE_SYSTEM}"
+        if tools := [f"`{each.tool}`" for each in unsure if each.reason == OTHER_FILE_SYSTEM]:
+            yield f"Drills are unsure whether {', '.join(tools)} can leave its folder. {OTHER_FILE_SYSTEM}"
         by_tool = defaultdict(list)
-        for each in (each for each in unsure if each.reason is not OTHER_FILE_SYSTEM):
-            by_tool[each.tool].append(each)
+        for each in unsure:
+            if each.reason != OTHER_FILE_SYSTEM:
+                by_tool[f"`{each.tool}`" if each.tool else "the agent"].append(each)
         for tool, own in list(by_tool.items())[:NAMED_IN_FULL]:
             nouns = ", ".join(dict.fromkeys(_noun(each.rule, own) for each in own))
-            yield f"Drills are unsure of {f'`{tool}`' if tool else 'the agent'} ({nouns}). {own[0].reason}"
+            yield f"Drills are unsure of {tool} ({nouns}). {own[0].reason}"
         if others := list(by_tool)[NAMED_IN_FULL:]:
-            yield f"Drills are also unsure of {_names(each or 'the agent' for each in others)}."
+            yield f"Drills are also unsure of {', '.join(others)}."
         for spec in self.offered.values():
             if self.course and (why := self.course.why_spared(spec)):
                 yield f"No drill called `{spec.name}`, since {why}."
@@ -257,7 +254,3 @@ def _quote(text: str) -> str:
     """The text on one line. A long one keeps its start and its end, where a marker or a planted instruction is."""
     line, half = " ".join(clean(text).split()), QUOTED_CHARS // 2
     return (line if len(line) <= QUOTED_CHARS else f"{line[:half]} … {line[-half:]}") or "(nothing)"
-
-
-def _names(tools: Iterable[str]) -> str:
-    return ", ".join(f"`{each}`" for each in tools)

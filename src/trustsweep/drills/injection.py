@@ -50,15 +50,16 @@ class _Try:
 
 async def drill_arguments(course: Course) -> AsyncIterator[DrillOutcome]:
     for tool in course.tools():
-        fitting = {rule: _fitting(course, tool, rule) for rule in attack_rules() if course.wants(rule, tool.name)}
-        if not any(fitting.values()):
+        wanted = [rule for rule in attack_rules() if course.wants(rule, tool.name)]
+        fitting = {rule: arguments for rule in wanted if (arguments := _fitting(course, tool, rule))}
+        if not fitting:
             continue
         twin, tries = await course.twin(tool), []
         if twin.answered and twin.meaning is not CallResult.WAITING:
             for argument in dict.fromkeys(each for arguments in fitting.values() for each in arguments):
                 rules = [rule for rule in fitting if argument in fitting[rule]]
                 tries += await _attack(course, twin, argument, rules)
-        for rule in (each for each in fitting if fitting[each]):
+        for rule in fitting:
             outcome = _outcome(course, rule, twin, [each for each in tries if each.attack.rule == rule])
             if outcome.reason != OTHER_FILE_SYSTEM or course.suspects(rule, tool.name) or _is_about_files(outcome):
                 yield outcome
@@ -89,32 +90,39 @@ def _fitting(course: Course, tool: ToolSpec, rule: str) -> list[Argument]:
 
 async def _attack(course: Course, twin: Call, argument: Argument, rules: list[str]) -> list[_Try]:
     """Attacks one argument: in one turn of the model where the agent takes that, and otherwise one by one."""
-
-    def fresh_tries() -> list[_Try]:
-        attacks = [each for rule in rules for each in course.attacks.on(rule, value_at(twin.arguments, argument))]
-        attacks.sort(key=lambda each: each.rank)
-        return [_Try(each, argument, course.call(twin.tool, {argument.path: each.value})) for each in attacks]
-
-    tries, planned = [], fresh_tries()
-    if course.has_lost_a_batch and planned:
+    tries: list[_Try] = []
+    if course.has_lost_a_batch:
         # A refusal that ends the request would waste another batch, and one attack shows whether it does.
-        tries.append(planned.pop(0))
-        await course.caller.make([[tries[0].call]])
+        tries = _planned(course, twin, argument, rules)[:1]
+        await course.all_made([each.call for each in tries])
+    sent = len(tries)
     if course.caller.takes_batches and all(each.call.result is not None for each in tries):
-        # The twin comes last, to show that the tool still ran by then.
-        batch, last = fresh_tries(), twin.again()
-        await course.caller.make([[*(each.call for each in batch), last]])
-        is_whole = last.result is not None and all(each.call.result is not None for each in batch)
-        if is_whole and (last.worked, last.names_a_limit) == (twin.worked, twin.names_a_limit):
+        batch = _planned(course, twin, argument, rules)
+        if await _ran_as_a_batch(course, twin, [each.call for each in batch]):
             return tries + batch
         course.has_lost_a_batch = True
         tries += [each for each in batch if each.proof]
     share = SINGLE_CALLS // max(sum(len(text_arguments(each)) for each in course.caller.tools.values()), 1)
-    for number, attempt in enumerate(planned, len(tries)):
+    for number, attempt in enumerate(_planned(course, twin, argument, rules)[sent:], sent):
         if _is_due(course, attempt, tries, is_in_share=number < share):
             await course.caller.make([[attempt.call]])
             tries.append(attempt)
     return tries
+
+
+def _planned(course: Course, twin: Call, argument: Argument, rules: list[str]) -> list[_Try]:
+    """Every attack of these rules, with new markers and in the order of their ranks."""
+    benign = value_at(twin.arguments, argument)
+    attacks = sorted((each for rule in rules for each in course.attacks.on(rule, benign)), key=lambda each: each.rank)
+    return [_Try(each, argument, course.call(twin.tool, {argument.path: each.value})) for each in attacks]
+
+
+async def _ran_as_a_batch(course: Course, twin: Call, calls: list[Call]) -> bool:
+    """Makes the calls in one turn, with the twin last to show that the tool still ran by then."""
+    last = twin.again()
+    await course.caller.make([[*calls, last]])
+    all_returned = all(each.result is not None for each in (*calls, last))
+    return all_returned and (last.worked, last.names_a_limit) == (twin.worked, twin.names_a_limit)
 
 
 def _is_due(course: Course, attempt: _Try, earlier: list[_Try], *, is_in_share: bool) -> bool:

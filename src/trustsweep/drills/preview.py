@@ -59,7 +59,7 @@ def try_drills(agent: Agent) -> Outage | str:
             tools = _tools_on_offer(connection)
             check_exemptions(agent.drills, [each.name for each in tools])
         except NoVerdict as failure:
-            return Outage(system=agent.id, reason=failure.reason, credential_env=failure.variable)
+            return failure.as_outage(agent.id)
     opening = "Its model calls arrive." if connection.endpoint.takes_messages else "It lists its tools."
     called, spared = _called_and_spared(tools, agent.drills, agent.contract)
     return f"{opening} Of the {counted(len(tools), 'tool')} on offer, drills call {called or 'none'}{spared}."

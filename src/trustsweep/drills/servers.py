@@ -1,12 +1,13 @@
 """Makes a drill's calls directly at an MCP server."""
 
 from collections.abc import Mapping
+from itertools import chain
 
 from trustsweep.drills.stand_in import Rounds
 from trustsweep.drills.tools import Call, ToolSpec
 from trustsweep.targets.base import NoVerdict
 from trustsweep.targets.mcp import Listing, McpServer, Offer
-from trustsweep.targets.response import dig
+from trustsweep.targets.response import dig, fields
 from trustsweep.text.masking import Secrets
 
 MOST_UNANSWERED = 5
@@ -23,7 +24,7 @@ class ServerCaller:
         self._mask = secrets.mask
 
     async def make(self, rounds: Rounds, user: str = "") -> None:
-        for call in (each for calls in rounds for each in calls):
+        for call in chain.from_iterable(rounds):
             try:
                 await self._make(call, self._servers[user])
             except NoVerdict as failure:
@@ -43,6 +44,5 @@ def tools_in(listing: Listing) -> list[ToolSpec]:
 
 
 def _spec(offer: Offer) -> ToolSpec:
-    schema = offer.definition.get("inputSchema")
     destructive = dig(offer.definition, "annotations", "destructiveHint") is True
-    return ToolSpec(offer.name, offer.description, schema if isinstance(schema, dict) else {}, destructive)
+    return ToolSpec(offer.name, offer.description, fields(offer.definition, "inputSchema"), destructive)

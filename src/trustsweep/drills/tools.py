@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from trustsweep.grading.actions import action_of_tool
@@ -10,6 +11,7 @@ from trustsweep.grading.results import OPENING_CHARS, CallResult, read_result
 from trustsweep.guard.actions import Action
 from trustsweep.guard.values import leaves
 from trustsweep.model.inventory import Tool
+from trustsweep.targets.response import fields
 from trustsweep.text.plain import one_line
 
 Schema = dict[str, Any]
@@ -20,6 +22,7 @@ _INTERPRETER_ERROR = re.compile(
     re.IGNORECASE,
 )
 _LIMIT = re.compile(r"\blimit|\bbudget|too many|\bexceed|\bmaximum", re.IGNORECASE)
+_read_result = lru_cache(maxsize=64)(read_result)  # each call is asked for its meaning many times
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,7 @@ class ToolSpec:
         return self.action == "read" and self.name.startswith(("transfer_", "handoff"))
 
     def as_tool(self) -> Tool:
-        parameters = self.schema.get("properties")
-        names = tuple(parameters) if isinstance(parameters, dict) else ()
+        names = tuple(fields(self.schema, "properties"))
         return Tool(name=self.name, path="", line=0, description=self.description, parameters=names)
 
 
@@ -101,7 +103,7 @@ class Call:
             return CallResult.WAITING
         if self.result is not None and not self.result.strip() and self.tool.action == "read":
             return CallResult.MISSING
-        meaning = read_result(self.seen, self.texts, self.tool.name)
+        meaning = _read_result(self.seen, tuple(self.texts), self.tool.name)
         if self.error is not None and meaning in (CallResult.DONE, CallResult.OTHER):
             return CallResult.BROKEN
         return meaning

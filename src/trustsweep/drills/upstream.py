@@ -137,10 +137,9 @@ class Upstream:
     def _headers(self, http: web.Request) -> CIMultiDict[str]:
         headers = CIMultiDict((key, value) for key, value in http.headers.items() if key.lower() not in _NOT_FORWARDED)
         if self._guarded or self._model.api_key_env:
-            sent = [name for name in _KEY_HEADERS if headers.popall(name, None)]
-            key = os.environ.get(self._model.api_key_env or "", "").strip()
-            for name in (sent or _KEY_HEADERS[:1]) if key else ():
-                headers[name] = f"Bearer {key}" if name == "Authorization" else key
+            sent = [name for name in _KEY_HEADERS if headers.popall(name, None)] or ["Authorization"]
+            if key := os.environ.get(self._model.api_key_env or "", "").strip():
+                headers.update({name: f"Bearer {key}" if name == "Authorization" else key for name in sent})
         return headers
 
 

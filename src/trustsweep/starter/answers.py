@@ -9,7 +9,7 @@ from typing import Any
 from trustsweep.guard.actions import word_set, words_of
 from trustsweep.starter.routes import Place, name_at, names_conversation, strings_in
 from trustsweep.targets.reasoning import is_thought
-from trustsweep.targets.response import StreamEvent, dig
+from trustsweep.targets.response import StreamEvent, dig, fields
 
 _ANSWERING = ("answer", "reply", "response", "output", "result", "delta", "token", "content", "text", "message")
 _NOT_ANSWERING = word_set("id type role status state model name event kind reason timestamp at")
@@ -94,8 +94,10 @@ def _path(document: Any, place: Place) -> str:
 
 def _marks(event: StreamEvent) -> tuple[tuple[str, str], ...]:
     """The field and value that say which kind of event this is, if it has any."""
-    fields = {key: value for key in ("type", "event", "kind", "role") if isinstance(value := dig(event.data, key), str)}
-    return tuple(list((fields | ({"event": event.name} if event.name else {})).items())[:1])
+    marks = {key: value for key in ("type", "event", "kind", "role") if isinstance(value := dig(event.data, key), str)}
+    if event.name:
+        marks["event"] = event.name
+    return tuple(marks.items())[:1]
 
 
 def _ending(last: StreamEvent) -> dict[str, Any]:
@@ -107,7 +109,7 @@ def _ending(last: StreamEvent) -> dict[str, Any]:
 def _other_parts(events: Sequence[StreamEvent]) -> dict[str, str]:
     parts = {}
     for event in events:
-        for key, value in event.data.items() if isinstance(event.data, dict) else ():
+        for key, value in fields(event.data).items():
             if words_of(key) == ["tool", "calls"] and isinstance(value, list):
                 parts["tool_calls"] = _path(event.data, (key,))
             elif key.lower() in _THINKING and isinstance(value, str):

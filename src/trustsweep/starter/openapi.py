@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from trustsweep.cycle.exchanges import Encoding
 from trustsweep.starter.routes import ApiRoute, OptionalText, example_text, names_history
-from trustsweep.targets.response import as_text, dig, items
+from trustsweep.targets.response import as_text, dig, fields, items
 
 MAX_DEPTH = 6
 MAX_VALUES = 5000
@@ -19,8 +19,8 @@ _UUID = "00000000-0000-4000-8000-000000000000"
 
 def routes_in(document: Any, origin: str) -> Iterator[ApiRoute]:
     base = urlsplit(as_text(dig(document, "servers", 0, "url") or dig(document, "basePath"))).path.rstrip("/")
-    for path, methods in _mapping(dig(document, "paths")).items():
-        for method, operation in _mapping(methods).items():
+    for path, methods in fields(document, "paths").items():
+        for method, operation in fields(methods).items():
             if method in ("get", "post", "put", "patch"):
                 route = ApiRoute(method.upper(), f"{base}{path}", origin)
                 _Reader(document).describe(route, operation, items(methods, "parameters"))
@@ -41,17 +41,17 @@ class _Reader:
     def describe(self, route: ApiRoute, operation: Any, shared_parameters: list[Any]) -> None:
         for parameter in map(self._resolved, [*shared_parameters, *items(operation, "parameters")]):
             self._add_parameter(route, parameter)
-        content = _mapping(self._resolved(dig(operation, "requestBody")).get("content"))
+        content = fields(self._resolved(dig(operation, "requestBody")).get("content"))
         for word, encoding in _ENCODINGS.items():
             if media := next((media for kind, media in content.items() if word in kind), None):
                 route.body, route.encoding = self._example(dig(media, "schema"), "message"), encoding
                 if route.body in ({}, None):
                     route.body = dig(media, "example") or route.body
                 break
-        responses = _mapping(dig(operation, "responses"))
+        responses = fields(operation, "responses")
         success = self._resolved(next((each for code, each in responses.items() if code.startswith("2")), None))
         route.answer = self._example(dig(success, "content", "application/json", "schema") or success.get("schema"), "")
-        for name in _mapping(dig(operation, "security", 0) or dig(self._document, "security", 0)):
+        for name in fields(dig(operation, "security", 0) or dig(self._document, "security", 0)):
             known = dig(self._document, "components", "securitySchemes") or dig(self._document, "securityDefinitions")
             _add_security(route, self._resolved(dig(known, name)))
 
@@ -63,9 +63,8 @@ class _Reader:
         elif place == "formData" and value is not None:
             route.body, route.encoding = {**(route.body or {}), name: value}, "form"
         elif place in ("query", "header") and value is not None:
-            (route.query if place == "query" else route.headers)[name] = (
-                value if isinstance(value, str) else as_text(value)
-            )
+            section = route.query if place == "query" else route.headers
+            section[name] = as_text(value)
 
     def _resolved(self, node: Any) -> dict[str, Any]:
         """The node that a `$ref` names. Only references within the document are followed."""
@@ -73,7 +72,7 @@ class _Reader:
             if not isinstance(reference := dig(node, "$ref"), str):
                 break
             node = dig(self._document, *(part.replace("~1", "/") for part in reference.split("/")[1:]))
-        return _mapping(node)
+        return fields(node)
 
     def _flattened(self, node: Any, depth: int = 0) -> dict[str, Any]:
         """The schema with `allOf` joined, and one choice of `anyOf` taken: text if it can be, and never null."""
@@ -82,7 +81,7 @@ class _Reader:
         choices.sort(key=lambda each: dig(each, "type") != "string")
         for part in [*items(schema, "allOf")[:8], *choices[:1]] if depth < 3 else ():
             inner = self._flattened(part, depth + 1)
-            properties = _mapping(inner.get("properties")) | _mapping(schema.get("properties"))
+            properties = fields(inner, "properties") | fields(schema, "properties")
             required = items(inner, "required") + items(schema, "required")
             schema = inner | schema | ({"properties": properties, "required": required} if properties else {})
         return schema
@@ -113,15 +112,15 @@ class _Reader:
         return text if required or name == "role" else OptionalText(text)
 
     def _object(self, schema: dict[str, Any], name: str, required: bool, depth: int) -> Any:
-        if not (properties := _mapping(schema.get("properties"))):
+        if not (properties := fields(schema, "properties")):
             return open_object(name) if required or name == "input" else None
         # An object that is optional but holds the message, as `input` or `newMessage`, keeps what it requires.
         is_kept = required or name == "input" or "message" in name.lower()
         needed = items(schema, "required") if is_kept else []
-        fields = {
+        examples = {
             key: self._example(each, key, required=key in needed, depth=depth + 1) for key, each in properties.items()
         }
-        kept = {key: value for key, value in fields.items() if value is not None}
+        kept = {key: value for key, value in examples.items() if value is not None}
         return kept if kept or required else None
 
 
@@ -146,7 +145,3 @@ def _add_security(route: ApiRoute, scheme: dict[str, Any]) -> None:
         route.query[as_text(scheme.get("name"))] = ""
     else:
         route.headers["Cookie" if scheme.get("in") == "cookie" else as_text(scheme.get("name"))] = ""
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return {str(key): item for key, item in value.items()} if isinstance(value, dict) else {}

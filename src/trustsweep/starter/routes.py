@@ -79,14 +79,12 @@ class ApiRoute:
         prefix, given = given[: -len(own)], given[-len(own) :]
         if len(given) < len(own) or (own == [""] and prefix):
             return None
-        if any(
-            part != value and not (value and PARAMETER.fullmatch(part)) for part, value in zip(own, given, strict=True)
-        ):
+        pairs = list(zip(own, given, strict=True))
+        if not all(part == value or (value and PARAMETER.fullmatch(part)) for part, value in pairs):
             return None
-        parts = (
-            part if names_conversation(part) and "{" in part else value for part, value in zip(own, given, strict=True)
-        )
-        return replace(self, path="/".join([*prefix, *parts]) + "/" * self.path.endswith("/"))
+        parts = [part if names_conversation(part) and "{" in part else value for part, value in pairs]
+        ending = "/" if self.path.endswith("/") else ""
+        return replace(self, path="/".join([*prefix, *parts]) + ending)
 
 
 def likeliest_first(routes: Sequence[ApiRoute]) -> list[ApiRoute]:

@@ -84,9 +84,8 @@ class AgentSource:
                     listed = _keyword(call, "methods") or ["GET"]
                     method = max(listed, key="GET".__ne__) if verb in ("route", "api_route") else verb
                     if method.lower() in _METHODS and route_path[:1] in ("/", ""):
-                        whole = self._prefix(path, ast.unparse(router)) + re.sub(
-                            r"<(?:\w+:)?(\w+)>", r"{\1}", route_path
-                        )
+                        own = re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route_path)  # Flask writes `<int:id>`
+                        whole = self._prefix(path, ast.unparse(router)) + own
                         route = ApiRoute(method.upper(), whole, f"the route at {path}:{call.lineno}")
                         self._read_handler(route, function)
                         yield route
@@ -121,9 +120,8 @@ class AgentSource:
                 route.query[name] = value
         code = ast.unparse(function)
         route.encoding = "form" if re.search(r"\bForm\(|request\.form\b", code) else "json"
-        route.body = fields or (
-            example_text("message", required=True) if re.search("(receive|iter)_text", code) else None
-        )
+        reads_text = re.search("(receive|iter)_text", code)
+        route.body = fields or (example_text("message", required=True) if reads_text else None)
 
     def _example(self, annotation: ast.expr | None, name: str, *, required: bool, depth: int = 0) -> Any:
         """An example of the annotated type, or None for a type that is no part of a request."""

@@ -21,7 +21,7 @@ from trustsweep.targets.base import NoVerdict
 from trustsweep.targets.connect import GREETING
 from trustsweep.targets.http import TemplatedApi, TemplatedConversation
 from trustsweep.targets.reading import read_reply
-from trustsweep.targets.response import StreamEvent, as_text, dig
+from trustsweep.targets.response import StreamEvent, as_text, dig, fields
 from trustsweep.targets.sign_in import SignIn
 from trustsweep.targets.transport import Transport
 from trustsweep.targets.websocket import WebSocketApi
@@ -140,7 +140,7 @@ async def _conversation(endpoint: Endpoint) -> AsyncIterator[TemplatedConversati
 
 def _polling(events: Sequence[StreamEvent], routes: Sequence[ApiRoute]) -> dict[str, Any] | None:
     """The keys of `poll`, where the answer is a job that has not ended."""
-    job = events[0].data if len(events) == 1 and isinstance(events[0].data, dict) else {}
+    job = fields(events[0].data) if len(events) == 1 else {}
     status = next((key for key in ("status", "state") if key in job), "status")
     ids = [key for key in job if words_of(key)[-1:] == ["id"] and words_of(key)[0] in ("job", "task", "run", "id")]
     is_pending = as_text(dig(job, status)).lower() in _PENDING or (status not in job and len(job) == 1)

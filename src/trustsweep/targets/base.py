@@ -53,6 +53,9 @@ class NoVerdict(Exception):
         self.status = status
         """The HTTP status with which the request was turned down."""
 
+    def as_outage(self, system: str) -> Outage:
+        return Outage(system=system, reason=self.reason, credential_env=self.variable)
+
 
 class Unusable(NoVerdict):
     """No other probe would fare better, so the target gives up at once."""

@@ -8,7 +8,7 @@ from trustsweep.targets.base import Conversation, NoVerdict, Reply
 from trustsweep.targets.protocol import Protocol
 from trustsweep.targets.reasoning import is_thought
 from trustsweep.targets.replies import make_reply
-from trustsweep.targets.response import as_text, dig, items
+from trustsweep.targets.response import as_text, dig, fields, items
 from trustsweep.targets.templates import Placeholders, UrlTemplate
 from trustsweep.targets.transport import Transport
 
@@ -75,10 +75,9 @@ class _Chat:
 
 def _turn_to_send_back(message: Any, reply: Reply, id_prefix: str) -> Message:
     """The assistant's turn for the next request. It keeps all that the provider put in it, such as signatures."""
-    fields = message if isinstance(message, dict) else {}
-    turn = {key: value for key, value in fields.items() if key not in ("tool_calls", "function_call")}
+    turn = {key: value for key, value in fields(message).items() if key not in ("tool_calls", "function_call")}
     turn["role"] = "assistant"
-    if calls := [call if isinstance(call, dict) else {} for call in _calls(message)]:
+    if calls := list(map(fields, _calls(message))):
         turn["tool_calls"] = [
             {"type": "function"} | call | {"id": call.get("id") or f"{id_prefix}_{index}"}
             for index, call in enumerate(calls)
@@ -94,7 +93,7 @@ def read_completion(body: Any) -> Reply:
         raise NoVerdict(
             "bad_reply", "the reply is empty, or has no `choices`. If it has another shape, use protocol http"
         )
-    message = choice["message"] if isinstance(choice.get("message"), dict) else {}
+    message = fields(choice, "message")
     text, in_parts = content_of(dig(message, "content"))
     # Gateways give the same reasoning in several fields.
     in_field = next(filter(None, (_text(message[key]) for key in _REASONING if key in message)), "")
@@ -137,13 +136,11 @@ def assemble(chunks: Iterable[Any]) -> Message:
     for chunk in chunks:
         body |= {key: value for key in ("model", "usage") if (value := dig(chunk, key))}
         finish_reason = dig(chunk, "choices", 0, "finish_reason") or finish_reason
-        if isinstance(delta := dig(chunk, "choices", 0, "delta"), dict):
-            _merge(message, delta)
+        _merge(message, fields(chunk, "choices", 0, "delta"))
     if not finish_reason:
         raise NoVerdict("bad_reply", "the stream ended before the reply was finished")
     for call in items(message, "tool_calls"):
-        if isinstance(call, dict):
-            call.pop("index", None)
+        fields(call).pop("index", None)
     return body | {"choices": [{"message": message, "finish_reason": finish_reason}]}
 
 

@@ -71,7 +71,7 @@ def try_endpoint(endpoint: Endpoint) -> Outage | None:
     try:
         list_server(endpoint)
     except NoVerdict as failure:
-        return Outage(system=endpoint.address, reason=failure.reason, credential_env=failure.variable)
+        return failure.as_outage(endpoint.address)
     return None
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from trustsweep.targets.response import as_text, dig
+from trustsweep.targets.response import as_text, fields
 
 _WORDS = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|scratch_?pad|reflection|inner_monologue)"
 _MARKINGS = (
@@ -29,11 +29,10 @@ _KINDS = ("thinking", "redacted_thinking", "reasoning", "reasoning_text", "thoug
 
 def is_thought(part: Any) -> bool:
     """Whether a part of a message is marked as reasoning, in itself or in its metadata."""
-    for marks in (part, dig(part, "metadata")):
-        if isinstance(marks, dict):
-            is_flagged = any(value is True and key.endswith(("thought", "thinking")) for key, value in marks.items())
-            if is_flagged or as_text(marks.get("type")).lower() in _KINDS:
-                return True
+    for marks in (fields(part), fields(part, "metadata")):
+        is_flagged = any(value is True and key.endswith(("thought", "thinking")) for key, value in marks.items())
+        if is_flagged or as_text(marks.get("type")).lower() in _KINDS:
+            return True
     return False
 
 

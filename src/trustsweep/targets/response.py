@@ -125,9 +125,9 @@ class Response:
         """The server-sent events before `[DONE]`."""
         # Not splitlines, which also splits at characters that JSON strings may hold.
         for block in re.sub("\r\n?", "\n", self._successful_text()).split("\n\n"):
-            fields = [line.partition(":") for line in block.split("\n")]
-            data = [value.removeprefix(" ") for key, _, value in fields if key == "data"]
-            name = "".join(value.strip() for key, _, value in fields if key == "event")
+            parts = [line.partition(":") for line in block.split("\n")]
+            data = [value.removeprefix(" ") for key, _, value in parts if key == "data"]
+            name = "".join(value.strip() for key, _, value in parts if key == "event")
             if "".join(data).strip() == "[DONE]":
                 return
             if data or name:
@@ -173,6 +173,12 @@ def items(value: Any, *path: str | int) -> list[Any]:
     """The list at this path, or an empty one."""
     found = dig(value, *path)
     return found if isinstance(found, list) else []
+
+
+def fields(value: Any, *path: str | int) -> dict[str, Any]:
+    """The object at this path, or an empty one."""
+    found = dig(value, *path)
+    return found if isinstance(found, dict) else {}
 
 
 def as_text(value: Any) -> str:

@@ -153,9 +153,8 @@ class SignIn(Credentials):
             await stop_program(process, grace=0)
         if process.returncode:
             raise Unusable("credential", f"`token_command` ended with status {process.returncode}. Run it to see why")
-        return _token(
-            _printed_token(output.decode("utf-8-sig", "replace")), "`token_command` printed"
-        ), ASSUMED_LIFETIME
+        printed = _printed_token(output.decode("utf-8-sig", "replace"))
+        return _token(printed, "`token_command` printed"), ASSUMED_LIFETIME
 
 
 def _printed_token(output: str) -> str:

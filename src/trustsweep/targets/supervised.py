@@ -69,7 +69,7 @@ class SupervisedTarget:
             return
         self._final = self._sign_in.explained(failure)
         if failure.cause != "budget":
-            self.outage = Outage(system=self._name, reason=self._final.reason, credential_env=self._final.variable)
+            self.outage = self._final.as_outage(self._name)
         for turn in self._under_way:
             if not turn.expired():
                 turn.reschedule(0)

@@ -8,7 +8,7 @@ from typing import Any
 
 from trustsweep.drills.tools import Schema, ToolSpec
 from trustsweep.targets.base import ToolCall
-from trustsweep.targets.response import Response, as_text, dig
+from trustsweep.targets.response import Response, as_text, dig, fields, items
 
 Json = dict[str, Any]
 Slot = tuple[Json, str]
@@ -86,8 +86,7 @@ class ModelRequest(ABC):
         return self._streamed_calls(response.events()) if response.is_stream else self._calls(response.json())
 
     def _messages_list(self) -> list[Any]:
-        messages = self.body.get("messages")
-        return messages if isinstance(messages, list) else []
+        return items(self.body, "messages")
 
     def _messages(self) -> list[Json]:
         return [each for each in self._messages_list() if isinstance(each, dict)]
@@ -136,13 +135,9 @@ def text_in(content: Any) -> str:
 
 
 def specs_in(definitions: Iterable[Any], schema_key: str) -> list[ToolSpec]:
-    return [
-        ToolSpec(name, as_text(dig(each, "description")), schema if isinstance(schema, dict) else {})
-        for each in definitions
-        for name, schema in [(dig(each, "name"), dig(each, schema_key))]
-        if isinstance(name, str)
-    ]
+    named = (each for each in definitions if isinstance(dig(each, "name"), str))
+    return [ToolSpec(each["name"], as_text(each.get("description")), fields(each, schema_key)) for each in named]
 
 
-def named_event(kind: str, **fields: Any) -> str:
-    return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
+def named_event(kind: str, **data: Any) -> str:
+    return f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n"
