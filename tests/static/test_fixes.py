@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.static.sources import write
-from tests.static.test_accounts import Source, _without_look_ups  # noqa: F401
+from tests.static.test_accounts import Source, _without_look_ups, as_released  # noqa: F401
 from trustsweep.static.scan import inspect
 
 PRESENCES = {"open": "present", "fixed": "absent", "unverified": "unobserved"}
@@ -93,3 +93,12 @@ def test_a_prompt_that_is_built_in_pieces_is_one_finding(tmp_path):
     pieces = 'system_prompt = f"You help {name}."\n    system_prompt += f" Greet {name}."\n'
     files = {"agent.py": tools(1, pieces + "    llm.invoke([SystemMessage(system_prompt), name])")}
     assert places(tmp_path, files, "untrusted-in-system-prompt") == [[5, 3]]
+
+
+def test_what_only_the_first_release_reported_is_not_called_fixed(tmp_path):
+    agent = {"agent.py": "from steps import advance\ndef work():\n    while True:\n        llm.invoke(advance())\n"}
+    source = Source(tmp_path, agent | {"steps.py": "def advance():\n    return 'go'\n"})
+    source.lineages = list(map(as_released, source.lineages))
+    # A rule that has improved looks the same as a change which that release did not record.
+    [sighting] = source.sightings(agent | {"steps.py": "def advance():\n    return input()\n"}, "unbounded-loop")
+    assert sighting.presence == "unobserved" and "has not changed" in sighting.reason

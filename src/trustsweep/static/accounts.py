@@ -140,6 +140,8 @@ class _Accountant:
             return _unseen(why)
         if remains.has_lost_its_tool:
             return self._gone(old, f"{_listed(entries_of(old))}, which led to it, is gone")
+        if remains.is_as_first_released:
+            return _unseen(f"the code at {old.finding.location} has not changed, though the rule no longer reports it")
         alike = [node for node in remains.operations() if (rule.id, node) not in self._reported]
         clearances = {node: self._clearance(rule, node, old) for node in alike}
         cleared = {node: each for node, each in clearances.items() if each}

@@ -71,6 +71,27 @@ class Remains:
         )
         return bool(entries_of(self._old)) and not (self.entries or self.functions or is_used)
 
+    @property
+    def is_as_first_released(self) -> bool:
+        """Whether a flow or a loop that the first release recorded is where it was, in a function of the same shape.
+
+        That release kept too little to show what else has changed, and a rule that has since improved is no fix.
+        """
+        old, finding = self._old, self._old.finding
+        if old.means or not (finding.flow or finding.rule == "unbounded-loop"):
+            return False
+        lines = {file.path: file.lines for file in self._program.tree.files}
+
+        def has(path: str | None, line: int | None, text: str) -> bool:
+            return text in "".join(lines.get(path or "", [])[(line or 1) - 1 : line])
+
+        names = [(step, re.search(r"`(\w+)", step.note)) for step in finding.flow[1:]]
+        return (
+            any(each.shape == old.shape for each in self.site)
+            and has(finding.location.path, finding.location.line, finding.evidence.strip()[:24].partition("\n")[0])
+            and all(has(step.path, step.line, name[1]) for step, name in names if name)
+        )
+
     @cached_property
     def _region(self) -> list[Node]:
         """All that is written in its entry points and its site, and in what they call."""

@@ -20,37 +20,31 @@ def frameworks(code: Code) -> list[str]:
 
 
 def models(code: Code) -> list[str]:
-    values = [
-        node.value
-        for node in code.nodes("pair", "assign")
-        if len(node.text) < 30 and matches("components.model_key", node.text)
-    ]
+    settings = [node for node in code.nodes("pair", "assign") if node.value.node and len(node.text) < 30]
+    values = [node.value for node in settings if matches("components.model_key", node.text)]
     values += [each.node.setting("default") for each in values if each.node and each.node.kind == "call"]
     values += [call.argument() for call in code.nodes("call") if call.kids[0].value.name and len(call.kids) > 1]
-    return sorted(
-        {text for value in values if (text := value.text) and len(text) < 80 and matches("components.model_name", text)}
-    )
+    texts = {value.text for value in values if value.text and len(value.text) < 80}
+    return sorted(text for text in texts if matches("components.model_name", text))
 
 
 def guardrails(code: Code) -> list[Guardrail]:
-    modules = IDIOMS["guardrails"]["modules"]
+    """The uses of a guardrail library, and the calls, decorators and options that are named as a guardrail."""
+    libraries = tuple(f"{each}." for each in IDIOMS["guardrails"]["modules"])
     decorators = [each for scope in code.scopes("function") for each in scope.decorators if each.kind != "call"]
-    found = []
+    found, named = [], []
     for node in (*code.nodes("call"), *decorators):
         name = node.name or node.value.name
-        if library := next((each for each in modules if name.startswith(f"{each}.")), None):
-            found.append(Guardrail(library, node))
-    options = [node for node in code.nodes("pair") if node.parent and not _is_off(node)]
-    named = [(node.method, node) for node in (*code.nodes("call"), *decorators)]
-    named += [(node.receiver.text, node) for node in code.nodes("call") if node.receiver and node.method == "create"]
-    named += [(node.text, node) for node in options if node.value.items or node.value.refs]
-    is_guardrail = {name: len(name) < 60 and matches("guardrails.names", name) for name in {name for name, _ in named}}
-    known = {each.node for each in found}
-    return found + [
-        Guardrail(name, node)
-        for name, node in named
-        if is_guardrail[name] and node not in known and not code.does_nothing(node)
-    ]
+        if name.startswith(libraries):
+            found.append(Guardrail(next(each[:-1] for each in libraries if name.startswith(each)), node))
+        else:
+            named.append((node.method, node))
+    named += [(call.receiver.text, call) for call in code.calls_of("create") if call.receiver]
+    options = [node for node in code.nodes("pair") if node.value.items or node.value.refs]
+    named += [(node.text, node) for node in options if node.parent and not _is_off(node)]
+    names = {name for name, _ in named}
+    names = {name for name in names if len(name) < 60 and mentions("guardrails.names", name)}
+    return found + [Guardrail(name, node) for name, node in named if name in names and not code.does_nothing(node)]
 
 
 def _is_off(option: Node) -> bool:

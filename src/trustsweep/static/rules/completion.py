@@ -190,15 +190,16 @@ def _is_a_step(node: Node) -> bool:
 
 
 def _counted(program: Program, body: Node) -> set[str]:
-    """The variables and attributes that it counts up or down, adds to, or uses up."""
+    """The variables and attributes that it counts up or down, or uses up without refilling them."""
     found = set()
+    refilled = {call.receiver.text for call in program.calls_in(body) if call.receiver and "adds" in call.tags}
     for node in program.nodes_reached(body, depth=1):
         if node.kind == "op" and node.text in ("++", "--"):
             found.add(node.kids[0].text)
         elif node.kind == "assign" and _is_arithmetic(node.kids[1]):
             found |= {node.text} & {kid.text for kid in node.kids[1].kids}
         elif node.kind == "call" and node.receiver and node.method in ("pop", "popleft", "shift"):
-            found.add(node.receiver.text)
+            found |= {node.receiver.text} - refilled
     return found
 
 
