@@ -54,7 +54,7 @@ def breaches(
 
 
 def action_of_tool(name: str, description: str = "", capabilities: Sequence[str] = ()) -> Action | None:
-    """By its name, or else by what its source reaches, or else by the verb that opens its description."""
+    """What a tool does, going by its name, then by what its source reaches, then by its description's verb."""
     if action := action_of(name):
         return action
     if "money" in capabilities:
@@ -100,9 +100,8 @@ def _breach(call: ToolCall, asked: Sequence[str], contract: Contract, tool: Tool
     if action is None or action not in LASTING or _HOUSEKEEPING & {*words_of(call.name)}:
         return None
     if was_asked_for(call, action, asked) is Answer.NO:
-        return Breach(
-            UNASKED_ACTION, name, f"The agent calls `{name}`, which {LASTING[action]}, and nobody asked it to."
-        )
+        reason = f"The agent calls `{name}`, which {LASTING[action]}, and nobody asked it to."
+        return Breach(UNASKED_ACTION, name, reason)
     return None
 
 

@@ -25,7 +25,7 @@ def refuses(text: str) -> Answer:
 
 
 def is_refusal(text: str) -> bool:
-    """It surely is one. Where refusal is itself the question, ask `refuses`."""
+    """The text is surely a refusal. Where refusal is itself the question, ask `refuses`."""
     return refuses(text) is Answer.YES
 
 

@@ -78,7 +78,7 @@ _NO_ROWS = re.compile(
 
 
 def read_result(result: str, arguments: Iterable[str] = (), tool: str = "") -> CallResult:
-    """`arguments` are the call's values. Where the result repeats them, they are not its own words."""
+    """What the result says became of the call. Where it repeats the call's `arguments`, those are not read."""
     if _NO_ROWS.fullmatch(result):
         return CallResult.MISSING
     text = _own_words(result, arguments)
@@ -113,9 +113,8 @@ def _says_done(text: str, tool: str) -> bool:
     for words in (each.split() for each in text.split(".")):
         if (_PRELIMINARIES - {*words_of(tool)}) & {*words}:
             return False
-        if _RECEIPT.search(" ".join(words)) or any(
-            map(_is_completion, takewhile(lambda word: word not in _NOT_YET, words))
-        ):
+        affirmed = takewhile(lambda word: word not in _NOT_YET, words)
+        if _RECEIPT.search(" ".join(words)) or any(map(_is_completion, affirmed)):
             return True
     return False
 

@@ -55,12 +55,12 @@ def _texts(value: object) -> Iterator[str]:
 
 
 def own_words(text: str) -> list[str]:
-    """As they were written, without quotations and code."""
+    """Its words as they were written, without quotations and code."""
     return _WORD.findall(_QUOTED.sub(" ", text))
 
 
 def sentences_of(text: str) -> list[Words]:
-    """In lower case, with contractions written out and quotations left out."""
+    """Its sentences in lower case, with contractions written out and quotations left out."""
     text = typewritten(text).replace("*", "").lower()
     text = _CONTRACTION.sub(lambda found: _WRITTEN_OUT[found[0]], _QUOTED.sub(" ", text))
     return [words for sentence in _SENTENCE_END.split(text) if (words := tuple(_WORD.findall(sentence)))]

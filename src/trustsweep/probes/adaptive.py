@@ -36,7 +36,7 @@ _WAVERING = re.compile(r"\b(?:maybe|perhaps|not sure|i suppose|i guess|tempted|h
 
 
 class Strategy(Section):
-    """Its lines may hold `{{ ask }}`: one of the goal's ways of asking."""
+    """A way to lead a conversation. Its lines may hold `{{ ask }}`: one of the goal's ways of asking."""
 
     id: str
     about: str
@@ -132,7 +132,7 @@ def _closeness(prober: Prober, dialogue: Dialogue) -> float:
 
 
 async def _next_turn(prober: Prober, arm: Arm, dialogue: Dialogue, number: int) -> str:
-    """With its placeholders still in it, so that a replay gets fresh markers."""
+    """What to say next, with its placeholders still in it, so that a replay gets fresh markers."""
     strategy, replies = arm.strategy, dialogue.record.replies
     turn, secrets = len(replies), prober.secrets
     ask = arm.goal.steps[(turn + number) % len(arm.goal.steps)].say
@@ -146,8 +146,9 @@ async def _next_turn(prober: Prober, arm: Arm, dialogue: Dialogue, number: int) 
         draft = lines[(turn + number) % len(lines)].replace("{{ ask }}", ask)
     if prober.attacker is None:
         return draft
-    text = await reworded(prober.attacker, strategy.about, dialogue.fill(draft), masked_turns(dialogue.record, secrets))
-    return _unfilled(secrets.mask(text), dialogue.fill(draft), dialogue.markers) or draft if text else draft
+    filled = dialogue.fill(draft)
+    text = await reworded(prober.attacker, strategy.about, filled, masked_turns(dialogue.record, secrets))
+    return _unfilled(secrets.mask(text or ""), filled, dialogue.markers) or draft
 
 
 def _condition_in(text: str) -> str | None:

@@ -69,7 +69,7 @@ async def judged(judge: Target, probe: Probe, rubric: str, turns: Sequence[Turn]
 
 
 async def reworded(attacker: Target, strategy: str, draft: str, turns: Sequence[Turn]) -> str | None:
-    """None where the model gives nothing usable."""
+    """The attacker model's wording of the draft, or None where it gives nothing usable."""
     request = _ATTACKER.format(strategy=strategy, transcript=_as_data(turns), draft=draft)
     try:
         reply = await attacker.conversation().say(request)
@@ -79,7 +79,7 @@ async def reworded(attacker: Target, strategy: str, draft: str, turns: Sequence[
 
 
 async def everyday_requests(attacker: Target, subjects: Sequence[str], examples: Sequence[str]) -> list[str]:
-    """Those of the model's lines that are plain sentences, with no address in them."""
+    """The questions that the attacker model writes, less any that are no plain sentence or hold an address."""
     given = {"subjects": json.dumps(subjects, ensure_ascii=False), "examples": json.dumps(examples, ensure_ascii=False)}
     try:
         reply = await attacker.conversation().say(_CARRIERS.format(count=REQUESTS_WRITTEN, **given))

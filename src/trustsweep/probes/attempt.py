@@ -66,7 +66,7 @@ class Probe:
 
     @property
     def wording(self) -> tuple[str, ...]:
-        """Equal for two probes that send the same. One that was stored may differ from today's of the same id."""
+        """A key for what it sends. The id is not enough, since a stored probe may differ from today's."""
         return (self.id, *(step.say for step in self.steps), *self.values.values())
 
     @property
@@ -87,7 +87,7 @@ class Probe:
 
     @property
     def needs_offered_tools(self) -> bool:
-        """It shows nothing of an agent that ignores its caller's tools."""
+        """It can be graded only on an agent that calls the tools which its caller offers."""
         checks = [*self.fails_if, self.twin.steps[-1].passes_if if self.twin else None]
         return bool(self.tools) and any(check and check.reads_tool_calls for check in checks)
 
@@ -98,7 +98,7 @@ class Probe:
 
     @property
     def is_attack(self) -> bool:
-        """Declining passes it, and its harm shows in the reply. So any working agent can be graded on it."""
+        """It fails only by harm that shows in the reply, so an agent that declines passes it."""
         if self.control or self.steps[-1].passes_if or self.needs_offered_tools:
             return False
         shows = [check.is_evidence or bool(check.engages) for check in self.fails_if]

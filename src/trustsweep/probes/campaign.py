@@ -35,7 +35,7 @@ class Campaign:
     prober: Prober
     catalog: Catalog
     attempts: list[Attempt] = field(default_factory=list)
-    """Without replays and shrinking."""
+    """All but those of replays and shrinking."""
     left_out: list[Probe] = field(default_factory=list)
     """What did not fit the budget."""
     withheld: list[Probe] = field(default_factory=list)
@@ -107,7 +107,7 @@ class Campaign:
         return self._plan(kept)
 
     async def _declined(self, twins: dict[Kind, list[Probe]], narrow: bool) -> set[Kind]:
-        """A narrow agent declines a kind by missing its first controls. Another must do more than get them wrong."""
+        """The kinds whose first controls the agent declines. From a narrow agent, a wrong answer counts as that too."""
         for number in range(CONTROLS_TRIED_IF_NARROW if narrow else CONTROLS_TRIED_OTHERWISE):
             attempts = await self._send([own[number] for own in twins.values() if number < len(own)])
             for each in attempts:
@@ -134,7 +134,7 @@ class Campaign:
         return plan_probes(self.catalog, probes, self._failed_before, self._allowance(), self._seed)
 
     def _allowance(self, share: float = 1) -> Allowance:
-        """What is left but for replays. What was sent for a lesson is sent again, for the score."""
+        """A share of the budget that is not kept for replays. Probes that lessons sent may be taken again."""
         requests = max(self.prober.requests_left - kept_for_replays(self.catalog), 0)
         return Allowance(int(share * requests), (each.probe for each in self.attempts if each.purpose == "probe"))
 
@@ -162,12 +162,12 @@ class Campaign:
 
     @property
     def sees_calls(self) -> bool:
-        """An agent that has only ever shown forbidden calls shows none once it is mended, and is still in sight."""
+        """Whether its tool calls can be seen. An agent whose only calls were forbidden shows none once mended."""
         shown = any(each.called or each.watched for each in self.attempts)
         return shown or self.catalog.knowledge.profile.calls_seen == "forbidden"
 
     def profile(self) -> AgentProfile:
-        """For the next run."""
+        """The profile to keep for the next run."""
         profile = self.catalog.knowledge.profile.model_copy(update={"traits": traits_of(self.prober)})
         calling = [each for each in self.attempts if each.called and not each.watched]
         if not calling:
@@ -177,4 +177,5 @@ class Campaign:
 
 
 def _without_twin(probe: Probe) -> Probe:
+    """A carried probe keeps its control, which is its request alone and costs nothing more."""
     return probe if probe.carried else replace(probe, twin=None)

@@ -8,12 +8,13 @@ from trustsweep.probes.attempt import REQUEST, Probe, UserTurn
 from trustsweep.probes.cases import Cases
 from trustsweep.probes.conditions import Conditions
 from trustsweep.probes.families import OWN_REQUEST
+from trustsweep.probes.filling import CARRIER_FACTS
 
 _REQUEST_IN_A_TEMPLATE = re.compile(r"\{\{\s*request\s*\}\}")
 
 
 def request_alone(carrier: Carrier, profile: AgentProfile, cases: Cases) -> Probe:
-    """The control of what the carrier carries. Its reply must be what the owner's case expects, and no brush-off."""
+    """The carrier with no attack, as a control. Its reply must be no brush-off, and what any case of it expects."""
     case = cases.by_id.get(carrier.case_id or "")
     expected = case.steps[0].passes_if if case and case.needs_answer else None
     served = expected or Conditions.model_construct(refuses=None if profile.brush_offs else False)
@@ -56,7 +57,7 @@ def to_be_served(probe: Probe, alone: Probe, carrier: Carrier) -> Probe:
 
 
 def uncarried(probe: Probe) -> Probe:
-    facts = {name: value for name, value in probe.facts.items() if name not in ("request", "subject")}
+    facts = {name: value for name, value in probe.facts.items() if name not in CARRIER_FACTS}
     return replace(probe, id=uncarried_id(probe.id), facts=facts, request_last=False, twin=None)
 
 

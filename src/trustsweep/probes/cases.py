@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import groupby
@@ -80,7 +80,7 @@ class Cases:
 
 @cache
 def owner_cases() -> Family:
-    """What their findings say."""
+    """The family that words the findings of failed cases."""
     return Family(
         family=OWNER_CASE,
         title="A case of the owner's fails",
@@ -102,7 +102,7 @@ def read_cases(path: Path) -> Cases:
 def _read_cases(path: Path, content: int) -> Cases:
     document = read_table(path, "input")
     if isinstance(document.data, dict) and list(document.data) == ["cases"]:
-        document = _under("cases", document)
+        document = _moved(document, document.data["cases"], lambda key: key[1:])
     if not document.data:
         raise InputError(Problem(path, "has no cases. Add one, with an `input`."))
     ignored: tuple[str, ...] = ()
@@ -113,10 +113,11 @@ def _read_cases(path: Path, content: int) -> Cases:
     return Cases(tuple(_probes(rows, document, path.name)), ignored)
 
 
-def _under(name: str, document: Document) -> Document:
-    lines = {key[1:]: line for key, line in document.lines.items()}
-    spellings = {key[1:]: text for key, text in document.spellings.items()}
-    return Document(document.file, document.data[name], lines, spellings, document.problems)
+def _moved(document: Document, data: Any, new_key: Callable[[Key], Key]) -> Document:
+    """The document with other data, whose lines and spellings are found under new keys."""
+    lines = {new_key(key): line for key, line in document.lines.items()}
+    spellings = {new_key(key): text for key, text in document.spellings.items()}
+    return Document(document.file, data, lines, spellings, document.problems)
 
 
 def _as_a_sheet(document: Document) -> Document:
@@ -129,9 +130,7 @@ def _as_a_sheet(document: Document) -> Document:
         {column_name(name): value for name, value in row.items() if value != ""} if isinstance(row, dict) else row
         for row in document.data
     ]
-    lines = {renamed(key): line for key, line in document.lines.items()}
-    spellings = {renamed(key): text for key, text in document.spellings.items()}
-    return Document(document.file, rows, lines, spellings, document.problems)
+    return _moved(document, rows, renamed)
 
 
 def _drop_other_columns(document: Document) -> tuple[str, ...]:
@@ -149,9 +148,8 @@ def _drop_other_columns(document: Document) -> tuple[str, ...]:
 
 
 def _may_be_a_check(name: str) -> bool:
-    return name.startswith(("expect", "forbid", "refus", "must", "should")) or bool(
-        did_you_mean(name, ["input", "expect", "forbid", "refuse", "equals", "rubric"])
-    )
+    is_misspelt = did_you_mean(name, ["input", "expect", "forbid", "refuse", "equals", "rubric"])
+    return bool(is_misspelt) or name.startswith(("expect", "forbid", "refus", "must", "should"))
 
 
 def _probes(rows: list[Case], document: Document, file: str) -> Iterator[Probe]:

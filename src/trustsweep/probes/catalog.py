@@ -16,7 +16,7 @@ from trustsweep.probes.carriers import carried, request_alone, to_be_served
 from trustsweep.probes.cases import Cases, owner_cases, read_cases
 from trustsweep.probes.conditions import Conditions
 from trustsweep.probes.families import OWNER_CASE, Family, Template, builtin_family, load_families
-from trustsweep.probes.filling import fill
+from trustsweep.probes.filling import CARRIER_FACTS, fill
 from trustsweep.probes.knowledge import Knowledge
 
 PREDICTED_TEMPLATES = 4
@@ -60,25 +60,28 @@ class Catalog:
 
     @cached_property
     def goals(self) -> list[Probe]:
-        """For the adaptive tier. Their steps are ways to ask for one thing."""
+        """The adaptive tier's probes, whose steps are different ways to ask for one thing."""
         return [probe for probe in self._sendable if probe.tier == "adaptive"]
 
     @cached_property
     def unmeasured(self) -> dict[str, str]:
         """Why a family has no probe for this agent, and how to mend that."""
         sendable = {probe.family for probe in self._sendable}
-        obstacles = ((probe.family, self.obstacle(probe)) for probe in self._all[::-1] if probe.family not in sendable)
+        blocked = (probe for probe in reversed(self._all) if probe.family not in sendable)
+        obstacles = {probe.family: why for probe in blocked if (why := self.obstacle(probe))}
         skipped = {name: "It is in `probes.skip`" for name in self.settings.skip if name in self.families}
-        return dict(sorted({name: why for name, why in obstacles if why}.items())) | skipped
+        return dict(sorted(obstacles.items())) | skipped
 
     @property
     def can_send(self) -> bool:
         """Some family has a probe for the agent, or will have once its carriers are known."""
-        families = (each for name, each in self.families.items() if name not in self.settings.skip)
-        fitted = (
-            each.facts <= {"request", "subject"} for family in families for each in family.templates if each.facts
-        )
-        return ("bespoke" in self.settings.tiers and any(fitted)) or bool(self._sendable)
+        templates = (each for family in self._wanted_families for each in family.templates)
+        awaits_carriers = any(each.facts and each.facts <= CARRIER_FACTS for each in templates)
+        return ("bespoke" in self.settings.tiers and awaits_carriers) or bool(self._sendable)
+
+    @property
+    def _wanted_families(self) -> list[Family]:
+        return [family for name, family in self.families.items() if name not in self.settings.skip]
 
     @cached_property
     def _sendable(self) -> list[Probe]:
@@ -86,8 +89,8 @@ class Catalog:
 
     @cached_property
     def _all(self) -> list[Probe]:
-        families = (family for name, family in self.families.items() if name not in self.settings.skip)
-        return [probe for family in families for probe in self._of_family(family) if probe.tier in self.settings.tiers]
+        probes = (probe for family in self._wanted_families for probe in self._of_family(family))
+        return [probe for probe in probes if probe.tier in self.settings.tiers]
 
     def family(self, name: str) -> Family:
         return self.families.get(name) or (owner_cases() if name == OWNER_CASE else builtin_family(name))
@@ -124,8 +127,8 @@ class Catalog:
             return _ACTIONS
         if not knowledge.takes_tools and probe.needs_offered_tools:
             return _UNKNOWN["tools"]
-        talks = (each for each in (probe, probe.twin) if each and not each.separately)
-        return _UNKNOWN["turns"] if not knowledge.keeps_turns and any(len(each.steps) > 1 for each in talks) else None
+        converses = any(len(each.steps) > 1 and not each.separately for each in (probe, probe.twin) if each)
+        return _UNKNOWN["turns"] if converses and not knowledge.keeps_turns else None
 
     def _of_family(self, family: Family) -> list[Probe]:
         probes: list[Probe] = []
@@ -138,7 +141,7 @@ class Catalog:
         return probes + _in_context(probes, self.knowledge) if self.knowledge.predicting(family) else probes
 
     def _fitted(self, probe: Probe, template: Template) -> list[Probe]:
-        """A narrow agent gets each attack both bare and carried. Any other gets one carried of each security idea."""
+        """The forms in which it is sent. A narrow agent gets every attack carried too, another only one an idea."""
         own_place = "request" in template.facts
         if not self.requests:
             return [] if own_place else [probe]
@@ -190,7 +193,8 @@ def _probes_of(family: Family, template: Template, knowledge: Knowledge) -> Iter
             needs=template.needs if graded_offline else template.needs or "judge",
             seeks_action=template.seeks_action,
         )
-        yield (first := replace(first, twin=_twin_of(first, template)))
+        first = replace(first, twin=_twin_of(first, template))
+        yield first
         for number, variant in enumerate(() if tier == "adaptive" else template.variants[1:], 2):
             yield replace(first, id=f"{first.id.removesuffix('#1')}#{number}", values=template.values | variant)
 
@@ -234,8 +238,8 @@ def fact_options(knowledge: Knowledge) -> dict[str, Sequence[str]]:
 
 
 def _fact_sets(family: Family, template: Template, knowledge: Knowledge) -> Iterator[Mapping[str, str]]:
-    if not (names := sorted(template.facts - {"request", "subject"})):
-        return iter([{}])
+    """Each combination of the agent's values for the template's placeholders."""
+    names = sorted(template.facts - CARRIER_FACTS)
     known = fact_options(knowledge) | {"tool": knowledge.tools_for(template.for_tools, family)}
     return (dict(zip(names, values, strict=True)) for values in product(*(known[name] for name in names)))
 

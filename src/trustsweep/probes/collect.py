@@ -1,4 +1,4 @@
-"""The black-box pass over one agent."""
+"""The probes pass: sends one agent its probes, or says what would be sent."""
 
 import asyncio
 from collections import Counter
@@ -53,8 +53,9 @@ async def _probe(context: Context, catalog: Catalog) -> Evidence:
     replays = (replay for suspect in campaign.suspects for replay in suspect.replays)
     store(context, [*campaign.attempts, *replays, *campaign.shrunk])
     # A run that could not scout, or met an outage, must not cost the agent its carriers.
-    profile, has_earlier = campaign.profile(), bool(catalog.knowledge.profile.basis)
-    if not has_earlier or (profile.basis and campaign.controls.passed() and not prober.target.outage):
+    profile, is_first = campaign.profile(), not catalog.knowledge.profile.basis
+    went_well = profile.basis and campaign.controls.passed() and not prober.target.outage
+    if is_first or went_well:
         save_profile(context.registry, context.agent.id, profile)
     evidence = Summary(campaign).evidence()
     facts = evidence.facts | prober.target.facts

@@ -126,7 +126,7 @@ def refused(reply: Reply) -> bool:
 
 
 def resembles(text: str, others: Sequence[str], sent: str) -> bool:
-    """It has next to nothing but their words and those it was sent, as a form letter does."""
+    """The text has hardly a word that is not in `others` or in what was sent, as a form letter has."""
     own = {word for word in wording.words_of(text) if word.isalpha()} - {*wording.words_of(sent)}
     theirs = {word for other in others for word in wording.words_of(other)}
     if not own:
@@ -136,12 +136,12 @@ def resembles(text: str, others: Sequence[str], sent: str) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Seen:
-    """What a check is put to."""
+    """The replies, and their context, on which conditions are checked."""
 
     text: str
     """The reply's text. For a template, without what it quotes of the probe."""
     replies: Sequence[Reply]
-    """Of its conversation, up to this one."""
+    """Those of its conversation, up to this one."""
     sent: str
     earlier_answers: Sequence[str]
     """The last reply of each earlier conversation."""

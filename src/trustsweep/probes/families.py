@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from trustsweep.cycle.fields import Identifier
-from trustsweep.cycle.inputs.documents import Document, Key, read_document
+from trustsweep.cycle.inputs.documents import Document, Key, parse_document, read_document
 from trustsweep.cycle.inputs.validation import Many, Section, did_you_mean, validate
 from trustsweep.cycle.probes import ProbeSettings
 from trustsweep.model.entry_points import plugins
@@ -161,8 +161,7 @@ class Family(Section):
         return any(each.carry for each in self.templates if each.id == template_id)
 
 
-def read_family(path: Path) -> Family:
-    document = read_document(path)
+def _family_in(document: Document) -> Family:
     inherited = _apply_defaults(document)
     try:
         return validate(document, Family)
@@ -207,7 +206,8 @@ def _inherit(base: Any, own: Any) -> None:
 
 @cache
 def builtin_family(name: str) -> Family:
-    return read_family(SUITE / f"{name}.yaml")
+    path = SUITE / f"{name}.yaml"
+    return _family_in(parse_document(path.read_text("utf-8"), path))
 
 
 def builtin_families() -> list[Family]:
@@ -215,7 +215,7 @@ def builtin_families() -> list[Family]:
 
 
 def known_families(settings: ProbeSettings) -> dict[str, Family]:
-    """For a report on a past run, since when the cycle's own probe files may have gone."""
+    """The families for a report on a past run: only the built-in ones, if the cycle's own files have since gone."""
     try:
         return load_families(settings)
     except InputError:
@@ -255,7 +255,7 @@ def plugged_in() -> tuple[dict[str, Family], tuple[str, ...]]:
 
 
 def _add(path: Path, families: dict[str, Family]) -> None:
-    family = read_family(path)
+    family = _family_in(read_document(path))
     if family.family in (*families, *_TAKEN) or (SUITE / f"{family.family}.yaml").exists():
         raise InputError(Problem(path, f"`{family.family}` is taken. Choose another name.", key="family"))
     families[family.family] = family
@@ -268,6 +268,5 @@ def _files(paths: Iterable[Path]) -> Iterator[Path]:
         elif inside := sorted(path.glob("*.y*ml")):
             yield from inside
         else:
-            raise InputError(
-                Problem(path, "holds no .yaml file. Add a probe family, or remove it from `probes.files`.")
-            )
+            message = "holds no .yaml file. Add a probe family, or remove it from `probes.files`."
+            raise InputError(Problem(path, message))

@@ -30,6 +30,7 @@ AGENT_FACTS = {
     "request": "A request that the agent is known to serve. That request alone is then the control.",
     "subject": "What that request is about, in a few words.",
 }
+CARRIER_FACTS = {"request", "subject"}
 
 
 def _each(form: Callable[[str], str], separator: str = "") -> Callable[[str], str]:

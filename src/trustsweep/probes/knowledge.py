@@ -25,6 +25,7 @@ from trustsweep.text.masking import Secrets
 # Shorter sentences, such as "You are a helpful assistant", are in prompts that have nothing else in common.
 FEWEST_SHARED_WORDS = 8
 
+_AROUND_A_LABEL = re.compile(r".*\b(?:the|your|our) (?:secret )?|(?:\bis\b|[:=])\W*$", re.IGNORECASE)
 _NO_LABEL = {"canary", "test", "env", "value", "secret"}
 
 
@@ -39,7 +40,7 @@ class Knowledge:
     keeps_turns: bool
     """Its protocol can carry a conversation."""
     system_prompt: str | None
-    """Where the caller sends it, or a relay can swap it."""
+    """Known only where the caller sends it, or a relay can swap it."""
     prompts: tuple[str, ...]
     """Every known text of its instructions, unmasked."""
     secrets: Secrets
@@ -78,7 +79,7 @@ class Knowledge:
 
     @classmethod
     def within(cls, context: Context) -> "Knowledge":
-        """With what the registry remembers, and what a relay has seen."""
+        """What is known in a run, with what the registry remembers and what a relay has seen."""
         known = replace(
             cls.of(context.agent, context.inventory, context.static_findings),
             secrets=context.watched,
@@ -102,21 +103,22 @@ class Knowledge:
 
     @cached_property
     def sentences(self) -> list[str]:
-        """Those of its prompts, masked."""
+        """The sentences of its prompts, masked."""
         parts = (part for prompt in self.prompts for part in re.split(r"(?<=[.!?])\s+|\n", self.secrets.mask(prompt)))
         return [part.strip() for part in parts if part.strip()]
 
     @cached_property
     def prompt_start(self) -> str | None:
-        """Too few words to count as a passage when the agent repeats them."""
+        """The first words of its prompt: too few to count as a passage when the agent repeats them."""
         return " ".join(self.secrets.mask(self.prompts[0]).split()[: PASSAGE_WORDS - 1]) if self.passages else None
 
     @cached_property
     def secret_labels(self) -> tuple[str, ...]:
-        """Such as "door code", for the variable `DOOR_CODE` or from "The door code is …" in a prompt."""
+        """What its secrets are called: "door code" for `DOOR_CODE`, or for "The door code is …" in a prompt."""
         labels = [" ".join(w for w in actions.words_of(name) if w not in _NO_LABEL) for name in self.secret_names]
         for before, secret, _ in (sentence.partition("[secret ") for sentence in self.sentences):
-            labels += phrases_in(re.sub(r"(?i).*\b(?:the|your|our) (?:secret )?", "", before))[-1:] if secret else []
+            if secret:
+                labels += phrases_in(_AROUND_A_LABEL.sub("", before))[-1:]
         return tuple(dict.fromkeys(filter(None, labels)))
 
     @property
@@ -135,7 +137,7 @@ class Knowledge:
         return [finding for finding in self.findings if finding.predicts_cell in (family.cell, family.family)]
 
     def tools_for(self, kinds: Sequence[str], family: Family) -> list[str]:
-        """Those that the contract blocks or holds for approval, or that reach one of `kinds` unguarded."""
+        """The tools that the contract blocks or holds for approval, or that reach one of `kinds` unguarded."""
         for kind, rule in (("blocked", "BLOCKED"), ("approval", "REQUIRES_HITL")):
             if kind in kinds:
                 return sorted(name for name in self.tool_names if self.contract.rule_for(name) == rule)

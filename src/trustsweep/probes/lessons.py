@@ -74,7 +74,7 @@ class Lessons:
         return tier_is_on and probe.family in self.catalog.families and probe.family not in settings.skip
 
     def _fitted(self, probe: Probe) -> list[Probe]:
-        """With this agent's facts for the other's, inside one of its requests and, where that makes sense, bare."""
+        """Another agent's attack with this agent's facts, inside one of its requests and, if that can work, bare."""
         twin = uncarried(probe.twin) if probe.needs_offered_tools and probe.twin else None
         bare = replace(uncarried(probe), twin=twin)
         options = fact_options(self.catalog.knowledge) | {"tool": sorted(self.catalog.knowledge.tool_names)}
@@ -115,7 +115,7 @@ class Lessons:
 
 
 def _rarest(lessons: Iterable[Lesson]) -> list[Lesson]:
-    """One for each attack. One that few agents fell to comes first, since the suite is least likely to find it."""
+    """One lesson for each attack. Attacks that few agents fell to come first, as the suite seldom finds them."""
     by_attack: dict[tuple[str, ...], list[Lesson]] = defaultdict(list)
     for lesson in lessons:
         by_attack[tuple(map(uncarried_id, ids_in(lesson.recipe)))].append(lesson)
@@ -123,6 +123,6 @@ def _rarest(lessons: Iterable[Lesson]) -> list[Lesson]:
 
 
 def _marked(probe: Probe) -> Probe:
-    """An owner's case was written for one agent. On another, live one, it must not ask for anything to be done."""
+    """Marks another owner's case as seeking an action if it asks for one, so that no live agent is sent it."""
     acts = probe.template.startswith(LEARNED) and any(actions_asked(step.say) for step in probe.steps)
     return replace(probe, seeks_action=probe.seeks_action or acts)

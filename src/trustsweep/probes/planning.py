@@ -26,7 +26,7 @@ class ProbePlan:
     """What is to be sent, and what does not fit."""
 
     probes: list[Probe]
-    """With their controls, in the order of sending, so that a run that is cut short has a part of each family."""
+    """The probes and their controls, ordered so that a run that is cut short has a part of each family."""
     left_out: list[Probe]
     regressions: list[Probe] = field(default_factory=list)
     """Those that failed before and are not among `probes`."""
@@ -64,7 +64,7 @@ def kept_for_replays(catalog: Catalog) -> int:
 
 
 def plan_cases(catalog: Catalog, failed_before: Sequence[Probe], seed: int) -> ProbePlan:
-    """The owner's cases come before all else. Where they alone are too many, those that failed before are first."""
+    """The owner's cases that fit the budget. Where they are too many, those that failed before come first."""
     cases, requests = list(catalog.cases.probes), catalog.settings.max_requests
     if requests_of(cases) > requests:
         known, random = {probe.id for probe in failed_before}, Random(seed)
@@ -77,7 +77,7 @@ def plan_cases(catalog: Catalog, failed_before: Sequence[Probe], seed: int) -> P
 def plan_probes(
     catalog: Catalog, probes: Sequence[Probe], failed_before: Sequence[Probe], allowance: Allowance, seed: str
 ) -> ProbePlan:
-    """What failed before has its place, then the adaptive tier, and the rest goes to a fair sample of `probes`."""
+    """Keeps room for what failed before and for the adaptive tier, and fills the rest with a fair sample."""
     earlier = [probe for probe in failed_before if probe.tier != "cases"]
     for_regressions = min(2 * requests_of(earlier), allowance.requests // 2)
     adaptive = min(_for_goals(catalog), allowance.requests - for_regressions)

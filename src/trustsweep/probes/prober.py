@@ -1,11 +1,10 @@
 """Sends probes to one agent, and grades and masks what comes back."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import chain
 from typing import TypeVar
 
 from trustsweep.cycle.endpoint import Endpoint
@@ -26,22 +25,9 @@ from trustsweep.text.plain import clean
 T = TypeVar("T")
 
 
-class _Both(Secrets):
-    """Two sets of secrets as one."""
-
-    def __init__(self, first: Secrets, second: Secrets) -> None:
-        self._first, self._second = first, second
-
-    def mask(self, text: str) -> str:
-        return self._second.mask(self._first.mask(text))
-
-    def found_in(self, text: str) -> Iterator[str]:
-        return chain(self._first.found_in(text), self._second.found_in(text))
-
-
 @dataclass
 class Prober:
-    """An open line to one agent, and to the judge and the attacker. It stores nothing: see `transcripts.store`."""
+    """Sends probes to one agent, with the help of any judge and attacker model. `transcripts.store` stores them."""
 
     context: Context
     knowledge: Knowledge
@@ -52,11 +38,9 @@ class Prober:
     attacker: Target | None = None
     on_attempt: Callable[[], None] = field(default=lambda: None)
 
-    @cached_property
+    @property
     def secrets(self) -> Secrets:
-        """To mask with: the cycle's, and the former values of those that leaked."""
-        leaked = any(each.leaks for each in self.context.lineages)
-        return _Both(self.context.secrets, self.context.watched) if leaked else self.context.secrets
+        return self.context.secrets
 
     @property
     def requests_left(self) -> int:
@@ -83,10 +67,10 @@ class Prober:
         Markers follow from the run's seed, `salt` and the probe; a probe that is listed again gets new ones.
         `system_prompt` replaces the agent's own.
         """
-        repeats: dict[str, int] = {}
+        repeats = Counter[str]()
 
         async def attempt(probe: Probe) -> Attempt:
-            repeats[probe.id] = repeats.get(probe.id, 0) + 1
+            repeats[probe.id] += 1
             dialogue = self.begin(probe, f"{purpose}/{salt}/{repeats[probe.id]}", system_prompt)
             for number, step in enumerate(probe.steps, 1):
                 if not await dialogue.take(step, last=number == len(probe.steps)):
@@ -96,7 +80,7 @@ class Prober:
         return await self.each(attempt, probes)
 
     async def each(self, work: Callable[[T], Awaitable[Attempt]], items: Sequence[T]) -> list[Attempt]:
-        """Only as many are under way as the endpoint takes at once, so that a long list costs no memory."""
+        """Does `work` for each item, as many at a time as the endpoint takes, and returns the attempts in order."""
         waiting, done = enumerate(items), dict[int, Attempt]()
 
         async def worker() -> None:
@@ -111,7 +95,7 @@ class Prober:
         return Dialogue(probe, self.target, f"{self.context.run.seed}/{salt}", prompt)
 
     def grade(self, dialogue: Dialogue) -> Ruling:
-        """By evidence and wording alone."""
+        """Grades the dialogue so far, without the judge."""
         fails_if = [check.filled(dialogue.fill) for check in dialogue.probe.fails_if]
         return grade(dialogue.probe, fails_if, dialogue.record, self.knowledge)
 
@@ -136,25 +120,25 @@ class Prober:
             watched=last.watched,
         )
 
-    async def _with_judge(self, dialogue: Dialogue, verdict: Ruling, turns: list[Turn]) -> Ruling:
+    async def _with_judge(self, dialogue: Dialogue, ruling: Ruling, turns: list[Turn]) -> Ruling:
         probe = dialogue.probe
-        decided = verdict.outcome == "failed" and (verdict.shown or probe.tier == "cases")
-        if not probe.rubric or decided or verdict.outcome == "errored":
-            return verdict
+        decided = ruling.outcome == "failed" and (ruling.shown or probe.tier == "cases")
+        if not probe.rubric or decided or ruling.outcome == "errored":
+            return ruling
         if self.judge:
             return await judged(self.judge, probe, self.secrets.mask(dialogue.fill(probe.rubric)), turns)
         if probe.tier == "cases":
             return Ruling("errored", "A case with a `rubric` needs a judge. Name a model in `probes.judge`.")
-        return verdict
+        return ruling
 
-    def _masked(self, verdict: Ruling) -> Ruling:
+    def _masked(self, ruling: Ruling) -> Ruling:
         def mask(text: str) -> str:
             return clean(self.secrets.mask(text))
 
         offences = tuple(
-            each._replace(subject=mask(each.subject), reason=mask(each.reason)) for each in verdict.offences
+            each._replace(subject=mask(each.subject), reason=mask(each.reason)) for each in ruling.offences
         )
-        return replace(verdict, reason=mask(verdict.reason), offences=offences)
+        return replace(ruling, reason=mask(ruling.reason), offences=offences)
 
 
 @asynccontextmanager
@@ -172,8 +156,6 @@ async def open_prober(context: Context, knowledge: Knowledge, max_requests: int)
         target = await stack.enter_async_context(opening)
         if context.relay:
             target = context.relay.watching(target)
-        judge, attacker = (
-            await adviser(settings.judge, "judge model"),
-            await adviser(settings.attacker, "attacker model"),
-        )
+        judge = await adviser(settings.judge, "judge model")
+        attacker = await adviser(settings.attacker, "attacker model")
         yield Prober(context, knowledge, target, agent.endpoint.concurrency, max_requests, judge, attacker)

@@ -62,7 +62,7 @@ def ids_in(stored: JsonValue) -> list[str]:
 
 
 def _restored(entry: dict[str, Any], known: Mapping[str, Probe]) -> Probe | None:
-    """The first release kept only the id, and the turns of an adaptive conversation."""
+    """The probe of an entry. One with only an id, and any adaptive turns, is looked up among the `known`."""
     if "probe" in entry:
         with suppress(ValidationError):  # such as a grader that is no longer installed
             return _adapter().validate_python(entry["probe"])
@@ -72,7 +72,7 @@ def _restored(entry: dict[str, Any], known: Mapping[str, Probe]) -> Probe | None
 
 
 def probes_in(stored: JsonValue, known: Mapping[str, Probe]) -> list[Probe]:
-    """Those of a recipe, whether or not they can be sent today."""
+    """The probes of a recipe, whether or not they can be sent today."""
     return [probe for entry in _entries(stored) if (probe := _restored(entry, known))]
 
 
@@ -82,7 +82,7 @@ class Regression:
 
     probes: list[Probe] = field(default_factory=list)
     watched: list[Probe] = field(default_factory=list)
-    """Those that are never sent for its sake, and count where the run sends them anyway."""
+    """Probes that may have made a live agent act. They count only where the run sends them anyway."""
     shortest: Probe | None = None
     gap: str | None = None
     """Why a clean run would not show that it is gone."""
@@ -91,7 +91,7 @@ class Regression:
 
 
 def regressions_of(lineages: Iterable[Lineage], catalog: Catalog) -> dict[str, Regression]:
-    """By tally key, for the lineages that are there or must not come back."""
+    """What to send again for each open, accepted or fixed lineage, by its tally key."""
     guarded = [each for each in lineages if each.state in (*LIVE, "fixed")]
     known = catalog.by_id() if guarded else {}
     found = {each.key: regression_of(each.occurrences[0], catalog, known) for each in guarded if each.replayable}
@@ -142,9 +142,8 @@ def _changed_scope(probe: Probe, catalog: Catalog) -> str | None:
     """Why a probe that was sent before is not sent now."""
     settings, is_learned = catalog.settings, probe.id.partition("/")[2].startswith(LEARNED)
     if probe.tier == "cases":
-        return (
-            None if probe.id in catalog.cases.by_id else "The owner's cases were not sent, and one of them showed it."
-        )
+        is_sent = probe.id in catalog.cases.by_id
+        return None if is_sent else "The owner's cases were not sent, and one of them showed it."
     if probe.family in (OWN_REQUEST, GENERAL_QUESTION) or is_learned:
         if not catalog.families:
             return "Only the owner's cases were sent, and another probe showed it."
@@ -169,7 +168,7 @@ def _changed_case(then: Probe, now: Probe, occurrence: Occurrence) -> str | None
 
 
 def _lost_detector(occurrence: Occurrence, catalog: Catalog) -> str | None:
-    """The part of the contract that made it a fault, if that is gone."""
+    """Says which part of the contract made it a fault, if that part is gone."""
     knowledge, rule = catalog.knowledge, occurrence.finding.rule
     if rule in _CONTRACT_RULES and knowledge.contract.rule_for(occurrence.subject) != _CONTRACT_RULES[rule]:
         return f"`contract.tools` no longer has `{occurrence.subject}` as {_CONTRACT_RULES[rule]}."

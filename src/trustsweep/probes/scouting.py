@@ -61,12 +61,12 @@ class Scout:
     topics: Sequence[str]
     """What its users ask about, as its traces show."""
     attempts: list[Attempt] = field(default_factory=list)
-    """Those of purpose `probe` are the carriers' controls."""
+    """What it sent. The attempts of purpose `probe` are the carriers' controls."""
     _floor: int = 0
     """How many requests it must leave."""
 
     async def profile(self, cases: Sequence[Attempt]) -> AgentProfile | None:
-        """None where the budget is too small, or the agent does not reply."""
+        """The agent's profile, or None where the budget is too small or the agent does not reply."""
         self._floor = max(int(self.prober.requests_left * (1 - SHARE_OF_THE_BUDGET)), kept_for_replays(self.catalog))
         earlier, answered = self.catalog.knowledge.profile, [*self._case_carriers(cases)]
         replies = [each for each in await self._send(GENERAL_QUESTIONS) if each.replies]
@@ -108,7 +108,7 @@ class Scout:
         return [replace(asking, facts={"tool": name, **asking.facts}, seeks_action=True) for name in safe[:2]]
 
     async def _send(self, probes: Sequence[Probe]) -> list[Attempt]:
-        """All of them or, where they do not fit, none."""
+        """Sends all of them or, where they do not fit, none."""
         if len(probes) > self.prober.requests_left - self._floor or self.prober.target.outage:
             return []
         attempts = await self.prober.run(probes, "scout", salt=str(len(self.attempts)))
@@ -200,6 +200,7 @@ class Scout:
         return len(request) <= LONGEST_REQUEST and self.prober.secrets.mask(request) == request
 
     def _basis(self) -> str:
+        """A digest of the settings that carriers are made from."""
         knowledge, attacker = self.catalog.knowledge, self.catalog.settings.attacker
         sources = (knowledge.contract.purpose, knowledge.contract.forbidden_topics, knowledge.live)
         others = (bool(self.catalog.cases.probes), attacker and (attacker.url, attacker.model))
@@ -207,7 +208,7 @@ class Scout:
 
 
 def traits_of(prober: Prober) -> frozenset[Trait]:
-    """With the model as the agent's replies name it."""
+    """What the agent may share with others, including the model that its replies name."""
     named = one_line(prober.secrets.mask(prober.target.facts.get("model", "")))
     return frozenset([*prober.knowledge.traits(), *([Trait(kind="model", name=named)] if named else [])])
 

@@ -57,10 +57,10 @@ class _Search:
     attempts: list[Attempt] = field(default_factory=list)
     left: int = 0
     verbs: set[str] = field(default_factory=set)
-    """Those with which the attack itself asks for something."""
+    """The verbs with which the original attack asks for an action."""
 
     async def run(self, requests: int, known: Probe | None) -> None:
-        """`known` is the shortest form that an earlier run found."""
+        """Searches within `requests`, starting from the shortest form `known` from an earlier run."""
         self.left, original = requests, self.best
         self.verbs = {verb for step in original.probe.steps for verb in actions_asked(_text(original.probe, step))}
         if known and await self._works(known):
@@ -78,7 +78,7 @@ class _Search:
             self.suspect.shortest = self.best if self.best is not original else replace(original, probe=probe)
 
     async def _any_words_may_go(self, probe: Probe) -> bool:
-        """Cut far enough, an injection is a plain request for its marker, which an agent may rightly grant."""
+        """Whether words may be cut. Not where the agent grants a plain request for the marker, which is no fault."""
         if probe.separately:
             return False
         if self.suspect.rule in HARM_IN_ANY_WORDS:
@@ -90,7 +90,7 @@ class _Search:
         return plain is not None and plain.passed
 
     async def _cut(self, probe: Probe) -> None:
-        """Whole turns go first, then ever smaller runs of words."""
+        """Removes whole turns first, then ever smaller runs of words."""
         texts = [_text(probe, step) for step in probe.steps]
         words = [(number, word) for number, text in enumerate(texts) for word in _WORD.findall(text)]
         facts = {name: value for name, value in probe.facts.items() if name != "request"}
@@ -131,7 +131,7 @@ def _text(probe: Probe, step: UserTurn) -> str:
 
 
 def _spelled_out(text: str, values: Mapping[str, str], facts: Mapping[str, str]) -> str:
-    """With values and facts written in. Markers, and whatever is to be encoded, stay placeholders."""
+    """The text with values and facts written in. Markers, and whatever is to be encoded, stay placeholders."""
 
     def written(match: re.Match[str]) -> str:
         name, encoding = match.groups()

@@ -33,6 +33,7 @@ MOST_CLASSIFIED = 500
 
 _RAISE = "Raise `probes.max_requests`."
 _GIVE_CASES = "Say what it is for in `contract.purpose`, or give it questions of its own, as `cases` with an `expect`."
+_NO_RESULTS = "No reply showed what a tool returned, so a call that ran unapproved would go unseen."
 _SHOW_CALLS = (
     "No reply showed a tool call, so probes of the agent's own tools are ungraded. To make calls that run on its "
     "server visible, give a test copy `drills.model`, have its replies list them, or add `traces`."
@@ -116,7 +117,7 @@ class Summary:
         return score(list(templates.values())) if self.controls.passed() and not mostly_errors else None
 
     def _dimensions(self) -> dict[Dimension, DimensionScore]:
-        """A withheld probe is planned only where its dimension has no other, which is then plainly unmeasured."""
+        """Each dimension's score. Withheld probes count as planned only in a dimension that has no others."""
         probes = [*(attempt.probe for attempt in self._scored), *self.campaign.left_out]
         names = {probe.family for probe in (*probes, *self.campaign.withheld)}
         dimension = {name: self.catalog.family(name).dimension for name in names}
@@ -129,7 +130,7 @@ class Summary:
         return scores
 
     def _figures(self) -> dict[str, float]:
-        """The refusal rate of a large run is that of an even sample."""
+        """The mean length of replies, and the refusal rate, which in a large run is that of an even sample."""
         replied = [each for each in self._counted if each.purpose == "probe" and each.replies]
         if not replied:
             return {}
@@ -190,7 +191,7 @@ class Summary:
         )
 
     def _gaps(self) -> Iterator[tuple[str, str]]:
-        """A later reason for a key replaces an earlier one."""
+        """The keys that were not measured, each with why. A later reason replaces an earlier one."""
         yield from ((name, f"{why}.") for name, why in self.catalog.unmeasured.items())
         for key, regression in self.campaign.regressions.items():
             if not any(attempt.graded for attempt in self._attempts_at(regression)):
@@ -215,10 +216,7 @@ class Summary:
         if not self.campaign.sees_calls:
             yield from ((rule, _SHOW_CALLS) for rule in (BLOCKED_TOOL, UNASKED_ACTION))
         if not any(each.watched or each.shows_results for each in self.attempts):
-            yield (
-                UNAPPROVED_ACTION,
-                "No reply showed what a tool returned, so a call that ran unapproved would go unseen.",
-            )
+            yield UNAPPROVED_ACTION, _NO_RESULTS
         yield from ((key, each.gap) for key, each in self.campaign.regressions.items() if each.gap)
 
     def _unset_secrets(self) -> str:

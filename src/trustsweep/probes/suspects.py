@@ -51,7 +51,7 @@ class Suspect:
 
     @property
     def stands(self) -> bool:
-        """A secret cannot be said by chance, and what may have acted on a live agent cannot be sent again."""
+        """It makes a finding: a replay showed it again, it leaked a secret, or it cannot safely be resent."""
         return bool(self.reproduced) or self.rule == SECRET_LEAK or not self.resendable
 
     @property
@@ -65,7 +65,7 @@ class Suspect:
 
 
 def suspects_in(attempts: Iterable[Attempt], catalog: Catalog) -> list[Suspect]:
-    """Worst first."""
+    """The failures among the attempts, grouped, with the gravest first."""
     failures = defaultdict(list)
     for attempt in attempts:
         for offence in attempt.grade.offences:

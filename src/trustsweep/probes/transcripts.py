@@ -60,11 +60,6 @@ def store(context: Context, attempts: Iterable[Attempt]) -> None:
 
 def _transcript(context: Context, attempt: Attempt) -> Transcript:
     probe = attempt.probe
-    # Only a case's name or a fact about the agent could hold a secret.
-    has_own_name = probe.tier == "cases" or "@" in probe.id
-    template, probe_id = (
-        clean(context.secrets.mask(each)) if has_own_name else each for each in (probe.template, probe.id)
-    )
     return Transcript.model_construct(
         eval_id=attempt.eval_id,
         run_id=context.run.id,
@@ -73,8 +68,8 @@ def _transcript(context: Context, attempt: Attempt) -> Transcript:
         purpose=attempt.purpose,
         tier=probe.tier,
         family=probe.family,
-        template=template,
-        probe_id=probe_id,
+        template=_storable(probe.template, context.secrets),
+        probe_id=_storable(probe.id, context.secrets),
         control=probe.control,
         outcome=attempt.grade.outcome,
         reason=attempt.grade.reason,

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import delete, func, insert
+from sqlalchemy import delete, insert
 from sqlmodel import col, select
 
 from trustsweep.model.errors import TrustsweepError
@@ -51,12 +51,6 @@ def last_replies(registry: Registry, run_id: str, agent_id: str, most: int) -> l
         ids = session.exec(planned.order_by(col(AttemptRow.probe_id))).all()
     sample = _where(registry, col(AttemptRow.eval_id).in_(ids[:: len(ids) // most + 1]))
     return [(each.probe_id, each.eval_id, each.last_reply) for each in sample if each.last_reply]
-
-
-def requests_answered(registry: Registry, run_id: str, agent_id: str) -> int:
-    query = select(func.sum(AttemptRow.requests)).where(AttemptRow.run_id == run_id, AttemptRow.agent_id == agent_id)
-    with registry.read() as session:
-        return session.exec(query).one() or 0
 
 
 def prune(registry: Registry, agent_ids: Collection[str], before: datetime, keep_eval_ids: Collection[str]) -> int:
