@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.static.sources import CASES, write
+from tests.static.sources import CASES, SHELL_TOOL, write
 from trustsweep.static import idioms
+from trustsweep.static.flow import interpreter
 from trustsweep.static.scan import inspect, scan
 
 
@@ -91,6 +92,31 @@ def test_long_chains_recursion_and_cyclic_imports_end(tmp_path):
     assert len(finding.flow) == 10
 
 
+def test_a_table_of_hundreds_of_keys_keeps_what_its_last_one_holds(tmp_path):
+    stores = "".join(f"    table['k{at}'] = 'fixed'\n" for at in range(300))
+    code = f"import os\n@tool\ndef run(x):\n    table = {{}}\n{stores}"
+    code += "    table['last'] = x\n    os.system(table['last'])"
+    assert len(shell_findings(tmp_path, {"agent.py": code})) == 1
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["a[" * 40 + "0" + "] += 1" * 40, "switch ((() => {" * 40 + "})()) { case 1: case 2: }" * 40],
+    ids=["assignments", "switches"],
+)
+def test_syntax_that_doubles_at_each_level_is_a_gap(tmp_path, code):
+    inspection = inspect(write(tmp_path, {"agent.py": SHELL_TOOL, "odd.js": code}))
+    assert (inspection.verdict, inspection.status) == ("BLOCK", "partial")
+    assert [(each.path, each.reason) for each in inspection.skipped] == [("odd.js", "is nested too deeply to be read.")]
+
+
+def test_a_function_that_the_analysis_trips_on_is_a_gap(tmp_path, monkeypatch):
+    monkeypatch.setitem(interpreter._BY_KIND, "while", lambda frame, node: [][0])
+    inspection = inspect(write(tmp_path, {"agent.py": SHELL_TOOL + "def wait():\n    while busy(): pass\n"}))
+    assert (inspection.verdict, inspection.status) == ("BLOCK", "partial")
+    assert "`wait` raised IndexError" in inspection.reason
+
+
 def mutated(text, others, chance):
     """With a token or a line dropped or swapped, which often leaves it valid and always odd."""
     split = re.compile(r".*\n" if chance.random() < 0.3 else r'"[^"\n]*"|\w+|\s+|.').findall
@@ -113,6 +139,7 @@ def test_mutated_code_never_stops_a_scan(tmp_path, seed):
     scanned = scan(write(tmp_path, files))
     assert len(scanned.skipped) < len(files) * 0.7
     assert scanned.evidence.occurrences
+    assert not [each for each in scanned.skipped if "Please report it" in each.reason]
     assert scanned.evidence.coverage.rules == scanned.evidence.coverage.known_rules, scanned.evidence.coverage.gaps
     for each in scanned.inspection().findings:
         assert 1 <= each.location.line <= each.location.end_line <= files[each.location.path].count("\n") + 1

@@ -158,7 +158,7 @@ def test_syntax_that_is_not_known_costs_only_its_statement(tmp_path, name, code,
 
 
 def test_a_function_past_the_budget_is_a_gap_and_the_rest_is_reported(tmp_path, monkeypatch):
-    monkeypatch.setattr("trustsweep.static.flow.interpreter.MAX_STEPS", 1000)
+    monkeypatch.setattr("trustsweep.static.flow.frame.MAX_STEPS", 1000)
     large = "def large(x):\n" + "".join(f"    v{at} = 1\n    if x: v{at} = 2\n" for at in range(100))
     inspection = inspect(write(tmp_path, {"agent.py": large + SHELL_TOOL}))
     assert (paths(inspection), inspection.status) == ({"agent.py"}, "partial")

@@ -11,7 +11,7 @@ from trustsweep.model.evidence import Coverage, Evidence, Status, tally_key
 from trustsweep.static.files import CODE, LINK_WITHIN, Source, Tree
 from trustsweep.static.findings import run_rules
 from trustsweep.static.program import Program
-from trustsweep.static.results import Reconciled, Scan, Skipped, Suppressed, in_order
+from trustsweep.static.results import Reconciled, Scan, Skipped, in_order
 from trustsweep.static.rules import all_rules, built_in_rules
 from trustsweep.static.survey import blind_spots, facts_of, inventory_of
 from trustsweep.static.syntax.labels import forget
@@ -88,7 +88,7 @@ def analyse(source: Source, contract: "Contract | None", known: "Sequence[Lineag
 
         found, accounts = reconcile(known, results, program, ran, Unread(program, source, gaps))
         reconciled = Reconciled(occurrences=in_order(found), accounts=accounts)
-    scan = Scan(evidence, inventory, skipped, tuple(Suppressed(**dict(each)) for each in results.suppressed))
+    scan = Scan(evidence, inventory, skipped, tuple(results.suppressed))
     return Analysis(scan, reconciled, may_be_kept=not problems and len(rules) == len(built_in_rules()))
 
 

@@ -4,12 +4,15 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
-from typing import NamedTuple
+from itertools import chain
+
+from msgspec import Struct
 
 from trustsweep.static.files import Lines
 from trustsweep.static.idioms import framework_of, matches
 from trustsweep.static.program import EntryPoint, Program
 from trustsweep.static.rules import Hit
+from trustsweep.static.syntax.labels import remembered
 from trustsweep.static.syntax.nodes import Node, Place, Scope
 
 WHOLE = "entry point"
@@ -79,8 +82,10 @@ def _digest(parts: Iterable[str]) -> str:
     return sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:4]
 
 
-class _Contents(NamedTuple):
-    tokens: frozenset[str]
+class _Contents(Struct):
+    """What some code does, whatever its names."""
+
+    tokens: tuple[str, ...]
     calls: dict[str, list[Node]]
     """By method."""
     packages: dict[str, Node]
@@ -92,7 +97,7 @@ class Anchors:
     def __init__(self, program: Program, root: str) -> None:
         self._program, self._root = program, root
         self._whole = {entry.place: entry for entry in program.entry_points}
-        self._known: dict[Node, _Contents] = {}
+        self._approved = {tool.body for tool in program.tools if tool.needs_approval}
 
     def operation(self, place: Place) -> str:
         return WHOLE if place in self._whole else operation_of(place)
@@ -101,12 +106,10 @@ class Anchors:
         """Those that feed it, or else those that run it."""
         if hit.place in self._whole:
             return [self._whole[hit.place]]
-        running = self._program.entry_points_running(hit.place) if isinstance(hit.place, Node) else []
-        if bodies := {tool.body for tool in hit.tools}:
-            running = [entry for entry in self._program.entry_points if entry.body in bodies]
-        elif hit.trail and hit.trail.kind == "request":
-            running = self._program.entry_points_running(hit.trail.origin)
-        return running[:_MAX_ENTRIES]
+        if hit.tools:
+            return self._program.entry_points_of(hit.tools)[:_MAX_ENTRIES]
+        place = hit.trail.origin if hit.trail and hit.trail.kind == "request" else hit.place
+        return self._program.entry_points_running(place)[:_MAX_ENTRIES] if isinstance(place, Node) else []
 
     def means(self, hit: Hit) -> dict[str, str]:
         """For `Occurrence.means`."""
@@ -130,44 +133,43 @@ class Anchors:
             "alike": str(self.count(entries, [scope], operation_of(place))),
         }
 
+    @remembered(2**8)
     def _outermost_callers(self, scope: Scope) -> list[Scope]:
-        level = [scope]
+        level, callers = [scope], self._program.flow.callers
         for _ in range(_DEPTH):
-            callers = self._program.flow.callers
-            level = list(
-                dict.fromkeys(up for each in level for up in [call.scope for call in callers.get(each, ())] or [each])
-            )
-            level = level[:_MAX_ENTRIES]
+            above = [[call.scope for call in callers.get(each, ())] or [each] for each in level]
+            level = list(dict.fromkeys(chain.from_iterable(above)))[:_MAX_ENTRIES]
         return level
 
-    def _bodies(self, entries: Sequence[EntryPoint], site: Sequence[Scope]) -> list[Node]:
+    def _code(self, entries: Sequence[EntryPoint], site: Sequence[Scope]) -> list[_Contents]:
+        """What runs from these entry points on or, with none, from the outermost callers of the site."""
         starts = [each.body for each in entries] or [up.node for each in site for up in self._outermost_callers(each)]
-        reached = (each.node for start in starts for each in self._program.functions_reached(start, _DEPTH))
-        return list(dict.fromkeys([*starts, *reached]))
+        return self._code_from(tuple(starts))
+
+    @remembered(2**8)
+    def _code_from(self, starts: tuple[Node, ...]) -> list[_Contents]:
+        reached = [each.node for start in starts for each in self._program.functions_reached(start, _DEPTH)]
+        return [self._contents(body) for body in dict.fromkeys([*starts, *reached])]
 
     def essence(self, entries: Sequence[EntryPoint], site: Sequence[Scope]) -> str:
         """A hash of all that the code does from its entry points on, however it is divided into functions."""
-        bodies = {each.body for each in entries}
-        parts = {"approval" for tool in self._program.tools if tool.needs_approval and tool.body in bodies}
-        for body in self._bodies(entries, site):
-            parts |= self._contents(body).tokens
+        parts = {"approval" for each in entries if each.body in self._approved}
+        parts.update(*[each.tokens for each in self._code(entries, site)])
         return _digest(sorted(parts - {""}))
 
     def count(self, entries: Sequence[EntryPoint], site: Sequence[Scope], operation: str) -> int:
         """How often that code makes this call."""
-        return len({call for body in self._bodies(entries, site) for call in self._contents(body).calls[operation]})
+        return len({call for each in self._code(entries, site) for call in each.calls.get(operation, ())})
 
     def packages(self, entries: Sequence[EntryPoint], site: Sequence[Scope]) -> dict[str, Node]:
         """The packages that this code hands a value to and that nothing is known of, each with such a call."""
-        return {
-            name: call for body in self._bodies(entries, site) for name, call in self._contents(body).packages.items()
-        }
+        return {name: call for each in self._code(entries, site) for name, call in each.packages.items()}
 
+    @remembered(2**12)
     def _contents(self, body: Node) -> _Contents:
-        if body not in self._known:
-            calls = defaultdict(list)
-            for call in self._program.calls_in(body):
-                calls[call.method].append(call)
-            packages = {name: call for call in self._program.calls_in(body) if (name := _unknown_package(call))}
-            self._known[body] = _Contents(frozenset(_tokens(body.walk())), calls, packages)
-        return self._known[body]
+        calls, packages = defaultdict(list), {}
+        for call in self._program.calls_in(body):
+            calls[call.method].append(call)
+            if name := _unknown_package(call):
+                packages[name] = call
+        return _Contents(tuple(set(_tokens(body.walk()))), calls, packages)

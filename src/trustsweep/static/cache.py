@@ -5,6 +5,7 @@ someone who has that very source can read it, and a changed source, contract or 
 A cache that cannot be read or written only makes a scan slower.
 """
 
+import os
 import sys
 import time
 from base64 import urlsafe_b64encode
@@ -13,7 +14,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from hashlib import sha256
-from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -35,7 +36,7 @@ KEPT_SECONDS = 90 * 24 * 3600
 """An entry that has not been used for this long is deleted."""
 _DECIDING = ("static", "text", "model", "guard", "cycle/inputs")
 """The folders of this package whose code decides a finding."""
-_PARSERS = ("tree-sitter", "tree-sitter-python", "tree-sitter-typescript")
+_PARSERS = ("tree_sitter", "tree_sitter_python", "tree_sitter_typescript")
 _Model = TypeVar("_Model", bound=Frozen)
 
 
@@ -110,7 +111,8 @@ class ScanCache:
     def _key_of_source(self) -> bytes:
         tree = self._source.tree
         files = [(file.path, file.kind, len(file.text)) for file in tree.files]
-        digest = sha256(_key_of_own_code() + ascii((self._name, replace(tree, files=[]), files)).encode())
+        left_out = tree.excluded, tree.skipped, tree.compiled
+        digest = sha256(_key_of_own_code() + ascii((self._name, files, left_out)).encode())
         for file in tree.files:
             digest.update(file.text.encode(errors="surrogatepass"))
         return digest.digest()
@@ -130,11 +132,10 @@ class ScanCache:
 @cache
 def _key_of_own_code() -> bytes:
     """Worked out once, since a process keeps running the code that it loaded, whatever is installed later."""
-    digest, package = sha256(repr([sys.version, *map(version, _PARSERS)]).encode()), Path(__file__).parents[1]
-    for folder in _DECIDING:
-        for path in paths_under(package / folder):
-            digest.update((package / folder / path).read_bytes())
-    return digest.digest()
+    package = Path(__file__).parents[1]
+    paths = [f"{package}/{folder}/{path}" for folder in _DECIDING for path in paths_under(package / folder)]
+    paths += [spec.origin for spec in map(find_spec, _PARSERS) if spec and spec.origin]
+    return repr([sys.version, *[(stat.st_size, stat.st_mtime_ns) for stat in map(os.stat, paths)]]).encode()
 
 
 def _delete_unused(folder: Path) -> None:

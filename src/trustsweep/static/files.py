@@ -7,11 +7,10 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import accumulate
-from pathlib import Path, PurePosixPath
-from typing import Literal, NamedTuple
+from pathlib import Path
+from typing import Literal
 from zlib import crc32
 
 from msgspec import Struct
@@ -47,8 +46,9 @@ _KINDS: dict[Kind, str] = {
 _KIND_PATTERNS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _KINDS.items()}
 
 
-@dataclass(eq=False)
-class SourceFile:
+class SourceFile(Struct, eq=False, dict=True):
+    """A file that has been read."""
+
     path: str
     """Relative to the source's root, with forward slashes."""
     kind: Kind
@@ -109,18 +109,17 @@ class Lines(Struct, frozen=True):
         return cls(file, line, line)
 
 
-@dataclass
-class Tree:
+class Tree(Struct):
     """What was read of a source, and why the rest was not. A folder's path ends in `/`."""
 
-    files: list[SourceFile] = field(default_factory=list)
-    excluded: dict[str, str] = field(default_factory=dict)
+    files: list[SourceFile] = []
+    excluded: dict[str, str] = {}
     """Left out on purpose: ignored, installed, or a test."""
-    skipped: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = {}
     """Would have been read, but could not be."""
-    lost_code: list[str] = field(default_factory=list)
+    lost_code: list[str] = []
     """Those of `skipped` that hold the agent's own code."""
-    compiled: list[str] = field(default_factory=list)
+    compiled: list[str] = []
     """Programs in a skill's folder that have no source to read."""
 
     def skip(self, path: str, reason: str, *, is_code: bool) -> None:
@@ -129,7 +128,7 @@ class Tree:
             self.lost_code.append(path)
 
 
-class Source(NamedTuple):
+class Source(Struct):
     """A source that has been read."""
 
     folder: Path
@@ -143,15 +142,16 @@ def paths_under(root: Path) -> Iterator[str]:
     left = MAX_FILES
     for folder, folders, names in os.walk(root):
         folders[:] = sorted(name for name in folders if not matches("files.never_the_agents", name))
-        below = Path(folder).relative_to(root)
+        below = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
         for name in sorted(names):
             with suppress(OSError):
                 if stat.S_ISREG(os.lstat(f"{folder}/{name}").st_mode):
-                    yield (below / name).as_posix()
+                    yield below + name
                     if not (left := left - 1):
                         return
 
 
+@lru_cache(maxsize=16)
 def kind_of(path: str) -> Kind | None:
     return next((kind for kind, pattern in _KIND_PATTERNS.items() if pattern.search(path)), None)
 
@@ -164,7 +164,9 @@ def read_tree(source: Path) -> Tree:
             _read(root, path, kind, tree)
     projects = {file.folder for file in tree.files if file.kind == "manifest"}
     for file in tree.files:
-        file.project = next((str(up) for up in PurePosixPath(file.path).parents if str(up) in projects), "")
+        file.project = file.folder
+        while file.project and file.project not in projects:
+            file.project = file.project.rpartition("/")[0]
     return tree
 
 

@@ -21,6 +21,7 @@ def _by_method() -> dict[str, list[tuple[str, str]]]:
 
 
 _BY_METHOD = _by_method()
+_NO_TAGS: frozenset[str] = frozenset()
 
 
 @cache
@@ -58,13 +59,16 @@ def says(key: str, text: str) -> bool:
 def tags_of(name: str) -> frozenset[str]:
     """The keys of `[calls]` that a dotted name falls under."""
     receiver, _, method = name.rpartition(".")
+    if method not in _BY_METHOD:
+        return _NO_TAGS
     return frozenset(
         tag
-        for owner, tag in _BY_METHOD.get(method, ())
+        for owner, tag in _BY_METHOD[method]
         if owner == "*" or (_compiled(owner).fullmatch(receiver[-200:]) and (receiver or owner != ".*"))
     )
 
 
+@lru_cache(maxsize=4096)
 def framework_of(module: str) -> str | None:
     frameworks = IDIOMS["frameworks"].items()
     return next((name for start, name in frameworks if module == start or _continues(module, start)), None)
@@ -75,6 +79,7 @@ def _continues(module: str, start: str) -> bool:
     return module.startswith(start) and module[len(start)] in ("./_-" if len(start) > 6 else "./")
 
 
+@lru_cache(maxsize=4096)
 def snake(name: str) -> str:
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name)).lower().strip("_")
 

@@ -1,6 +1,7 @@
 """What a .gitignore file leaves out."""
 
 import re
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ class Ignore:
 
     def verdict(self, path: str) -> bool | None:
         """Whether the path is ignored, or None if no pattern speaks of it."""
-        likely = tuple(line for word, line in self._patterns if word in path)
+        likely = tuple(line for word, line in self._patterns if word in path and _may_match(line, path))
         spec = _compiled(likely) if likely else None
         return spec.check_file(path).include if spec else None
 
@@ -28,6 +29,13 @@ class Ignore:
 def _longest_word(pattern: str) -> str:
     """Text that every path that it matches must hold."""
     return max(re.findall(r"[\w.-]+", pattern.partition("[")[0]), key=len, default="")
+
+
+def _may_match(pattern: str, path: str) -> bool:
+    """Its last name must match one of the path's. A shell's way of matching tells, where the two ways agree."""
+    last = pattern.lstrip("!").rstrip("/").rpartition("/")[2]
+    is_plain = re.fullmatch(r"([\w.*?~$-]|\[[\w-]+\])+", last)
+    return not is_plain or any(fnmatchcase(name, last) for name in path.split("/"))
 
 
 @lru_cache(maxsize=256)

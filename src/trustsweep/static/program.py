@@ -3,9 +3,10 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from trustsweep.model.inventory import Capability
 from trustsweep.static.discovery import approvals, components, effects, endpoints, exposure, prompts, sinks, tools
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
     from trustsweep.cycle.contract import Contract
 
 
-@dataclass(frozen=True, eq=False)
-class EntryPoint:
+class EntryPoint(Struct, frozen=True, eq=False):
     """A tool or a route: where a model or a stranger starts the source's code."""
 
     name: str
@@ -31,6 +31,8 @@ class EntryPoint:
 
 
 class Program(Code):
+    """What a rule is given: a source's code, with its tools, routes, prompts and all else that it declares."""
+
     def __init__(self, tree: Tree, modules: Sequence[Module], contract: "Contract | None") -> None:
         super().__init__(tree, modules)
         self.contract = contract
@@ -107,12 +109,23 @@ class Program(Code):
         around = (node, *node.ancestors())
         return list(dict.fromkeys(entry for each in around for entry in self._entry_points_by_code.get(each, ())))
 
+    def entry_points_of(self, some: Iterable[tools.DeclaredTool]) -> list[EntryPoint]:
+        """In the order in which they were found."""
+        bodies = {tool.body for tool in some if tool.body}
+        found = [entry for body in bodies for entry in self._entry_points_by_code[body] if entry.body is body]
+        return sorted(found, key=self._order.__getitem__)
+
+    @cached_property
+    def _order(self) -> dict[object, int]:
+        return {each: at for at, each in enumerate((*self.tools, *self.entry_points))}
+
     def tool_at(self, place: Place) -> tools.DeclaredTool | None:
         return next((tool for tool in self.tools if tool.place == place), None)
 
     def tools_running(self, node: Node) -> list[tools.DeclaredTool]:
-        bodies = {entry.body for entry in self.entry_points_running(node)}
-        return [tool for tool in self.tools if tool.body in bodies] if bodies else []
+        entries = self.entry_points_running(node)
+        found = {tool for each in entries for tool in self._tools_by_function[each.function] if tool.body is each.body}
+        return sorted(found, key=self._order.__getitem__)
 
     @cached_property
     def _agents_files(self) -> set[SourceFile]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from trustsweep.static.idioms import is_secret_variable, pattern
+from trustsweep.static.syntax.labels import remembered
 from trustsweep.static.syntax.nodes import Place
 from trustsweep.text.masking import Secrets
 from trustsweep.text.plain import clean, shorten
@@ -14,11 +15,14 @@ _MASK = "[secret]"
 
 
 class Quoter:
+    """Masks the secrets that a scan found, and all that is shaped or named like one."""
+
     def __init__(self, secrets: Iterable[str]) -> None:
         parts = {part for secret in secrets for part in secret.split() if len(part) >= 4}
         self._known = re.compile("|".join(map(re.escape, sorted(parts, key=len, reverse=True))) or "(?!)")
         self._by_shape = Secrets()
 
+    @remembered(2**10)
     def mask(self, text: str) -> str:
         text = pattern("secrets.bearer").sub(rf"\1 {_MASK}", self._known.sub(_MASK, self._by_shape.mask(text)))
         text = pattern("secrets.passed").sub(rf"\1{_MASK}", text)
@@ -28,13 +32,11 @@ class Quoter:
         """From its first line on."""
         lines = place.file.lines[place.line - 1 : min(place.end_line, place.line + MAX_LINES - 1)]
         # Masked first and cut second, so that no cut hides a secret's shape.
-        masked = [
-            self.mask(
-                pattern("secrets.key_body").sub(_MASK, pattern("secrets.given").sub(_without_value, self.mask(line)))
-            )
-            for line in lines
-        ]
-        return [shorten(line.rstrip(), _MAX_WIDTH) for line in masked]
+        return [shorten(self._masked_code(line).rstrip(), _MAX_WIDTH) for line in lines]
+
+    def _masked_code(self, line: str) -> str:
+        line = pattern("secrets.given").sub(_without_value, self.mask(line))
+        return self.mask(pattern("secrets.key_body").sub(_MASK, line))
 
 
 def _without_value(match: re.Match[str]) -> str:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from trustsweep.static.files import SourceFile
 
@@ -12,8 +13,9 @@ _MAX_REACH = 50
 """Lines of comments and decorators between a suppression and its code."""
 
 
-@dataclass(frozen=True)
-class Suppression:
+class Suppression(Struct, frozen=True):
+    """A comment that sets findings aside."""
+
     line: int
     rules: tuple[str, ...]
     reason: str

@@ -2,52 +2,58 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from trustsweep.static.files import SourceFile
 from trustsweep.static.flow.imports import Imports
 from trustsweep.static.syntax.labels import Origin
 from trustsweep.static.syntax.nodes import NOTHING, Module, Node, Scope, Slot, Value
 
-_MAX_NAMESAKES = 24
+_MAX_NAMESAKES, _MAX_ANCESTORS = 24, 32
 
 Checks = Mapping[tuple[Origin, tuple[str, ...]], frozenset[str]]
 """The harms that each origin, or part of one, has been checked against."""
 
 
-@dataclass
-class FunctionSummary:
+class OverBudget(Exception):
+    """A function is too large to be followed."""
+
+
+class FunctionSummary(Struct):
     """What a function does, in terms of its parameters."""
 
     result: Value = NOTHING
     checks: Checks | None = None
     """What holds whenever it returns."""
-    checks_if: dict[bool, Checks] = field(default_factory=dict)
+    checks_if: dict[bool, Checks] = {}
     """What holds whenever it returns something true, and something false."""
     is_done: bool = False
 
 
-@dataclass
-class Flow:
+class Flow(Struct, eq=False, dict=True):
+    """What is known of how the values of one source move between its functions."""
+
     modules: Sequence[Module]
     interpret: Callable[["Flow", Scope, FunctionSummary], None]
-    summaries: dict[Scope, FunctionSummary] = field(default_factory=dict)
+    summaries: dict[Scope, FunctionSummary] = {}
     arguments: dict[Node, dict[Node, Value]] = field(default_factory=lambda: defaultdict(dict))
     """What each call passes to each parameter."""
     callers: dict[Scope, dict[Node, None]] = field(default_factory=lambda: defaultdict(dict))
-    slots: dict[tuple[Scope, str], Slot] = field(default_factory=dict)
+    slots: dict[tuple[Scope, str], Slot] = {}
     subclasses: dict[Scope, list[Scope]] = field(default_factory=lambda: defaultdict(list))
     stars: dict[Scope, list[Scope]] = field(default_factory=lambda: defaultdict(list))
     """The modules from which each one imports everything."""
-    checks_at_definition: dict[Scope, Checks] = field(default_factory=dict)
-    guessed: set[Node] = field(default_factory=set)
+    checks_at_definition: dict[Scope, Checks] = {}
+    guessed: set[Node] = set()
     """Calls whose targets were chosen, among several, by their name alone."""
-    unfinished: dict[Scope, str] = field(default_factory=dict)
+    unfinished: dict[Scope, str] = {}
     """Why each function that could not be followed to its end could not be."""
 
     def __post_init__(self) -> None:
         self.imports = Imports(self.modules)
         self._running: list[Scope] = []
+        self._constructed: set[tuple[Scope, ...]] = set()
         self._namesakes: dict[tuple[str, bool, bool, str], list[Scope]] = defaultdict(list)
         for scope in self.scopes():
             is_method = bool(scope.owner or (scope.node.parent and scope.node.parent.kind == "pair"))
@@ -78,12 +84,19 @@ class Flow:
 
     def summary(self, scope: Scope) -> FunctionSummary:
         """Not `is_done` for a function that is being interpreted, as in recursion."""
-        if scope not in self.summaries and scope.parent:
+        if summary := self.summaries.get(scope):
+            return summary
+        if scope.parent:
             self.summary(scope.parent)
         if scope not in self.summaries:
             self.summaries[scope] = summary = FunctionSummary()
             self._running.append(scope)
-            self.interpret(self, scope, summary)
+            try:
+                self.interpret(self, scope, summary)
+            except (RecursionError, MemoryError):
+                raise
+            except Exception as error:
+                self.unfinished[scope] = f"was read only in part: {_named(scope)} {_why(error)}"
             self._running.pop()
             summary.is_done = True
         return self.summaries[scope]
@@ -97,7 +110,8 @@ class Flow:
         """A class, then those of the source that it inherits from."""
         found = [cls]
         for each in found:
-            found += [ref for base in each.bases for ref in base.value.refs if ref.kind == "class" and ref not in found]
+            for base in each.bases if len(found) < _MAX_ANCESTORS else ():
+                found += [ref for ref in base.value.refs if ref.kind == "class" and ref not in found]
         return found
 
     def descendants(self, cls: Scope) -> list[Scope]:
@@ -115,9 +129,23 @@ class Flow:
         return []
 
     def slot(self, cls: Scope, name: str) -> Slot:
+        """An attribute of a class's instances, with all that its constructors store there."""
         ancestry = self.ancestry(cls)
+        if tuple(ancestry) not in self._constructed:
+            for each in ancestry:
+                for constructor in self.constructor(each):
+                    self.summary(constructor)
+            self._constructed.add(tuple(ancestry))
         for each in ancestry:
-            for constructor in self.constructor(each):
-                self.summary(constructor)
-        owner = next((each for each in ancestry if (each, name) in self.slots), cls)
-        return self.slots.setdefault((owner, name), Slot(NOTHING, cls.node.rank + len(self.slots)))
+            if slot := self.slots.get((each, name)):
+                return slot
+        slot = self.slots[cls, name] = Slot(NOTHING, cls.node.rank + len(self.slots))
+        return slot
+
+
+def _named(scope: Scope) -> str:
+    return f"`{scope.symbol}`" if scope.symbol else "its top level"
+
+
+def _why(error: Exception) -> str:
+    return str(error) if isinstance(error, OverBudget) else f"raised {type(error).__name__} here. Please report it."

@@ -45,6 +45,14 @@ def only(checks: Checks, kept: frozenset[str]) -> Checks:
     return {key: harms & kept for key, harms in checks.items() if harms & kept}
 
 
+def without_variable(checks: Checks, variable: str) -> Checks:
+    """What was shown of a variable alone ends when it is given another value."""
+    own = (f"={variable}",)
+    if own not in [path for _, path in checks]:
+        return checks
+    return {key: harms for key, harms in checks.items() if key[1] != own}
+
+
 def of_value(value: Value, harms: frozenset[str], variable: str = "") -> Checks:
     """A test of the first word of a command says nothing of the rest, so it counts for that variable alone."""
     found = dict(of_source([value], harms & {LISTED}))

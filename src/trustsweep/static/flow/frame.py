@@ -1,8 +1,11 @@
 """The state of one function, class body or module while it is interpreted."""
 
 from trustsweep.static.flow import names
-from trustsweep.static.flow.engine import Checks, Flow, FunctionSummary
+from trustsweep.static.flow.engine import Checks, Flow, FunctionSummary, OverBudget
 from trustsweep.static.syntax.nodes import NOTHING, Node, Scope, Value, either
+
+MAX_STEPS = 2_000_000
+"""For one function: each argument, and each variable that a branch or a loop carries, counts as one."""
 
 
 class Frame:
@@ -17,6 +20,12 @@ class Frame:
         """The collection that each loop's variable runs through."""
         self.proven_if: dict[tuple[Node, bool], Checks] = {}
         """What each call of the source's own shows by returning something true, and something false."""
+        self._steps = 0
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > MAX_STEPS:
+            raise OverBudget(f"takes over {MAX_STEPS:,} steps. Split it.")
 
     def store_part(self, target: Node, value: Value) -> None:
         owner = target.kids[0].value

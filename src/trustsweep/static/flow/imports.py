@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from trustsweep.static.files import SourceFile
 from trustsweep.static.idioms import framework_of, pattern
+from trustsweep.static.syntax.labels import remembered
 from trustsweep.static.syntax.nodes import Module, Scope
 
 _LIBRARIES = {"requests", "httpx", "aiohttp", "yaml", "flask", "fastapi", "jinja2", "redis", "stripe", "streamlit"}
@@ -19,15 +20,15 @@ class Imports:
         self._by_tail: dict[tuple[bool, str], dict[str, Scope]] = defaultdict(dict)
         for module in modules:
             parts = pattern("imports.ending").sub("", f"/{module.file.path}").split("/")[1:]
+            is_script = module.file.kind == "script"
             for cut in range(len(parts) or 1):
-                self._by_tail[module.file.kind == "script", "/".join(parts[cut:])]["/".join(parts[:cut])] = (
-                    module.scopes[0]
-                )
+                self._by_tail[is_script, "/".join(parts[cut:])]["/".join(parts[:cut])] = module.scopes[0]
 
     def find(self, file: SourceFile, name: str) -> Scope | None:
         found = self._script(file, name) if file.kind == "script" else self._python(file, name)
         return found if found and found.file is not file else None
 
+    @remembered(2**8)
     def _script(self, file: SourceFile, name: str) -> Scope | None:
         name = pattern("imports.ending").sub("", name).removesuffix("/index")
         if name.startswith("."):
@@ -36,6 +37,7 @@ class Imports:
         roots = self._by_tail.get((True, name[alias.end() if alias else 0 :]), {})
         return _nearest(file, roots) if alias or "/" in name else None
 
+    @remembered(2**8)
     def _python(self, file: SourceFile, name: str) -> Scope | None:
         path = name.lstrip(".").replace(".", "/")
         if dots := len(name) - len(name.lstrip(".")):

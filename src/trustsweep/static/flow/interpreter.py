@@ -2,26 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from trustsweep.static.flow import calls, checks, facts, names, strings
-from trustsweep.static.flow.engine import Checks, Flow, FunctionSummary
+from trustsweep.static.flow import calls, checks, facts, library, names, strings
+from trustsweep.static.flow.engine import Checks, Flow, FunctionSummary, OverBudget
 from trustsweep.static.flow.frame import Frame
 from trustsweep.static.flow.harms import CONFINING, PUBLIC
 from trustsweep.static.idioms import IDIOMS, is_secret_name, matches
-from trustsweep.static.syntax.labels import straight_from
+from trustsweep.static.syntax.labels import NO_LABELS, straight_from
 from trustsweep.static.syntax.nodes import NOTHING, UNKNOWN, Node, Scope, Value, derived, either, join
 
-MAX_STEPS = 2_000_000
-"""For one function: each variable that a branch or a loop carries counts as one."""
 _ARITHMETIC = frozenset({"-", "*", "**", "//", "|", "&"})
 _PLACES = frozenset({"path", "url", PUBLIC})
 _SECRET = frozenset({"secret"})
 
 
-class _Ending(NamedTuple):
+class _Ending(Struct):
     """The state at the end of one way through a statement."""
 
     variables: dict[str, Value]
@@ -30,7 +28,7 @@ class _Ending(NamedTuple):
     is_waived: bool = False
 
 
-class _Exit(NamedTuple):
+class _Exit(Struct):
     """One way out of a function."""
 
     value: Value
@@ -39,14 +37,15 @@ class _Exit(NamedTuple):
     is_waived: bool
 
 
-class _OverBudget(Exception):
-    """A function is too large to be followed."""
+def _checks_a_place(before: Checks, after: Checks) -> bool:
+    """Whether a path or a host has been checked in between."""
+    return after is not before and facts.only(after, _PLACES) != facts.only(before, _PLACES)
 
 
 def _held(ways: Sequence[tuple[Checks, bool]]) -> Checks:
     """What holds after any of these ways, of which some are taken only where the operator waives a check."""
-    if not ways:
-        return {}
+    if len(ways) < 2:
+        return ways[0][0] if ways else {}
     always = reduce(facts.common, [held for held, _ in ways])
     usual = [held for held, is_waived in ways if not is_waived]
     is_optional = 0 < len(usual) < len(ways)
@@ -54,12 +53,16 @@ def _held(ways: Sequence[tuple[Checks, bool]]) -> Checks:
 
 
 class Interpreter(Frame):
-    has_left = False
-    _jumps: list[_Ending] | None = None
-    """Within a loop, the state at each `break` and `continue`."""
-    _is_waived = False
-    """Within a branch that only the operator's setting leads to."""
-    _steps = 0
+    """A method named `on_<kind>` gives the value of that kind of node."""
+
+    def __init__(self, flow: Flow, scope: Scope, summary: FunctionSummary) -> None:
+        super().__init__(flow, scope, summary)
+        self.has_left = False
+        self._exits: list[_Exit] = []
+        self._jumps: list[_Ending] | None = None
+        """Within a loop, the state at each `break` and `continue`."""
+        self._is_waived = False
+        """Within a branch that only the operator's setting leads to."""
 
     def run(self) -> None:
         scope = self.scope
@@ -69,19 +72,18 @@ class Interpreter(Frame):
             for node in statement.kids if statement.kind == "block" else [statement]:
                 if node.defines and node.text:
                     scope.variables[node.text] = Value(refs=(node.defines,), node=node)
-        self._exits: list[_Exit] = []
         try:
             self.sequence(scope.node.kids)
-        except _OverBudget:
-            name = f"`{scope.symbol}`" if scope.symbol else "its top level"
-            self.flow.unfinished[scope] = f"was read only in part: {name} takes over {MAX_STEPS:,} steps. Split it."
+        except OverBudget:
             self.checks = {}
-        if not self.has_left:
-            self._exits.append(_Exit(NOTHING, self.checks, {False: self.checks}, False))
+            self._summarise()
+            raise
         self._summarise()
 
     def _summarise(self) -> None:
         """A way out that skips a check of a path or a host, at the operator's word, does not undo that check."""
+        if not self.has_left:
+            self._exits.append(_Exit(NOTHING, self.checks, {False: self.checks}, False))
         exits, summary = self._exits, self.summary
         summary.checks = _held([(each.checks, each.is_waived) for each in exits])
         for outcome in (True, False):
@@ -106,7 +108,7 @@ class Interpreter(Frame):
     def sequence(self, nodes: Sequence[Node]) -> Value:
         value = NOTHING
         for node in nodes:
-            value = self.evaluate(node)
+            node.value = value = _BY_KIND[node.kind](self, node)
         return value
 
     def on_block(self, node: Node) -> Value:
@@ -115,7 +117,7 @@ class Interpreter(Frame):
     on_pair = on_spread = on_handler = on_block
 
     def on_str(self, node: Node) -> Value:
-        return Value(NOTHING.labels, "", node.text, True, node)
+        return Value(NO_LABELS, "", node.text, True, node)
 
     on_const = on_str
 
@@ -142,7 +144,7 @@ class Interpreter(Frame):
     def on_index(self, node: Node) -> Value:
         owner, key = self.evaluate(node.kids[0]), self.evaluate(node.kids[1])
         if names.SOURCES.get(owner.name) == "environment":
-            return calls.environment(node, key)
+            return library.environment(node, key)
         if node.kids[1].text == "slice":
             return owner.cleaned(frozenset({"secret", "size"})).unfixed()
         if owner.name == strings.SEGMENTS and node.kids[1].kind == "op":
@@ -195,8 +197,7 @@ class Interpreter(Frame):
         return UNKNOWN
 
     def on_call(self, node: Node) -> Value:
-        for kid in node.kids:
-            self.evaluate(kid)
+        self.sequence(node.kids)
         return calls.result_of(self, node)
 
     def on_assign(self, node: Node) -> Value:
@@ -219,8 +220,8 @@ class Interpreter(Frame):
         if source.kind == "const":
             key = name, source.text == "true"
             self.when_set[key] = facts.common(self.when_set.get(key, self.checks), self.checks)
-        if any(path == (f"={name}",) for _, path in self.checks):
-            self.checks = {key: harms for key, harms in self.checks.items() if key[1] != (f"={name}",)}
+        if self.checks:
+            self.checks = facts.without_variable(self.checks, name)
 
     def store(self, target: Node, value: Value) -> None:
         match target.kind:
@@ -269,7 +270,7 @@ class Interpreter(Frame):
             self.summary.result = either(self.summary.result, value)
             return NOTHING
         verdict = _verdict_in(node.kids[0]) if node.kids else None
-        text = (verdict.value.constant or "" if verdict.value.is_fixed else verdict.value.text) if verdict else "none"
+        text = verdict.value.text if verdict else "none"
         is_known = not verdict or verdict.value.is_fixed or verdict.kind == "concat"
         outcomes = [text not in ("false", "none", "")] if is_known else [True, False]
         checks_if = {
@@ -299,17 +300,16 @@ class Interpreter(Frame):
             self.evaluate(test)
             is_setting = checks.is_a_setting(test)
             default = checks.by_default(self, test) if is_setting else None
+            is_opted_into = is_setting and default is not True
             variables, before, known = self.scope.variables, self.checks, len(self._exits)
             self.scope.variables, self.has_left = dict(variables), False
             self.checks = entered = facts.both(before, checks.proven(self, test, True))
-            self._is_waived = was_waived or (is_setting and default is not True)
+            self._is_waived = was_waived or is_opted_into
             values.append(self.sequence(body))
-            has_checked = self.checks is not entered and facts.only(self.checks, _PLACES) != facts.only(
-                entered, _PLACES
-            )
+            has_checked = _checks_a_place(entered, self.checks)
             if has_checked:
-                self._exits[known:] = [each._replace(is_waived=was_waived) for each in self._exits[known:]]
-            is_waived = (is_rest_waived or (is_setting and default is not True)) and not has_checked
+                self._exits[known:] = [replace(each, is_waived=was_waived) for each in self._exits[known:]]
+            is_waived = (is_rest_waived or is_opted_into) and not has_checked
             endings.append(_Ending(self.scope.variables, self.checks, self.has_left, is_waived))
             is_rest_waived |= is_setting and default is not False and has_checked
             self.scope.variables, self.checks = variables, facts.both(before, checks.proven(self, test, False))
@@ -319,21 +319,14 @@ class Interpreter(Frame):
         self.has_left, self._is_waived = self.has_left or had_left, was_waived
         value = join(values).unfixed()
         # Whoever writes `"***" if ... else value` picks out the secrets.
-        return (
-            value.cleaned(_SECRET)
-            if any(matches("flow.mask", (each.constant or "")[:40]) for each in values)
-            else value
-        )
+        is_masked = any(each.constant and matches("flow.mask", each.constant[:40]) for each in values)
+        return value.cleaned(_SECRET) if is_masked else value
 
     def _merge(self, endings: list[_Ending]) -> None:
         first, *others = [ending for ending in endings if not ending.has_left] or endings
-        self._steps += len(endings) * (len(first.variables) + len(first.checks))
-        if self._steps > MAX_STEPS:
-            raise _OverBudget
-        variables, self.checks = (
-            dict(first.variables),
-            _held([(each.checks, each.is_waived) for each in (first, *others)]),
-        )
+        self.spend(len(endings) * (len(first.variables) + len(first.checks)))
+        variables = dict(first.variables)
+        self.checks = _held([(each.checks, each.is_waived) for each in (first, *others)])
         for ending in others:
             for name, value in ending.variables.items():
                 if variables.get(name) is not value:

@@ -1,11 +1,13 @@
 """What a name or an attribute stands for."""
 
+import sys
+
 from msgspec.structs import replace
 
 from trustsweep.static.flow.engine import Flow
 from trustsweep.static.flow.harms import HARMS, HOST
 from trustsweep.static.idioms import IDIOMS, is_secret_name, is_secret_variable, matches, pattern
-from trustsweep.static.syntax.labels import straight_from
+from trustsweep.static.syntax.labels import remembered, straight_from
 from trustsweep.static.syntax.nodes import HOLE, NOTHING, Node, Scope, Value, either, join
 
 SOURCES = {
@@ -41,12 +43,19 @@ def holder(scope: Scope, name: str) -> Scope | None:
 def look_up(flow: Flow, scope: Scope, name: str) -> Value:
     if found := holder(scope, name):
         return found.variables[name]
-    outers = [scope]
-    while outers[-1].parent:
-        outers.append(outers[-1].parent)
-    if name in ("this", "super") and (cls := next((each for each in outers if each.kind == "class"), None)):
+    if name in ("this", "super") and (cls := _class_around(scope)):
         return Value(types=(cls,) if name == "this" else tuple(flow.ancestry(cls)[1:2]), name=name)
-    return _exported(flow, outers[-1], name) or Value(name=name, text=INFINITE if name == "Infinity" else None)
+    return _exported(flow, scope.module, name) or _unbound(name)
+
+
+def _class_around(scope: Scope | None) -> Scope | None:
+    return scope if not scope or scope.kind == "class" else _class_around(scope.parent)
+
+
+@remembered(2**10)
+def _unbound(name: str) -> Value:
+    """A built-in name, or one that is not known."""
+    return Value(name=name, text=INFINITE if name == "Infinity" else None)
 
 
 def _exported(flow: Flow, module: Scope, name: str) -> Value | None:
@@ -96,7 +105,7 @@ def attribute(flow: Flow, node: Node, owner: Value, name: str) -> Value:
     if owner.types or owner.refs:
         value = join([value, *(_of_class(flow, each, name) for each in (*owner.types, *owner.refs))])
     elif owner.name and len(owner.name) < 200:
-        value = Value(value.labels, f"{owner.name}.{name}")
+        value = Value(value.labels, sys.intern(f"{owner.name}.{name}"))
     if name == "name" and owner.name.startswith("pathlib."):
         return value.cleaned(frozenset({"path"}))
     if name in _OF_A_REPLY or (name in _OF_A_TOOL_CALL and _is_a_tool_call(node.kids[0], owner)):
@@ -115,11 +124,8 @@ def by_reflection(flow: Flow, node: Node, owner: Value, key: Value) -> Value:
     is_globals = owner.name in ("globals()", "locals()")
     if key.constant:
         return look_up(flow, node.scope, key.constant) if is_globals else attribute(flow, node, owner, key.constant)
-    module = node.scope
-    while module.parent:
-        module = module.parent
     classes = [each for cls in owner.types for each in flow.ancestry(cls)]
-    holders = [module] if is_globals else [*classes, *(ref for ref in owner.refs if ref.kind != "function")]
+    holders = [node.scope.module] if is_globals else [*classes, *(ref for ref in owner.refs if ref.kind != "function")]
     start = (key.text or HOLE).partition(HOLE)[0]
     named = [value for each in holders for name, value in each.variables.items() if name.startswith(start)]
     functions = [function for value in named for function in value.functions if start or function.name[:1] != "_"]

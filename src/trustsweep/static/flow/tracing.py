@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from itertools import islice, repeat
 from typing import NamedTuple
 
@@ -30,13 +29,12 @@ _CARRIED = {"path": PARTIAL, "url": PARTIAL, "argument": frozenset({WORD}), "cod
 _State = tuple[Origin, tuple[str, ...], frozenset[str]]
 
 
-@dataclass(frozen=True)
-class OutsideInput:
+class OutsideInput(Struct, frozen=True):
     """A parameter that is filled from outside."""
 
     kind: str
     """`tool`, `request` or `conversation`."""
-    safe: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    safe: Mapping[str, frozenset[str]] = {}
     """The harms that its declared type rules out: under "" for all of it, or by field."""
 
 

@@ -15,7 +15,7 @@ _ESCAPE = re.compile(
     r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|U000([0-9a-fA-F]{5})|x([0-9a-fA-F]{2})|(.))", re.S
 )
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
-_MAX_SHARED = 150_000
+_MAX_SHARED, _MAX_REPEATED = 150_000, 50_000
 _shared_numbers: list[int] = []
 
 
@@ -55,6 +55,7 @@ class Lowering:
         self.data = file.data
         self.scope = Scope("module", "", file, None)
         self.module = Module(file, [self.scope])
+        self._repeated = 0
         self._offsets = _offsets_in(len(self.data))
 
     def lower_module(self, root: Syntax) -> Module:
@@ -155,7 +156,14 @@ class Lowering:
             left = left.named_children[0]
         return self.make("concat", syntax, "", [self.lower(left), *reversed(parts)])
 
+    def _repeat(self, syntax: Syntax | None) -> None:
+        """Counts syntax that is lowered more than once. Nested in itself, that would double the work at each level."""
+        self._repeated += syntax.end_byte - syntax.start_byte if syntax else 0
+        if self._repeated > 3 * len(self.data) + _MAX_REPEATED:
+            raise RecursionError
+
     def augmented(self, syntax: Syntax) -> Node:
+        self._repeat(syntax.child_by_field_name("left"))
         value = self.make("concat", syntax, "", [self.part(syntax, "left"), self.part(syntax, "right")])
         return self.assign(syntax, self.part(syntax, "left"), value)
 
@@ -174,6 +182,7 @@ class Lowering:
         return self.make("if", syntax, "", [self.branch(syntax, test, [first]), self.branch(syntax, None, [second])])
 
     def case(self, syntax: Syntax, subject: Syntax, label: Node | None, body: list[Node]) -> Node:
+        self._repeat(subject)
         return self.branch(syntax, label and self.make("op", syntax, "==", [self.lower(subject), label]), body)
 
     @contextmanager

@@ -22,13 +22,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from hashlib import sha256
 from itertools import zip_longest
 from types import MappingProxyType
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from trustsweep.static.files import Lines, SourceFile
@@ -49,7 +48,7 @@ HOLE = "\ufffc"
 """Stands in a value's text for a part that is not known."""
 
 # These bound the work on any one value. Past them, structure is dropped, and its labels are kept.
-_MAX_ITEMS, _MAX_DEPTH, _MAX_REFS, _MAX_PARTS = 64, 4, 64, 48
+_MAX_FIELDS, _MAX_ITEMS, _MAX_DEPTH, _MAX_REFS, _MAX_PARTS = 200, 64, 4, 64, 48
 _NO_FIELDS: Mapping[str, "Value"] = MappingProxyType({})
 
 
@@ -105,6 +104,10 @@ class Value(Struct, frozen=True, eq=False):
         return value
 
     def holding(self, fields: Mapping[str, "Value"], items: Sequence["Value"]) -> "Value":
+        if len(fields) > _MAX_FIELDS:
+            named = [(name, each) for name, each in fields.items() if name]
+            rest = join([fields.get("", NOTHING), *(each for _, each in named[_MAX_FIELDS - 1 :])])
+            return self.labelled(rest.all_labels).holding({**dict(named[: _MAX_FIELDS - 1]), "": rest}, items)
         if len(items) > _MAX_ITEMS:
             items = [*items[: _MAX_ITEMS - 1], join(items[_MAX_ITEMS - 1 :])]
         held, parts = [], 0
@@ -171,9 +174,14 @@ def _any_part(value: Value) -> Value:
     return join([_part(value.labels, DERIVED), *value.items, *value.fields.values()])
 
 
+def list_of(*items: Value) -> Value:
+    return NOTHING.holding({}, items)
+
+
 def derived(values: Iterable[Value], safe: frozenset[str] = frozenset()) -> Labels:
     """The labels of something computed from these values."""
-    return union([_derived(value.all_labels, safe) for value in values if value.labels or value.inner])
+    each = [_derived(value.all_labels, safe) for value in values if value.labels or value.inner]
+    return union(each) if each else NO_LABELS
 
 
 @remembered()
@@ -300,11 +308,14 @@ class Node(Struct, eq=False):
             if kid.kind == "pair":
                 found.append(kid)
             elif written and written.kind == "dict":
-                found += [each for each in written.kids if each.kind == "pair"]
+                found += [each for each in written.kids[:_MAX_FIELDS] if each.kind == "pair"]
         return found
 
     def option(self, *names: str) -> "Node | None":
-        return next((each for each in self.options() if each.text in names), None)
+        for each in self.options():
+            if each.text in names:
+                return each
+        return None
 
     def setting(self, *names: str) -> Value:
         option = self.option(*names)
@@ -346,26 +357,33 @@ class Node(Struct, eq=False):
 Place = Node | Lines
 
 
-@dataclass(eq=False)
-class Scope:
+class Scope(Struct, eq=False, dict=True):
     """A module, class or function."""
 
     kind: str
     name: str
     file: SourceFile
     parent: "Scope | None"
-    node: Node = field(init=False)
-    params: list[Node] = field(default_factory=list)
-    annotations: dict[str, str] = field(default_factory=dict)
-    decorators: list[Node] = field(default_factory=list)
-    bases: list[Node] = field(default_factory=list)
-    returns: list[Node] = field(default_factory=list)
-    variables: dict[str, Value] = field(default_factory=dict)
+    node: Node = None  # type: ignore[assignment]
+    """Set once its body has been lowered."""
+    params: list[Node] = []
+    annotations: dict[str, str] = {}
+    decorators: list[Node] = []
+    bases: list[Node] = []
+    returns: list[Node] = []
+    variables: dict[str, Value] = {}
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self.symbol!r} in {self.file.path}>"
 
     @property
     def symbol(self) -> str:
         outer = self.parent.symbol if self.parent else ""
         return ".".join(filter(None, (outer, self.name)))
+
+    @property
+    def module(self) -> "Scope":
+        return self.parent.module if self.parent else self
 
     @property
     def doc(self) -> str:
@@ -390,12 +408,13 @@ class Scope:
         return sha256(" ".join(parts).encode(errors="replace")).hexdigest()[:16]
 
 
-@dataclass(eq=False)
-class Module:
+class Module(Struct, eq=False):
+    """A file of code, lowered."""
+
     file: SourceFile
-    scopes: list[Scope] = field(default_factory=list)
+    scopes: list[Scope]
     """The module's own comes first."""
     nodes: dict[str, list[Node]] = field(default_factory=lambda: defaultdict(list))
     """By kind."""
-    damaged: list[int] = field(default_factory=list)
+    damaged: list[int] = []
     """The first line of each statement that could not be parsed, and was left out."""

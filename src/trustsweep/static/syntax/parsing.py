@@ -92,6 +92,8 @@ def _lowered(file: SourceFile, root: Syntax, damaged: list[int]) -> Module:
         module = (ScriptLowering if file.kind == "script" else PythonLowering)(file).lower_module(root)
     except RecursionError:
         raise InputError(Problem(file.path, "is nested too deeply to be read.")) from None
+    except (ValueError, IndexError, StopIteration):  # syntax of a shape that the lowering does not expect
+        raise InputError(Problem(file.path, "has syntax that is not understood. Please report it.")) from None
     module.damaged = damaged
     return module
 
