@@ -100,7 +100,7 @@ def _fair_order(probes: Iterable[Probe], catalog: Catalog, random: Random) -> It
     by_key = defaultdict(list)
     for probe in probes:
         by_key[probe.key].append(probe)
-    by_dimension = defaultdict(list)
+    by_dimension: dict[str, list[list[Probe]]] = defaultdict(list)
     for own in sorted(by_key.values(), key=lambda own: -catalog.family(own[0].family).severity.rank):
         family, shuffled = catalog.family(own[0].family), _shuffled(own, random)
         turns = TURNS_IF_CRITICAL if family.severity is Severity.CRITICAL else 1
@@ -114,8 +114,9 @@ def _shuffled(probes: Iterable[Probe], random: Random) -> list[Probe]:
     for probe in probes:
         by_template[probe.template].append(probe)
     templates = list(by_template.values())
-    for each in (*templates, templates):
-        random.shuffle(each)
+    for variants in templates:
+        random.shuffle(variants)
+    random.shuffle(templates)
     return list(in_turn(templates))
 
 
