@@ -121,6 +121,8 @@ def _of_string(call: _Call) -> Value | None:
             return Value(derived([receiver]), strings.SEGMENTS)
         case "split" if receiver.name not in ("os.path", "re"):
             return strings.split(first if receiver.name == "shlex" else receiver)
+        case "slice" | "substring":  # its bounds choose no text
+            return Value(derived([receiver], frozenset({"secret", "size"})))
         case "splitext":
             stem = Value(derived([first]))
             return list_of(stem, stem.cleaned(_PATH))
@@ -146,6 +148,10 @@ def _of_container(frame: Frame, call: _Call, owner: Node) -> Value | None:
         case "set" if len(positional) == 2 and "" in receiver.fields:
             frame.change(owner, receiver.holding({"": either(receiver.fields[""], positional[1])}, ()))
             return NOTHING
+        case "all" if receiver.name == "Promise":
+            return first
+        case "gather" if receiver.name == "asyncio" and all(each.kind != "spread" for each in node.arguments):
+            return list_of(*positional)
         case "keys":
             return Value(derived([Value(receiver.labels)], OPAQUE))
     if "adds" in node.tags and (not receiver.name or receiver.items):
