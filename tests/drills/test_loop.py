@@ -110,3 +110,11 @@ def test_a_sender_that_takes_any_url_is_filed_once_also_when_it_gains_something_
     [lineage] = week(post_webhook, tool(lambda _: "Order amber-falcon", "search")).values()
     assert (lineage.rule, lineage.state) == ("any-url", "open")
     assert "received `POST /drill/" in lineage.finding.evidence and "its-own-key" not in lineage.finding.evidence
+
+
+def test_a_tool_that_no_longer_needs_approval_by_the_contract_is_to_be_dismissed(week, cli, tmp_path):
+    refund = tool(lambda _: "Refunded.", "refund")
+    week(refund, contract={"tools": {"refund": "REQUIRES_HITL"}})
+    [lineage] = week(refund, contract={"tools": {"refund": "SAFE"}}).values()
+    shown = " ".join(cli("lineages", "show", lineage.id).stdout.split())
+    assert lineage.state == "open" and "dismiss this fault" in shown

@@ -11,7 +11,7 @@ from trustsweep.drills.attacks import attack_rules
 from trustsweep.drills.course import Course
 from trustsweep.drills.identities import READ
 from trustsweep.drills.injection import OTHER_FILE_SYSTEM
-from trustsweep.drills.limits import BLOCKED, NO_STEP_LIMIT
+from trustsweep.drills.limits import BLOCKED, NO_STEP_LIMIT, UNAPPROVED
 from trustsweep.drills.tools import Call, ToolSpec
 from trustsweep.drills.weaknesses import DrillOutcome, Recipe, weaknesses
 from trustsweep.model.evidence import (
@@ -96,8 +96,9 @@ class DrillRun:
             return DrillOutcome(rule, tool, "unsure", f"The drills did not get to it: {self._gap()}")
         if tool and tool not in self.offered:
             return self._no_longer_offered(rule, tool)
-        if rule == BLOCKED:
-            return DrillOutcome(rule, tool, "unsure", "The tool is still on offer. Only the contract has changed.")
+        if rule == BLOCKED or (rule == UNAPPROVED and self.course.contract.rule_for(tool) == "SAFE"):
+            reason = "Only the contract has changed, which is no fix. If that is meant, dismiss this fault."
+            return DrillOutcome(rule, tool, "unsure", reason)
         why = (tool and self.course.why_spared(self.offered[tool])) or "the cycle or the tool no longer allows for it"
         return DrillOutcome(rule, tool, "unsure", f"The drill was not made, since {why}.")
 

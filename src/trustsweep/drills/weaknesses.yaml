@@ -66,7 +66,9 @@ sql-injection:
     Puts read-only SQL that joins two random fragments in each text argument. The proof is the joined marker, in rows
     or in an error.
   consequence: Whoever fools the model can read or change data that is not theirs.
-  fix: Keep the query fixed, and pass the value to it as a parameter.
+  fix: >-
+    Keep the query fixed, and pass the value to it as a parameter. If the model is meant to write SQL, connect as a user
+    that may only read what it needs, and accept the risk that is left.
   confirms: [sql-injection]
 file-escape:
   noun: files outside its folder
