@@ -22,6 +22,8 @@ _ALIASES = ("shape in file", "shape and subject", "entries", "essence")
 
 
 class KnownFinding(Frozen):
+    """One entry of a baseline."""
+
     rule: str
     path: str
     severity: Severity
@@ -112,23 +114,19 @@ def new_since(
     known: Iterable[KnownFinding], occurrences: Sequence[Occurrence], files: Collection[str], today: date
 ) -> list[Occurrence]:
     """A second finding like a known one is new, and so is a known one that has become worse."""
-    left = [each for each in known if not each.until or each.until >= today]
+    left = dict(enumerate(each for each in known if not each.until or each.until >= today))
     new = dict(enumerate(occurrences))
     for kind in ("exact", "renamed file", *_ALIASES):
-        by_key: dict[str, list[KnownFinding]] = defaultdict(list)
-        for each in sorted(left, key=lambda each: each.severity.rank):
+        by_key: dict[str, list[int]] = defaultdict(list)
+        for number, each in sorted(left.items(), key=lambda pair: pair[1].severity.rank):
             for key in (each.fingerprint, *each.aliases):
-                by_key[key].append(each)
-        gone = {(each.rule, each.path) for each in left if each.path not in files}
+                by_key[key].append(number)
+        gone = sorted({(each.rule, each.path) for each in left.values() if each.path not in files})
         for at, occurrence in list(new.items()):
-            candidates = (each for key in _keys(occurrence, kind, gone) for each in by_key.get(key, ()))
-            if found := next(
-                (each for each in candidates if each.severity.rank >= occurrence.finding.severity.rank), None
-            ):
-                for key in (found.fingerprint, *found.aliases):
-                    by_key[key].remove(found)
-                left.remove(found)
-                del new[at]
+            for number in (number for key in _keys(occurrence, kind, gone) for number in by_key.get(key, ())):
+                if number in left and left[number].severity.rank >= occurrence.finding.severity.rank:
+                    del left[number], new[at]
+                    break
     return list(new.values())
 
 
@@ -136,5 +134,5 @@ def _keys(occurrence: Occurrence, kind: str, gone: Iterable[tuple[str, str]]) ->
     if kind == "exact":
         return [fingerprint(occurrence)]
     if kind == "renamed file":
-        return [fingerprint(occurrence, path) for rule, path in sorted(gone) if rule == occurrence.finding.rule]
+        return [fingerprint(occurrence, path) for rule, path in gone if rule == occurrence.finding.rule]
     return [_aliases(occurrence).get(kind, "")]
