@@ -1,6 +1,7 @@
 """Suppressions and baselines."""
 
 import json
+import resource
 from datetime import UTC, date, datetime
 
 import pytest
@@ -87,6 +88,18 @@ def test_a_file_that_is_no_baseline_is_refused_and_kept(cli, tmp_path, option):
 def test_a_merge_conflict_in_a_baseline_is_named_by_its_line(cli, tmp_path):
     source = write(tmp_path, {"agent.py": SHELL_TOOL, "known.json": '{"version": 1,\n<<<<<<< HEAD\n"findings": []}'})
     assert "at line 2" in cli("inspect", source, "--baseline", tmp_path / "known.json").stderr
+
+
+def test_a_baseline_that_cannot_be_written_whole_stays_as_it_was(cli, tmp_path):
+    source, baseline = write(tmp_path, {"agent.py": SHELL_TOOL}), tmp_path / "known.json"
+    cli("inspect", source, "--write-baseline", baseline)
+    before, limits = baseline.read_text(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        result = cli("inspect", source, "--write-baseline", baseline)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (result.exit_code, baseline.read_text(), list(tmp_path.glob(".*.partial"))) == (2, before, [])
 
 
 def reported(cli, source, *baselines):

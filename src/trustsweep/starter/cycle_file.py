@@ -2,7 +2,6 @@
 
 import io
 import json
-import shutil
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +18,7 @@ from trustsweep.cycle.loading import load_cycle
 from trustsweep.cycle.model import Cycle
 from trustsweep.model.errors import InputError, Problem
 from trustsweep.starter.tools import ProposedRule
+from trustsweep.text.files import write_whole
 from trustsweep.text.plain import one_line
 from trustsweep.text.templating import render
 
@@ -55,8 +55,7 @@ def write_new(file: Path, agent: CommentedMap) -> None:
         has_contract="contract" in agent,
     )
     validate(parse_document(text, file), Cycle)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    _write(file, text)
+    write_whole(file, text)
 
 
 def check_is_free(file: Path, name: str) -> None:
@@ -77,19 +76,7 @@ def add_to(file: Path, agent: CommentedMap) -> None:
     if after is None or after.data != before | {"agents": expected}:
         raise InputError(Problem(file, f"is laid out so that no agent can be added. Add this one:\n{_dumped([agent])}"))
     validate(after, Cycle)
-    _write(file.resolve(), added.replace("\n", "\r\n") if b"\r\n" in file.read_bytes() else added)
-
-
-def _write(file: Path, text: str) -> None:
-    """Writes the file whole or not at all. One that exists keeps its rights."""
-    draft = file.with_name(f".{file.name}.partial")
-    try:
-        draft.write_bytes(text.encode())
-        if file.exists():
-            shutil.copymode(file, draft)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(file.resolve(), added.replace("\n", "\r\n") if b"\r\n" in file.read_bytes() else added)
 
 
 def _with_agent(text: str, agent: CommentedMap) -> str:

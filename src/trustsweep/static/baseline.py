@@ -14,6 +14,7 @@ from trustsweep.cycle.inputs.files import read_data
 from trustsweep.model.errors import InputError, Problem
 from trustsweep.model.evidence import Frozen, Occurrence, Severity
 from trustsweep.static.sites import site_keys
+from trustsweep.text.files import write_whole
 
 if TYPE_CHECKING:
     from trustsweep.model.lineage import Lineage
@@ -92,8 +93,12 @@ def _write(path: Path, known: Iterable[KnownFinding]) -> None:
         read_baseline(path)  # refuses to overwrite a file that is something else
     findings = tuple(sorted(known, key=lambda each: (each.path, each.rule, each.fingerprint)))
     document = _Baseline(version=1, findings=findings).model_dump(mode="json", exclude_defaults=True)
+    text = json.dumps(document, indent=2) + "\n"
     try:
-        path.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+        if path.is_file():
+            write_whole(path.resolve(), text)  # a full disk must not cost the decisions that it holds
+        else:
+            path.write_text(text, encoding="utf-8")
     except OSError as error:
         raise InputError(Problem(path, f"cannot be written: {error.strerror}. Check the path.")) from None
 

@@ -1,0 +1,19 @@
+"""Writes a file whole or not at all."""
+
+import shutil
+from pathlib import Path
+from secrets import token_hex
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    """A crash or a full disk leaves the old file or the new one, never a part. A file that exists keeps its rights."""
+    data = content.encode() if isinstance(content, str) else content
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{token_hex(4)}.partial")
+    try:
+        partial.write_bytes(data)
+        if path.exists():
+            shutil.copymode(path, partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
