@@ -10,6 +10,7 @@ from trustsweep.static.flow.calls import link_indirect_calls
 from trustsweep.static.flow.engine import Flow
 from trustsweep.static.flow.interpreter import interpret
 from trustsweep.static.flow.tracing import possible
+from trustsweep.static.idioms import mentions
 from trustsweep.static.syntax.nodes import Module, Node, Scope, Value
 
 _COMPARISONS = ("==", "!=", "in", "not in")
@@ -29,6 +30,8 @@ class Code:
         self._calls_below: dict[Node, list[Node]] = {}
         self._by_method: dict[str, list[Node]] = defaultdict(list)
         for call in self.nodes("call"):
+            if "http" in call.tags and _is_to_a_model(call):
+                call.tags |= {"model"}
             self._by_method[call.method].append(call)
             for tag in call.tags:
                 self._tagged[tag].append(call)
@@ -103,6 +106,12 @@ class Code:
 
     def tags_reached(self, node: Node) -> set[str]:
         return {tag for call in self.reach(node) for tag in call.tags}
+
+
+def _is_to_a_model(request: Node) -> bool:
+    """Whether it goes straight to a model's address. One that starts with a slash goes to the page's own server."""
+    address = request.argument("url").text or "/"
+    return not address.startswith("/") and mentions("components.model_address", address[:300])
 
 
 def _can_act(node: Node) -> bool:

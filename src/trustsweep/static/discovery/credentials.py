@@ -131,10 +131,10 @@ class Protection:
         return False
 
     def _checks_credentials(self, scope: Scope) -> bool:
-        """Whether it answers 401 or 403, calls a library's check, or can refuse and looks at a credential."""
+        """Whether it turns strangers away, calls a library's check, or can refuse and looks at a credential."""
         functions = [scope, *self._code.functions_reached(scope.node, 2)]
         functions += [each for param in scope.params for node in param.walk() for each in node.value.functions]
-        if any(_refuses(each.node) or self._calls_a_library_check(each.node) for each in functions):
+        if any(_refuses_a_stranger(each.node) or self._calls_a_library_check(each.node) for each in functions):
             return True
         nodes = [node for function in functions for node in function.node.walk()]
         return any(node.kind == "branch" for node in nodes) and any(map(_reads_a_credential, nodes))
@@ -187,6 +187,12 @@ def _refuses(body: Node) -> bool:
     return any(node.text and matches("authentication.refusal", node.text[:60]) for node in nodes)
 
 
+def _refuses_a_stranger(body: Node) -> bool:
+    """Whether it answers 401, or answers 403 and speaks of a user or a credential."""
+    asks_who = any(matches("authentication.asks_who", node.text[:60]) for node in body.walk() if node.text)
+    return _refuses(body) and (asks_who or says("authentication.who", body.words()))
+
+
 def _refuses_an_origin(branch: Node) -> bool:
     test = branch.kids[0]
     return test.kind == "op" and says("authentication.origin", test.words()) and _refuses(branch)
@@ -194,7 +200,7 @@ def _refuses_an_origin(branch: Node) -> bool:
 
 def _turns_away(node: Node) -> bool:
     """Whether it is a branch that refuses the caller. `if reply.status == 401` is about another server."""
-    if node.kind != "branch" or not _refuses(node) or _refuses(node.kids[0]):
+    if node.kind != "branch" or not _refuses_a_stranger(node) or _refuses(node.kids[0]):
         return False
     return any(each.value.labels or each.kind == "call" for each in node.kids[0].walk())
 

@@ -51,7 +51,10 @@ def lasting_effect(code: Code, tool: DeclaredTool) -> str | None:
     deletes = any(map(_deletes, calls)) and not any(map(_creates_a_file, calls))  # it may clear up after itself
     if is_named_so or deletes or any(mentions("effects.destructive_query", each) for each in queries):
         return "does what cannot be undone"
-    return "sends a message" if "messages" in tags or matches("effects.sends", name) else None
+    sends = (
+        "messages" in tags or matches("effects.sends", name) or ("http" in tags and matches("effects.may_send", name))
+    )
+    return "sends a message" if sends else None
 
 
 def _deletes(call: Node) -> bool:

@@ -6,6 +6,7 @@ from itertools import islice
 
 from trustsweep.static.discovery.code import Code
 from trustsweep.static.discovery.parameters import declared_inputs
+from trustsweep.static.flow.harms import HARMS
 from trustsweep.static.flow.tracing import OutsideInput
 from trustsweep.static.idioms import IDIOMS, matches
 from trustsweep.static.syntax.nodes import Module, Node, Scope
@@ -116,6 +117,10 @@ def inputs(code: Code, endpoints: list[Route]) -> dict[Node, OutsideInput]:
     found: dict[Node, OutsideInput] = {}
     for function, kind in _given_one_message(code, endpoints):
         found.update(islice(declared_inputs(code.flow, function, kind).items(), 1))
+    set_by_the_service = dict.fromkeys(_ENDPOINTS["chat_own"], HARMS)
+    for param in code.nodes("param"):
+        if param.value.name and matches("endpoints.chat_update", param.value.name):
+            found[param] = OutsideInput("request", set_by_the_service)
     for function in (*mcp_handlers(code), *(each.function for each in endpoints)):
         declared = declared_inputs(code.flow, function, "request")
         found |= {param: given for param, given in declared.items() if param.text not in _THE_SERVERS_OWN}
@@ -141,6 +146,9 @@ def mcp_handlers(code: Code) -> Iterator[Scope]:
     yield from (each for each in code.scopes("function") if _has_decorator(each, "endpoints.mcp_decorator"))
     for call in code.calls_of("setRequestHandler"):
         if any(kid.text in _ENDPOINTS["mcp_requests"] for kid in call.kids):
+            yield from call.kids[-1].value.functions
+    for call in code.calls_of("resource", "registerResource", "prompt", "registerPrompt"):
+        if call.name.startswith("@modelcontextprotocol") or matches("endpoints.mcp_decorator", call.kids[0].written):
             yield from call.kids[-1].value.functions
 
 

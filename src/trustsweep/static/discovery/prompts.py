@@ -87,7 +87,9 @@ def _uses(code: Code) -> Iterator[tuple[Node, Value]]:
 
 
 def _is_system(role: Node) -> bool:
-    return role.value.constant in _ROLES or (role.kids[0].kind == "attr" and role.kids[0].text.lower() in _ROLES)
+    given = role.kids[0]
+    ways = [branch.kids[-1] for branch in given.kids] if given.kind == "if" else [given]
+    return any(each.value.constant in _ROLES or (each.kind == "attr" and each.text.lower() in _ROLES) for each in ways)
 
 
 def _takes_prompt(call: Node, option: str) -> bool:

@@ -182,8 +182,16 @@ def _from_schemas(code: Code) -> Iterator[DeclaredTool]:
         name, description = schema.setting("name").constant or "", schema.setting("description")
         bodies = answers.get((schema.file.project, name), [])
         body = next((each for each in bodies if each.file is schema.file), None) or next(iter(bodies), None)
+        body = body or _run_method_beside(schema)
         function = (body.defines or body.scope) if body else None
         yield DeclaredTool(name, body or schema, function, body, schema, description)
+
+
+def _run_method_beside(schema: Node) -> Node | None:
+    """The method that runs a plug-in, where another method of its class returns this schema."""
+    methods = schema.scope.owner.variables if schema.scope.owner else {}
+    runs = [function for name in _TOOLS["run_methods"] if name in methods for function in methods[name].functions]
+    return runs[0].node if runs and mentions("tools.folders", schema.file.path) else None
 
 
 def _is_a_schema(node: Node) -> bool:
@@ -250,7 +258,7 @@ def _listed(code: Code) -> Iterator[DeclaredTool]:
 def _shipped(code: Code) -> Iterator[DeclaredTool]:
     for call in code.nodes("call"):
         if call.method in _SHIPPED and call.kids[0].value.node and not call.kids[0].value.refs:
-            if not call.option("root_dir", "base_dir"):
+            if not call.option("root_dir", "base_dir", "file_path", "directory"):
                 yield DeclaredTool(call.method, call, declaration=call, shipped_with=_SHIPPED[call.method])
         elif len(call.method) > 8 and matches("exposure.web_tool", call.method) and _is_listed(call):
             yield DeclaredTool(call.method, call, declaration=call, description=Value(text="Searches the web."))

@@ -19,7 +19,7 @@ def _clears(program: Program, place: Place, has_changed: bool) -> Clearance | No
     is_wrapped = isinstance(place, Node) and not route and protection.wraps(place)
     if protection.covers_route(route) if route else is_wrapped or protection.covers_project(project):
         return Clearance("is now behind a check of credentials")
-    if not route and protection.keeps_pages_out(project):
+    if (not route or _is_for_mcp(program, route)) and protection.keeps_pages_out(project):
         return Clearance("now listens on loopback only, and checks where a request comes from")
     return None if route else if_changed(program, place, has_changed)
 
@@ -50,7 +50,7 @@ def unauthenticated_endpoint(program: Program) -> Iterator[Hit]:
     # The route that matters most comes first, and stands for the others.
     for route in sorted(weights, key=lambda route: -weights[route]):
         project = route.function.file.project
-        is_mcp = any(map(_serves_mcp, program.reach(route.function.node, depth=2)))
+        is_mcp = _is_for_mcp(program, route)
         is_at_stake = not protection.keeps_pages_out(project) if is_mcp else program.is_for_agents
         if weights[route] and is_at_stake and not protection.covers_route(route):
             is_mild = not is_mcp and (weights[route] == 1 or protection.is_local(project))
@@ -93,6 +93,10 @@ def _weight(program: Program, route: Route) -> int:
     return int(changes or bool(tags & {"stored", "sql"}))
 
 
+def _is_for_mcp(program: Program, route: Route) -> bool:
+    return any(map(_serves_mcp, program.reach(route.function.node, depth=2)))
+
+
 def _serves_mcp(call: Node) -> bool:
     return call.method in _AUTH["mcp_over_http"] and not call.targets
 
@@ -108,6 +112,9 @@ def _open_server(program: Program, protection: Protection, call: Node) -> Hit | 
         return Hit(
             call, "server", "The server is open to the network and checks no credential", group=_app(program, call)
         )
+    if "gradio" in call.name and call.option("server_name") and not call.setting("server_name").is_fixed:
+        title = "The server checks no credential, on whatever address it is given"
+        return Hit(call, "server", title, Severity.MINOR, group=_app(program, call))
     option = call.option("transport", "transportType")
     transports = program.constants(call.argument("transport", "transportType"))
     is_served = _serves_mcp(call) or (is_mcp and any(matches("authentication.http", each) for each in transports))

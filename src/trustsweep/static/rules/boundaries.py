@@ -89,7 +89,7 @@ def prompt_only_guard(program: Program) -> Iterator[Hit]:
 def prompt_without_limits(program: Program) -> Iterator[Hit]:
     """A system prompt never says what to refuse.
 
-    One finding lists the three longest prompts of a project. It reads English only, and leaves out the prompts of
+    Reported for the three longest prompts of a project. It reads English only, and leaves out the prompts of
     single steps such as summarising.
 
     Risk: The agent will take on any subject, and follow whoever tells it to.
@@ -106,9 +106,7 @@ def prompt_without_limits(program: Program) -> Iterator[Hit]:
             by_project[prompt.written.file.project].append(prompt)
     for prompts in by_project.values() if program.agent_projects else ():
         for prompt in sorted(prompts, key=lambda each: -len(each.text))[:3]:
-            yield Hit(
-                prompt.written, "limits", one_per_file=True, group=f"prompts in {prompt.written.file.project or '.'}"
-            )
+            yield Hit(prompt.written, "limits", one_per_file=True, group=prompt.written.file.path)
 
 
 def _unguarded_agents(program: Program) -> list[Node]:

@@ -48,7 +48,8 @@ def no_timeout(program: Program) -> Iterator[Hit]:
                 yield replace(hit, severity=Severity.MINOR, group=hit.group or habit)
         elif _is_a_command(call) and not _has_limit(call) and program.entry_points_running(call):
             title, group = "A command has no timeout", f"commands in {call.file.path}"
-            yield replace(hit, subject="command", title=title, severity=Severity.MINOR, group=group)
+            habit = f"commands in {call.file.project or '.'}"
+            yield replace(hit, subject="command", title=title, severity=Severity.MINOR, group=group, habit=habit)
     for option in program.nodes("pair"):
         client = option.parent if option.text == "timeout" and option.value.constant == "none" else None
         if client and client.name.startswith("httpx."):

@@ -89,7 +89,7 @@ def in_library(program: Program, harm: str, what: str, names: str) -> Iterator[H
     `names` is the key in idioms.toml of what such a parameter, or a field of it, must be called.
     """
     for sink in program.sinks if program.is_for_agents else ():
-        if sink.harm == harm and not worst(sink.trails, FROM_OUTSIDE):
+        if sink.harm == harm and not worst(sink.trails, FROM_OUTSIDE) and not is_in_a_page(program, sink.node):
             trails = [trail for trail in sink.trails if _is_public_input(trail, names) and _is_limited(sink, trail)]
             if hit := flow_hit(program, sink.node, sink.name, trails, what, {"caller": Severity.MINOR}):
                 yield hit
@@ -106,10 +106,10 @@ def _is_public_input(trail: Trail, names: str) -> bool:
 
 def _is_limited(sink: Sink, trail: Trail) -> bool:
     """Opening the file, or loading the module, that a caller names is ordinary. These signs say that it is not."""
-    if sink.harm not in ("path", "module") or _fields(trail):
+    if sink.harm != "path":
+        return sink.harm != "module" or bool(_fields(trail))
+    if any(matches("flow.path_field", field) for field in _fields(trail)):
         return True
-    if sink.harm == "module":
-        return False
     is_under_a_folder = mentions("flow.under_a_folder", sink.value.text or "")
     return is_under_a_folder or bool(trail.marks - {ROOTED}) or mentions("tools.folders", trail.origin.file.path)
 

@@ -196,8 +196,8 @@ def unbounded_input(program: Program) -> Iterator[Hit]:
         ):
             continue
         handlers.add(trail.origin.scope)
-        project = f"requests to {call.file.project or '.'}"  # one limit on a request's size mends them all
-        yield Hit(trail.origin, "length", "A request's text goes to the model at any length", MINOR, group=project)
+        project = f"requests to {call.file.project or '.'}"
+        yield Hit(trail.origin, "length", "A request's text goes to the model at any length", MINOR, habit=project)
 
 
 @rule(
@@ -244,6 +244,10 @@ def _chosen_roles(program: Program) -> Iterator[Hit | None]:
         given = call.setting("input" if is_history else "messages")
         whole = join(each for each in given.items or [given] if not (each.node or each.fields or each.items))
         trails = program.trace(whole, "role", max_hops=2)
+        if "http" in call.tags:
+            trails = [
+                each for each in program.trace(call.setting("json", "body"), "role", 2) if each.name == "messages"
+            ]
         yield flow_hit(program, call, "messages", trails, "the model with its own roles", {"request": MINOR})
 
 

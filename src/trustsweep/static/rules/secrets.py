@@ -175,7 +175,7 @@ def secret_in_prompt(program: Program) -> Iterator[Hit]:
     """
     shown = [(prompt.use, prompt.value) for prompt in program.prompts]
     shown += [(tool.described_at, tool.description) for tool in program.tools]
-    for call in program.calls("model"):
+    for call in (each for each in program.calls("model") if "http" not in each.tags):
         texts = [call.setting("messages", "prompt", "input", "contents"), *(each.value for each in call.arguments[:1])]
         shown.append((call, join(each for each in texts if not each.fields)))
     seen = set()
