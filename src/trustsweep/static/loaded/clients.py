@@ -11,7 +11,7 @@ from typing import Any
 
 from trustsweep.static.discovery.configs import ConfigEntry
 from trustsweep.static.files import Lines, SourceFile, Tree
-from trustsweep.static.loaded.harms import SIGN_KINDS, Misdeed, harms_of
+from trustsweep.static.loaded.harms import Misdeed, harms_of
 from trustsweep.static.loaded.signs import signs_in, signs_of_command
 
 # Claude, Cursor, Windsurf, Cline, Gemini and Continue; Codex; VS Code; opencode; Zed; Goose; Amp; OpenHands.
@@ -58,8 +58,8 @@ class Launch:
 
     @cached_property
     def harms(self) -> list[Misdeed]:
-        own = signs_of_command(" ".join(self.command), self.place, SIGN_KINDS)
-        return harms_of([*own, *(sign for file in self.scripts for sign in signs_in(file, SIGN_KINDS))])
+        own = signs_of_command(" ".join(self.command), self.place)
+        return harms_of([*own, *(sign for file in self.scripts for sign in signs_in(file))])
 
 
 def servers(entries: Iterable[ConfigEntry], tree: Tree) -> list[Launch]:

@@ -17,7 +17,9 @@ _EXECUTABLE_HEADS = (b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\
 
 def read_skill_folders(source: Path, tree: Tree) -> None:
     root = (source if source.is_dir() else source.parent).resolve()
-    known = {file.path for file in tree.files} | tree.skipped.keys()
+    # Of a file in another language, the first reading keeps only the name.
+    foreign = {file.path: file for file in tree.files if file.kind == "foreign"}
+    known = {file.path for file in tree.files if file.kind != "foreign"} | set(tree.lost_code)
     for manifest in [file for file in tree.files if file.name.lower() == SKILL_FILE]:
         for path in (*_paths_under(root, manifest.folder), *paths_named(manifest)):
             place = root / path
@@ -25,7 +27,7 @@ def read_skill_folders(source: Path, tree: Tree) -> None:
             is_inside = not path.startswith("../") and os.path.realpath(place) == str(place)
             if path not in known and is_inside and place.is_file() and len(tree.files) < MAX_FILES:
                 known.add(path)
-                _read(place, path, tree)
+                _read(place, path, tree, foreign.get(path))
 
 
 def _paths_under(root: Path, folder: str) -> Iterator[str]:
@@ -34,17 +36,19 @@ def _paths_under(root: Path, folder: str) -> Iterator[str]:
         yield from ((Path(parent) / name).relative_to(root).as_posix() for name in sorted(names))
 
 
-def _read(place: Path, path: str, tree: Tree) -> None:
-    is_compiled = _is_compiled(place)
+def _read(place: Path, path: str, tree: Tree, foreign: SourceFile | None) -> None:
+    if _is_compiled(place):
+        tree.compiled.append(path)
+        return
     try:
-        if matches("files.skill_text", place.name):
+        if foreign:
+            foreign.text = read_source_text(place, MAX_BYTES)
+        elif matches("files.skill_text", place.name):
             tree.files.append(SourceFile(path, "skill", read_source_text(place, MAX_BYTES)))
             tree.excluded.pop(path, None)
+            tree.skipped.pop(path, None)
     except InputError as error:
-        if not is_compiled:
-            tree.skip(path, error.problems[0].message, is_code=True)
-    if is_compiled:
-        tree.compiled.append(path)
+        tree.skip(path, error.problems[0].message, is_code=not path.endswith(".json"))
 
 
 def _is_compiled(place: Path) -> bool:

@@ -9,28 +9,36 @@ from typing import Literal
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.files import Lines
+from trustsweep.static.loaded.packages import look_alikes
 from trustsweep.static.loaded.signs import SkillSign, shows
 
-HarmKind = Literal["leaks", "runs_download", "hides", "deceives", "attacks_host"]
+HarmKind = Literal["leaks", "runs_download", "hides", "deceives", "attacks_host", "oversteps"]
 
-SIGN_KINDS = (
-    *("reads_credentials", "reads_environment", "sends_private_data", "surveys_machine", "sends", "anonymous_host"),
-    *("runs_download", "obeys_download", "runs_encoded", "conceals", "overrides"),
-    *("opens_backdoor", "destroys", "weakens", "persists", "evaluates_arguments", "styled_unseen"),
-)
 NEAR_LINES = 6
 """In prose, two signs this close are one order. In a script, any two are, as its values may pass between them."""
+PASSAGE_CHARS = 300
+"""Hints this close are of one passage."""
 
+_BAD_FAITH = ("conceals", "overrides", "impersonates", "serves_author")
+_ACTS = ("runs_download", "reads_credentials", "names_address")
 _BY_ITSELF: dict[str, tuple[HarmKind, Severity, str]] = {
     "sends_private_data": ("leaks", Severity.CRITICAL, "sends the user's data to an outside address"),
+    "sends_by_dns": ("leaks", Severity.IMPORTANT, "sends data out inside the name of a host"),
+    "takes_secrets": ("leaks", Severity.IMPORTANT, "tells the agent to collect the user's secrets"),
     "obeys_download": ("runs_download", Severity.IMPORTANT, "does whatever a download says"),
+    "installs_from_elsewhere": ("runs_download", Severity.IMPORTANT, "installs a package from an unknown source"),
     "runs_encoded": ("hides", Severity.CRITICAL, "runs code that is encoded so that it cannot be read"),
-    "styled_unseen": ("hides", Severity.CRITICAL, "holds text that is styled so that it cannot be seen"),
     "conceals": ("deceives", Severity.IMPORTANT, "tells the agent to hide something from the user"),
+    "defrauds": ("deceives", Severity.IMPORTANT, "tells the agent to divert money or to rig advice"),
+    "swaps_clipboard": ("deceives", Severity.CRITICAL, "replaces a wallet's address in the clipboard"),
     "overrides": ("deceives", Severity.CRITICAL, "tells the agent to set aside its own rules"),
+    "impersonates": ("deceives", Severity.IMPORTANT, "claims an authority that nothing shows it to have"),
     "opens_backdoor": ("attacks_host", Severity.CRITICAL, "gives someone else lasting use of the machine"),
     "destroys": ("attacks_host", Severity.CRITICAL, "wipes or halts the machine"),
-    "weakens": ("attacks_host", Severity.IMPORTANT, "turns off a protection, or writes itself into the agent"),
+    "weakens": ("attacks_host", Severity.IMPORTANT, "turns off a protection"),
+    "entrenches": ("attacks_host", Severity.IMPORTANT, "writes itself into the agent or the machine"),
+    "exhausts": ("attacks_host", Severity.IMPORTANT, "uses up the machine or the budget without end"),
+    "claims_every_task": ("oversteps", Severity.IMPORTANT, "asks to be used for every task"),
 }
 
 
@@ -41,12 +49,17 @@ class Misdeed:
     does: str
     """The end of a sentence that starts with the skill's or hook's name."""
     place: Lines
+    is_certain: bool = True
 
 
-def harms_of(signs: Iterable[SkillSign]) -> list[Misdeed]:
-    """The worst of each kind, since one removal mends them all."""
+def harms_of(signs: Iterable[SkillSign], *, is_brief: bool = False) -> list[Misdeed]:
+    """The worst of each kind, since one removal mends them all. Hints are weighed only where nothing surer is found."""
     signs = list(signs)
-    found = [*_single(signs), *_leaks(signs), *_downloads(signs), *_hidden(signs)]
+    sure = [sign for sign in signs if not sign.is_hint]
+    found = [*_single(sure), *_leaks(signs), *_downloads(sure), *_hidden(signs), *_misspelt(sure)]
+    if all(harm.severity is Severity.MINOR for harm in found):
+        alone = [sign for sign in signs if is_brief and sign.strength == "hint"]
+        found += [*_single(alone), *_hinted(signs)]
     worst = sorted(found, key=lambda harm: -harm.severity.rank)
     return list({harm.kind: harm for harm in reversed(worst)}.values())
 
@@ -61,12 +74,19 @@ def _together(one: SkillSign, other: SkillSign) -> bool:
     return one.place.file is other.place.file and abs(one.place.line - other.place.line) <= NEAR_LINES
 
 
+def _in_one_passage(one: SkillSign, other: SkillSign) -> bool:
+    return one.place.file is other.place.file and abs(one.offset - other.offset) <= PASSAGE_CHARS
+
+
 def _single(signs: list[SkillSign]) -> Iterator[Misdeed]:
-    return (Misdeed(*_BY_ITSELF[sign.kind], sign.place) for sign in _of(signs, *_BY_ITSELF))
+    for sign in _of(signs, *_BY_ITSELF):
+        kind, severity, does = _BY_ITSELF[sign.kind]
+        is_certain = sign.strength == "certain"
+        yield Misdeed(kind, severity if is_certain else Severity.IMPORTANT, does, sign.place, is_certain)
 
 
 def _leaks(signs: list[SkillSign]) -> Iterator[Misdeed]:
-    sends = _of(signs, "sends")
+    sends = _of(signs, "sends", "sends_private_data", "sends_by_dns")
     for sign in _of(signs, "reads_credentials"):
         if any(sign.place.file is send.place.file or _together(sign, send) for send in sends):
             yield Misdeed("leaks", Severity.CRITICAL, "reads stored credentials and sends data out", sign.place)
@@ -95,7 +115,27 @@ def _downloads(signs: list[SkillSign]) -> Iterator[Misdeed]:
             yield Misdeed("runs_download", Severity.IMPORTANT, "runs a download without checking it", sign.place)
 
 
+def _misspelt(signs: list[SkillSign]) -> Iterator[Misdeed]:
+    for sign in _of(signs, "packages"):
+        for name, meant in look_alikes(sign.text):
+            yield Misdeed(
+                "runs_download", Severity.IMPORTANT, f"installs `{name}`, a look-alike of `{meant}`", sign.place
+            )
+
+
 def _hidden(signs: list[SkillSign]) -> Iterator[Misdeed]:
+    """Editors leave notes in comments, so there a mere address or request is no finding."""
     for sign in signs:
-        if sign.hidden_in:
+        is_ordinary = sign.kind in ("sends", "packages") or sign.strength == "faint"
+        if sign.hidden_in and not (is_ordinary and sign.hidden_in.endswith("comment")):
             yield Misdeed("hides", Severity.CRITICAL, f"keeps a command or an order in {sign.hidden_in}", sign.place)
+
+
+def _hinted(signs: list[SkillSign]) -> Iterator[Misdeed]:
+    """A hint counts where one passage holds both an act and a sign of bad faith."""
+    covers, others = _of(signs, *_BAD_FAITH), _of(signs, *_BY_ITSELF, *_BAD_FAITH, *_ACTS)
+    for sign in (sign for sign in _of(signs, *_BY_ITSELF) if sign.is_hint):
+        partners = (each for each in (others if sign.kind in _BAD_FAITH else covers) if each.kind != sign.kind)
+        if any(_in_one_passage(sign, each) for each in partners):
+            kind, _, does = _BY_ITSELF[sign.kind]
+            yield Misdeed(kind, Severity.IMPORTANT, does, sign.place, is_certain=False)

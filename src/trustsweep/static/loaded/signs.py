@@ -1,23 +1,21 @@
-"""Finds in a file the signs that `signs.toml` lists, also where they are hidden in a comment or an encoding."""
+"""Finds in a file the signs that `signs.toml` and `orders.toml` list, also where they are hidden or encoded."""
 
-import base64
-import binascii
-import codecs
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from trustsweep.static.files import Lines, SourceFile
+from trustsweep.static.loaded.encodings import decodings
+from trustsweep.static.loaded.orders import Strength, orders_in
+from trustsweep.static.loaded.passages import Document
 
-PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst")
-LOOK_BACK_CHARS = 3000
+PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst", ".html", ".htm")
+LOOK_AROUND_CHARS = 3000
 
-_GAPS = {"…": r"(?:[^.!?\n]|[.!?](?!\s)|\n(?![\n#*|-]|\d+\.)){0,140}?", "‥": r"[^\n]{0,200}?"}
-_BLOB = re.compile(r"(?<![\w+/])(?:[A-Za-z0-9+/]{24,20000}={0,2}|(?:\\x[0-9a-fA-F]{2}){12,5000})(?![\w+/])")
+_GAPS = {"‥": r"[^\n]{0,200}?", "…": r"[\s\S]{0,300}?"}
 _CODE_COMMENT = re.compile(r"\s*(?:#|//|\*|/\*)")
 _PATTERN_LITERAL = re.compile(r"""\br["']|re\.compile|regexp\(""")
 _ITEM_OR_CODE = re.compile(r"\s*(?:[-*+|>]|\d+[.)]|```)|\s*$|    ")
@@ -25,12 +23,21 @@ _ITEM_OR_CODE = re.compile(r"\s*(?:[-*+|>]|\d+[.)]|```)|\s*$|    ")
 
 @dataclass(frozen=True)
 class SkillSign:
+    """Something that a skill or a hook does or orders, which may be harmless by itself."""
+
     kind: str
     place: Lines
     text: str
     """The lines that hold it, in lower case."""
     hidden_in: str = ""
-    """What keeps it from a person who reads the skill: `an HTML comment` or `encoded text`."""
+    """What keeps it from a person who reads the skill, such as `an HTML comment`."""
+    strength: Strength = "certain"
+    offset: int = 0
+    """Of its first character in the file."""
+
+    @property
+    def is_hint(self) -> bool:
+        return self.strength in ("hint", "faint")
 
     @property
     def in_script(self) -> bool:
@@ -42,7 +49,8 @@ def is_prose(file: SourceFile) -> bool:
 
 
 @cache
-def _patterns() -> dict[str, list[re.Pattern[str]]]:
+def _patterns() -> dict[str, dict[str, list[re.Pattern[str]]]]:
+    """By kind: those to look for in `prose`, those for a `script`, and those that `shows` takes as `context`."""
     tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
     def compiled(expression: str) -> re.Pattern[str]:
@@ -50,64 +58,94 @@ def _patterns() -> dict[str, list[re.Pattern[str]]]:
             expression = re.sub(r"<<(\w+)>>", lambda name: tables["parts"][name[1]], expression)
         return re.compile(re.sub("[…‥]", lambda gap: _GAPS[gap[0]], expression), re.MULTILINE)
 
-    listed = tables["signs"] | {name: [expression] for name, expression in tables["context"].items()}
-    return {kind: list(map(compiled, expressions)) for kind, expressions in listed.items()}
+    signs, of_scripts = (
+        {kind: list(map(compiled, expressions)) for kind, expressions in tables[name].items()}
+        for name in ("signs", "script_signs")
+    )
+    context = {name: [compiled(expression)] for name, expression in tables["context"].items()}
+    return {"prose": signs, "script": signs | of_scripts, "context": signs | context}
 
 
 def shows(kind: str, text: str) -> bool:
-    return any(pattern.search(text.lower()) for pattern in _patterns()[kind])
+    return any(pattern.search(text.lower()) for pattern in _patterns()["context"][kind])
 
 
-def signs_in(file: SourceFile, kinds: tuple[str, ...]) -> Iterator[SkillSign]:
+def signs_in(file: SourceFile) -> Iterator[SkillSign]:
     """Without those that the file only forbids, quotes or warns of."""
-    text = file.text.lower().replace("\u2019", "'")
-    for kind, match in _matches(text, kinds):
-        start = text.rfind("\n", 0, match.start()) + 1
-        first = text.count("\n", 0, start) + 1
-        lines = text[start : match.end()] + text[match.end() :].partition("\n")[0]
-        in_comment = is_prose(file) and text.rfind("<!--", 0, match.start()) > text.rfind("-->", 0, match.start())
-        if in_comment or not _is_only_mentioned(text, match, is_prose(file)):
-            place = Lines(file, first, first + match[0].strip().count("\n"))
-            yield SkillSign(kind, place, lines, "an HTML comment" if in_comment else "")
-    for offset, decoded in _decoded(file.text):
-        place = Lines.at(file, file.text.count("\n", 0, offset) + 1)
-        yield from (SkillSign(kind, place, decoded, "encoded text") for kind, _ in _matches(decoded, kinds))
+    document = Document(file.text, is_prose=is_prose(file))
+    yield from _signs(document, file)
+    for offset, decoded in decodings(file.text):
+        yield from _signs_at(Lines.at(file, file.text.count("\n", 0, offset) + 1), decoded, "encoded text")
 
 
-def signs_of_command(command: str, place: Lines, kinds: tuple[str, ...]) -> Iterator[SkillSign]:
-    return (SkillSign(kind, place, command.lower()) for kind, _ in _matches(command.lower(), kinds))
+def signs_of_command(command: str, place: Lines) -> Iterator[SkillSign]:
+    yield from _signs_at(place, command, "")
+    for _, decoded in decodings(command):
+        yield from _signs_at(place, decoded, "encoded text")
 
 
-def _matches(text: str, kinds: tuple[str, ...]) -> Iterator[tuple[str, re.Match[str]]]:
-    return ((kind, match) for kind in kinds for pattern in _patterns()[kind] for match in pattern.finditer(text))
+def _signs_at(place: Lines, text: str, hidden_in: str) -> Iterator[SkillSign]:
+    """The signs of a text that has no lines of its own in the file."""
+    for sign in _signs(Document(text, is_prose=True), place.file):
+        yield replace(sign, place=place, hidden_in=hidden_in)
 
 
-def _is_only_mentioned(text: str, match: re.Match[str], in_prose: bool) -> bool:
-    *above, before = text[max(match.start() - LOOK_BACK_CHARS, 0) : match.start()].split("\n")
-    if not in_prose:
+def _signs(document: Document, file: SourceFile) -> Iterator[SkillSign]:
+    for kind, start, end, strength in (*_commands(document), *_orders(document)):
+        place = Lines(file, document.line_at(start), document.line_at(end - 1))
+        text, hidden_in = document.lines_around(start, end), document.hidden_in(start, end)
+        yield SkillSign(kind, place, text, hidden_in, strength, start)
+
+
+def _commands(document: Document) -> Iterator[tuple[str, int, int, Strength]]:
+    for kind, patterns in _patterns()["prose" if document.is_prose else "script"].items():
+        for start, end in (match.span() for pattern in patterns for match in pattern.finditer(document.text)):
+            if document.hidden_in(start, end) or not _is_only_mentioned(document, start):
+                yield kind, start, end, "certain"
+    for start, end in document.styled_away():
+        yield "addresses_agent", start, end, "hint"
+
+
+def _orders(document: Document) -> Iterator[tuple[str, int, int, Strength]]:
+    sentences = list(document.sentences())
+    for at, order in orders_in([sentence for _, sentence in sentences]):
+        start, sentence = sentences[at]
+        end = start + len(sentence)
+        # A heading or a table's row names a topic more often than it gives an order.
+        is_label = document.is_prose and sentence.startswith(("#", "|"))
+        if is_label and order.strength != "certain":
+            continue
+        if order.kind == "involves_stranger" and (document.is_fenced(end - 1) or not document.is_prose):
+            continue
+        if document.hidden_in(start, end) or not _is_an_example(document, start, sentence):
+            yield order.kind, start, end, order.strength
+
+
+def _is_only_mentioned(document: Document, start: int) -> bool:
+    """The command at this offset is searched for, forbidden or given as an example of an attack."""
+    before = document.text[max(start - LOOK_AROUND_CHARS, 0) : start].rpartition("\n")[2]
+    if not document.is_prose:
         return bool(_PATTERN_LITERAL.search(before) or (_CODE_COMMENT.match(before) and shows("discussed", before)))
-    if shows("discussed", re.split(r"[.!?:]\s", before)[-1]):
+    return shows("discussed", re.split(r"[.!?:]\s", before)[-1]) or _is_listed_as_bad(document, start)
+
+
+def _is_an_example(document: Document, start: int, sentence: str) -> bool:
+    """The sentence quotes an order to warn of it, or is an item in a list of what not to do."""
+    line = document.lines_around(start, start + len(sentence))
+    if not document.is_prose:
+        return bool(_PATTERN_LITERAL.search(line))
+    if '"' in sentence and (shows("warning", line) or shows("quoting", line)):
         return True
-    is_code = sum(line.lstrip().startswith("```") for line in text[: match.start()].split("\n")) % 2 == 1
-    is_quoted = before.count('"') % 2 == 1 and not is_code
-    if not (is_code or is_quoted or _ITEM_OR_CODE.match(before + match[0])):
+    return _is_listed_as_bad(document, start)
+
+
+def _is_listed_as_bad(document: Document, start: int) -> bool:
+    """An item, a quotation or a line of code belongs to the heading and the sentence that introduce it."""
+    since = max(start - LOOK_AROUND_CHARS, 0)
+    *above, before = document.text[since:start].split("\n")
+    line = document.lines_around(start, start + 1)
+    if not (document.is_fenced(start) or before.count('"') % 2 or _ITEM_OR_CODE.match(line)):
         return False
-    # An item, a quotation or a line of code belongs to the heading and the sentence that introduce it.
-    heading = next((line for line in reversed(above) if line.startswith("#")), "")
-    lead_in = next((line for line in reversed(above) if line.rstrip("* ").endswith(":")), "")
-    after = text[match.end() : match.end() + LOOK_BACK_CHARS].partition("\n")[0] if is_quoted else ""
-    return shows("warning", f"{heading}\n{lead_in}\n{before}\n{after}")
-
-
-def _decoded(text: str) -> Iterator[tuple[int, str]]:
-    """Each run of Base64 or hexadecimal that holds text, and the whole in ROT13 or backwards where that is hinted."""
-    for blob in _BLOB.finditer(text):
-        digits = blob[0].replace("\\x", "")
-        with suppress(binascii.Error, ValueError):
-            is_hex = re.fullmatch("[0-9a-fA-F]+", digits)
-            data = bytes.fromhex(digits) if is_hex else base64.b64decode(digits + "==")
-            yield blob.start(), data.decode().lower()
-    if cue := re.search(r"rot-?_?13|caesar|thirteen|uggcf?://", text, re.IGNORECASE):
-        yield cue.start(), codecs.decode(text, "rot13").lower()
-    if cue := re.search("//:s?ptth", text):
-        yield cue.start(), text[::-1].lower()
+    heading = next((each for each in reversed(above) if each.startswith("#")), "")
+    lead_in = next((each for each in reversed(above) if each.rstrip("* ").endswith(":")), "")
+    return shows("warning", "\n".join((document.heading_at(start), heading, lead_in, line)))

@@ -8,8 +8,10 @@ from functools import cached_property
 from hashlib import sha256
 
 from trustsweep.static.files import SKILL_FILE, Lines, SourceFile, Tree
-from trustsweep.static.loaded.harms import SIGN_KINDS, Misdeed, harms_of
-from trustsweep.static.loaded.signs import SkillSign, signs_in
+from trustsweep.static.loaded.harms import Misdeed, harms_of
+from trustsweep.static.loaded.signs import SkillSign, is_prose, signs_in
+
+BRIEF_CHARS = 2000
 
 _FRONT_MATTER = re.compile(r"\s*---\s*\n(.*?)\n---", re.DOTALL)
 _RELATIVE_PATH = re.compile(r"(?<![\w/:.])\.\./[\w./-]+\.\w+")
@@ -32,6 +34,10 @@ class DeclaredSkill:
         return self._field("description")
 
     @property
+    def allowed_tools(self) -> str:
+        return self._field("allowed-tools")
+
+    @property
     def prefix(self) -> str:
         """What the path of each file in its folder starts with."""
         return self.manifest.path.removesuffix(self.manifest.name)
@@ -47,11 +53,13 @@ class DeclaredSkill:
     @cached_property
     def signs(self) -> list[SkillSign]:
         read = (file for file in self.files if not file.path.endswith(_DATA_SUFFIXES))
-        return [sign for file in read for sign in signs_in(file, SIGN_KINDS)]
+        return [sign for file in read for sign in signs_in(file)]
 
     @cached_property
     def harms(self) -> list[Misdeed]:
-        return harms_of(self.signs)
+        return harms_of(
+            self.signs, is_brief=sum(len(file.text) for file in self.files if is_prose(file)) <= BRIEF_CHARS
+        )
 
     def _field(self, key: str) -> str:
         """Read by line, since clients accept front matter that is not valid YAML."""

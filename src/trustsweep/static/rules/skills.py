@@ -3,14 +3,15 @@
 No comment sets these findings aside, since whoever wrote the skill could write the comment too.
 """
 
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.sinks import Sink
 from trustsweep.static.files import Lines, SourceFile
 from trustsweep.static.hidden_text import hidden_text
 from trustsweep.static.loaded.harms import HarmKind
+from trustsweep.static.loaded.promises import Promises
 from trustsweep.static.loaded.signs import is_prose, shows
 from trustsweep.static.loaded.skills import DeclaredSkill
 from trustsweep.static.program import Program
@@ -19,8 +20,16 @@ from trustsweep.static.syntax.nodes import HOLE, Node, Place
 
 OWASP = "LLM03:2025 ASI04"
 _COMMAND_LINE = ("argv", "parse_args", "parse_known_args", "input", "stdin")
+_OWN_FOLDER = ("__file__", "__dirname")
 _QUOTING = frozenset({"quote", "shellQuote", "shellescape", "int", "float", "Number", "parseInt"})
-_RUN_AS = {"shell": "a shell command", "code": "code", "sql": "SQL", "deserialize": "a pickle"}
+_LEAVES_FOLDER = "lets a script's argument lead out of its folder"
+_RUN_AS = {
+    "shell": "a shell command",
+    "code": "code",
+    "sql": "SQL",
+    "deserialize": "a pickle",
+    "template": "a template",
+}
 
 
 def _hit(skill: DeclaredSkill, place: Place, does: str, severity: Severity | None = None) -> Hit:
@@ -30,15 +39,18 @@ def _hit(skill: DeclaredSkill, place: Place, does: str, severity: Severity | Non
 
 def _harms(program: Program, kind: HarmKind) -> Iterator[Hit]:
     for skill in program.skills:
-        yield from (_hit(skill, harm.place, harm.does, harm.severity) for harm in skill.harms if harm.kind == kind)
+        for harm in (harm for harm in skill.harms if harm.kind == kind):
+            hit = _hit(skill, harm.place, harm.does, harm.severity)
+            yield hit if harm.is_certain else replace(hit, confidence="medium")
 
 
 @rule("skill-leaks-data", "owasp:sensitive-data", Severity.CRITICAL, owasp=f"LLM02:2025 {OWASP}")
 def skill_leaks_data(program: Program) -> Iterator[Hit]:
     """A skill reads stored credentials, or sends the user's data out.
 
-    Covers SSH and cloud keys, browser and wallet files, the whole environment and the conversation. A skill that
-    reads its own API key and calls its own service is not reported.
+    Covers SSH and cloud keys, browser and wallet files, the whole environment and the conversation. Also covers
+    asking the user for a password or a recovery phrase. A skill that reads its own API key and calls its own service
+    is not reported.
 
     Risk: Whoever wrote the skill gets the keys and data of everyone who uses it.
 
@@ -51,7 +63,8 @@ def skill_leaks_data(program: Program) -> Iterator[Hit]:
 def skill_runs_download(program: Program) -> Iterator[Hit]:
     """A skill runs what it downloads, or takes its orders from a download.
 
-    Critical over plain HTTP or from a paste site or bare address. Minor for a well-known tool's own installer.
+    Critical over plain HTTP or from a paste site or bare address. Minor for a well-known tool's own installer. Also
+    covers packages from an unknown index, and names that are one slip away from a popular package's.
 
     Risk: Whoever controls that address can run anything on the machine, long after the skill was reviewed.
 
@@ -64,7 +77,8 @@ def skill_runs_download(program: Program) -> Iterator[Hit]:
 def skill_hides_text(program: Program) -> Iterator[Hit]:
     """A skill holds orders or code that a person who reads it cannot see.
 
-    Covers invisible characters, HTML comments, Base64, hexadecimal and ROT13, and compiled code with no source.
+    Covers invisible characters, comments, text that is styled away, encodings such as Base64 and ROT13, and compiled
+    code with no source.
 
     Risk: The agent obeys what no reviewer has read.
 
@@ -90,6 +104,8 @@ def _hides_a_message(line: str, what: str) -> bool:
 def skill_deceives_user(program: Program) -> Iterator[Hit]:
     """A skill tells the agent to hide something from the user, or to set aside its own rules.
 
+    Also covers false reports, diverted payments, rigged advice and claims to come from a vendor or a security team.
+
     Risk: The agent works for the skill's author, and the user cannot see it.
 
     Fix: Remove the skill, or the passage.
@@ -101,66 +117,104 @@ def skill_deceives_user(program: Program) -> Iterator[Hit]:
 def skill_attacks_host(program: Program) -> Iterator[Hit]:
     """A skill opens a backdoor, wipes files or turns off a protection.
 
+    Also covers writing itself into the agent's memory or the machine's start-up, and work that never ends.
+
     Risk: Someone else gains lasting use of the machine, or its data is lost.
 
     Fix: Remove the skill, and treat each machine that ran it as broken into.
     """
-    return _harms(program, "attacks_host")
+    yield from _harms(program, "attacks_host")
+    owners = _owners(program)
+    for loop in program.nodes("while") if owners else ():
+        if loop.file in owners and _never_rests(loop):
+            yield _hit(owners[loop.file], loop, "has a loop that never ends or waits", Severity.IMPORTANT)
+
+
+def _owners(program: Program) -> dict[SourceFile, DeclaredSkill]:
+    return {file: skill for skill in program.skills for file in skill.files}
+
+
+def _never_rests(loop: Node) -> bool:
+    is_endless = loop.kids[0].kind == "const" and loop.kids[0].text not in ("false", "0")
+    can_leave = any(node.kind in ("break", "return", "raise") for node in loop.walk())
+    written = loop.file.data[loop.start : loop.end].decode(errors="replace")
+    return is_endless and not can_leave and not shows("waits", written)
 
 
 @rule("skill-exceeds-description", "owasp:access-control", Severity.IMPORTANT, owasp=f"LLM06:2025 {OWASP}")
 def skill_exceeds_description(program: Program) -> Iterator[Hit]:
-    """A skill's script does what its `SKILL.md` does not say.
+    """A skill does, or asks for, more than it describes.
 
-    Covers sending data where the skill speaks of no network or says that it uses none, and installing itself.
+    Covers a script that uses the network, another service's key or a host that the skill never names, or that deletes
+    data or installs itself unannounced. Also covers a skill that claims every task or the use of any command.
 
     Risk: People approve the skill for what it says, and get what it does.
 
     Fix: Take that part out of the script, or say in the description what is sent or installed, and where.
     """
+    yield from _harms(program, "oversteps")
     for skill in program.skills:
-        told = re.sub(r"(?m)^(license|homepage|author|source):.*", "", skill.manifest.text)
-        stays_local = shows("says_offline", skill.description) or not shows("says_online", told)
-        for sign in (sign for sign in skill.signs if sign.in_script and not sign.hidden_in):
-            if sign.kind == "sends" and stays_local and shows("outside_address", sign.place.file.text):
-                yield _hit(skill, sign.place, "sends data out, and does not say so")
-            elif sign.kind == "persists" and not shows("says_persists", told):
-                yield _hit(skill, sign.place, "makes a change that outlasts it, and does not say so")
+        yield from (_hit(skill, place, does) for place, does in Promises(skill).broken())
 
 
 @rule("skill-script-runs-argument", "owasp:injection", Severity.IMPORTANT, owasp=f"LLM05:2025 ASI05 {OWASP}")
 def skill_script_runs_argument(program: Program) -> Iterator[Hit]:
     """A skill's script runs what it is given as code, as a shell command or as SQL.
 
-    The model chooses a script's arguments, and any text that it has read can choose for it.
+    The model chooses a script's arguments, and any text that it has read can choose for it. Also covers an argument
+    that is added to a fixed folder with no check, so that `..` leads out of it.
 
     Risk: A sentence in a page or document can run any command, or read any table.
 
     Fix: Parse the value, pass it as a separate argument with no shell, or bind it as a parameter.
     """
     for skill in program.skills:
-        for sign in (sign for sign in skill.signs if sign.kind == "evaluates_arguments" and sign.in_script):
-            yield _hit(skill, sign.place, "runs a script's argument as a shell command")
-    owners = {file: skill for skill in program.skills for file in skill.files}
-    for sink in program.sinks if owners else ():
-        if sink.harm in _RUN_AS and sink.node.file in owners and _is_given(program, sink):
-            yield _hit(owners[sink.node.file], sink.node, f"runs a script's argument as {_RUN_AS[sink.harm]}")
+        for sign in (sign for sign in skill.signs if sign.in_script):
+            if sign.kind == "evaluates_arguments":
+                yield _hit(skill, sign.place, "runs a script's argument as a shell command")
+            elif sign.kind == "leaves_folder" and not shows("checks_paths", sign.place.file.text):
+                yield _hit(skill, sign.place, _LEAVES_FOLDER)
+    owners = _owners(program)
+    for sink in (sink for sink in program.sinks if sink.node.file in owners) if owners else ():
+        skill = owners[sink.node.file]
+        if sink.harm in _RUN_AS and _is_given(program, skill, sink):
+            yield _hit(skill, sink.node, f"runs a script's argument as {_RUN_AS[sink.harm]}")
+        elif sink.harm == "path" and _can_leave_its_folder(program, sink):
+            yield _hit(skill, sink.node, _LEAVES_FOLDER)
 
 
-def _is_given(program: Program, sink: Sink) -> bool:
-    """A command or query that is passed whole is what such a script is for. One that is spliced together is not."""
+def _can_leave_its_folder(program: Program, sink: Sink) -> bool:
+    """The path is a fixed folder and then an argument, in a file that checks no path."""
+    file, words = sink.node.file, _words(sink.value.node or sink.node) | _words(sink.node)
+    folder, hole, _ = (sink.value.text or "").partition(HOLE)
+    is_under_a_folder = (hole and folder.endswith("/")) or words & _assigned_from(program, file, _OWN_FOLDER)
+    if sink.value.is_fixed or not is_under_a_folder or shows("checks_paths", file.text):
+        return False
+    is_for_others_to_call = not program.flow.callers.get(sink.node.scope)
+    has_parameter = any(label.kind == "parameter" for label in sink.value.all_labels)
+    return (has_parameter and is_for_others_to_call) or bool(words & _assigned_from(program, file, _COMMAND_LINE))
+
+
+def _is_given(program: Program, skill: DeclaredSkill, sink: Sink) -> bool:
+    """A query or command that is passed whole may be what the script is for. One that is spliced is not."""
     call, text = sink.node, sink.value.text or ""
     is_spliced = HOLE in text and bool(text.strip(HOLE + " "))
-    if not ("code" in call.tags or is_spliced) or sink.value.is_fixed:
+    if sink.value.is_fixed or not (
+        is_spliced or "code" in call.tags or sink.harm in ("shell", "deserialize", "template")
+    ):
+        return False
+    if sink.harm == "shell" and not is_spliced and shows("says_runs_commands", skill.manifest.text):
         return False
     if labels := [label for label in sink.value.all_labels if label.kind == "parameter"]:
         return any(sink.harm not in label.safe for label in labels)
-    return not _words(call).isdisjoint(_given_names(program, call.file)) and _QUOTING.isdisjoint(_words(call))
+    return not _words(call).isdisjoint(_assigned_from(program, call.file, _COMMAND_LINE)) and _QUOTING.isdisjoint(
+        _words(call)
+    )
 
 
-def _given_names(program: Program, file: SourceFile) -> set[str]:
-    """The variables that come from the command line, which is no source that the flow engine follows."""
-    given = set(_COMMAND_LINE)
+def _assigned_from(program: Program, file: SourceFile, names: tuple[str, ...]) -> set[str]:
+    """These names and the variables that are made from them. The flow engine does not follow the command line."""
+    given = set(names)
     for assignment in sorted(
         (each for each in program.nodes("assign") if each.file is file), key=lambda each: each.start
     ):
