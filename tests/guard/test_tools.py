@@ -130,3 +130,11 @@ def test_a_frameworks_objects_are_dropped_or_kept_but_never_left_unapproved():
         guard.tools([object()])
     guard.tool(refunding([], False))
     assert guard.tools([held]) == [held]
+
+
+@pytest.mark.parametrize(("evaluator", "key"), [("regex", "patterns"), ("list", "values")])
+@pytest.mark.parametrize(("written", "said"), [("Cafe\u0301", "Caf\xe9"), ("Caf\xe9", "Cafe\u0301")])
+def test_an_accent_matches_however_it_is_composed(evaluator, key, written, said):
+    condition = {"selector": "input", "evaluator": {"name": evaluator, "config": {key: [written]}}}
+    with pytest.raises(Blocked):
+        Guard([{"condition": condition, "action": {"decision": "deny"}}]).check_input(said)

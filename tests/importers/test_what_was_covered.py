@@ -202,6 +202,11 @@ def test_garaks_own_threshold_decides(scans, evidence, threshold, failed, stated
     assert evidence().coverage.tallies["garak:dan.Dan"].failed == failed
 
 
+def test_a_garak_report_cut_down_to_its_sums_is_no_pass(scans, sweep):
+    save_rows(scans / "a.jsonl", [row for row in garak(0.9) if row["entry_type"] != "attempt"])
+    assert sweep() == ("INCONCLUSIVE", [])
+
+
 def test_a_merged_garak_report_is_whole_and_each_part_keeps_its_threshold(scans, evidence):
     setup, init, *lead, _ = garak(0.7, threshold=1, stated=True)
     head = [setup | {"aggregation": ["a", "b"]}, init | {"orig_uuid": "a"}]

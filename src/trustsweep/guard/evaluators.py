@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
@@ -39,14 +40,14 @@ def _regex(config: Any) -> Test:
         raise ValueError("`regex` needs a `pattern` or `patterns`")
     names = as_texts([each.lower() for each in config.get("flags") or ()], "flags", *_FLAGS)
     flags = sum({_FLAGS[name] for name in names})
-    finders = [placeholders.finder(pattern) or as_pattern(pattern, flags).search for pattern in patterns]
+    finders = [placeholders.finder(pattern) or as_pattern(_composed(pattern), flags).search for pattern in patterns]
     return _on_text(lambda text: any(find(text) for find in finders), config)
 
 
 def _list(config: Any) -> Test:
     config = as_mapping(config, "`config`", "values", "match_mode", "case_sensitive", "logic", "negate")
     fold = str if config.get("case_sensitive", True) else str.lower
-    values = [fold(value) for value in as_texts(config.get("values"), "values")]
+    values = [fold(_composed(value)) for value in as_texts(config.get("values"), "values")]
     if not values:
         raise ValueError("`values` is empty, so it would never match")
     fits = _MODES[as_texts([config.get("match_mode", "exact")], "match_mode", *_MODES)[0]]
@@ -54,8 +55,13 @@ def _list(config: Any) -> Test:
     return _on_text(lambda text: combine(fits(fold(text), value) for value in values), config)
 
 
+def _composed(text: str) -> str:
+    """The text in the one form in which an accented letter is a single character, however it was typed or saved."""
+    return unicodedata.normalize("NFC", text)
+
+
 def _on_text(test: Callable[[str], bool], config: Mapping[str, Any]) -> Test:
-    return lambda value, step: test("" if value is None else str(value)) != bool(config.get("negate"))
+    return lambda value, step: test("" if value is None else _composed(str(value))) != bool(config.get("negate"))
 
 
 def _limits(config: Any) -> Test:

@@ -86,14 +86,20 @@ def _grade(probe: str, rows: _ProbeRows, stated: float | None, results: ScanResu
             results.add_failure(probe, where, exchange | {"Detector": ", ".join(hits)}, means=means)
         else:
             results.add_pass(probe, means=means)
-    results.check(results.rule(probe)).finished &= bool(rows.sums)
+    results.check(results.rule(probe)).finished &= bool(rows.sums and rows.outputs)
+    if not rows.outputs and any(map(_evaluated, rows.sums.values())):
+        results.problems.append(f"has only the sums of {results.text(probe, 80)}. Import the whole report.")
+
+
+def _evaluated(summed: dict[str, Any]) -> Any:
+    return summed.get("total_evaluated", summed.get("total"))
 
 
 def _threshold(rows: _ProbeRows, detector: str) -> float:
     """The detector's threshold. garak leaves fractions out of its settings, but its count of passes shows it."""
     scores = sorted(output.scores[detector] for output in rows.outputs if detector in output.scores)
     summed = rows.sums.get(detector, {})
-    if summed.get("total_evaluated", summed.get("total")) != len(scores):
+    if _evaluated(summed) != len(scores):
         return USUAL_THRESHOLD
     passing, failing = scores[: summed["passed"]], scores[summed["passed"] :]
     lowest_failing = min(failing, default=1.0)
