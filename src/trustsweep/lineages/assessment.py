@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 from trustsweep.lineages.identity import FindingGroup, groups_in, match
@@ -16,6 +17,8 @@ from trustsweep.passes.catalog import all_passes, declared
 from trustsweep.registry.ids import new_id
 from trustsweep.text.plain import counted
 
+_not_configured = cache(Evidence.not_configured)
+
 
 class Assessment(NamedTuple):
     lineage: Lineage
@@ -25,7 +28,7 @@ class Assessment(NamedTuple):
 
 def assess(agent_id: str, lineages: Sequence[Lineage], evidence: Iterable[Evidence], now: datetime) -> list[Assessment]:
     """Says what the run saw of each known lineage, and opens one for each finding that matches none."""
-    passes = {each.origin: Evidence.not_configured(each.origin) for each in all_passes()}
+    passes = {each.origin: _not_configured(each.origin) for each in all_passes()}
     passes |= {each.origin: each for each in evidence}
     source = next(each for each in passes.values() if declared(each.origin).in_source)
     groups = [group for each in passes.values() for group in groups_in(each)]

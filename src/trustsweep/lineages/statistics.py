@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
+from functools import lru_cache
 from math import ceil, exp, fsum, lgamma, log, log1p, sqrt
 from statistics import NormalDist
 
@@ -38,6 +39,7 @@ def chance_of_rise(before: Rate, after: Rate, odds: float = 1) -> float:
     return fsum(chance for k, chance in chances.items() if k >= after.failed) / fsum(chances.values())
 
 
+@lru_cache(maxsize=10_000)
 def _log_ways(n: int, k: int) -> float:
     return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
 

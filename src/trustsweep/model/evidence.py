@@ -283,7 +283,7 @@ class Evidence(Frozen):
     skip: Skip | None = None
     """Why it is `skipped`: the agent lacks its key, or has it and the cycle or the run leaves it out."""
     occurrences: tuple[Occurrence, ...] = ()
-    coverage: Coverage = Coverage()
+    coverage: Coverage = Field(default_factory=Coverage)  # a default that holds dicts would be copied in depth
     outages: tuple[Outage, ...] = ()
     notes: tuple[str, ...] = ()
     """What a reader should know was not measured, though nothing failed."""
