@@ -40,7 +40,11 @@ ISSUE_INDEXER_TYPE = db
 ENABLED = false
 [actions]
 ENABLED = false
+[git.config]
+core.hooksPath = {folder}/hooks
 """
+# Each of Gitea's git hooks starts the whole program again. Only this one matters where no branch is protected.
+POST_RECEIVE = '#!/bin/sh\nexec "{program}" hook --config "{settings}" post-receive\n'
 
 
 @contextmanager
@@ -54,7 +58,11 @@ def gitea_server():
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         settings = Path(folder, "custom/conf/app.ini")
         settings.parent.mkdir(parents=True)
-        settings.write_text(SETTINGS.format(port=port))
+        settings.write_text(SETTINGS.format(port=port, folder=folder))
+        hook = Path(folder, "hooks/post-receive")
+        hook.parent.mkdir()
+        hook.write_text(POST_RECEIVE.format(program=program, settings=settings))
+        hook.chmod(0o755)
         options = {"cwd": folder, "env": {"PATH": path, "HOME": folder, "USER": "nobody", "GITEA_WORK_DIR": folder}}
         if os.geteuid() == 0:  # it refuses to run as root
             options |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
