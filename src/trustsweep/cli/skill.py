@@ -6,8 +6,8 @@ import click
 
 from trustsweep.cli import frame
 from trustsweep.model.errors import TrustsweepError
+from trustsweep.text.files import write_whole
 from trustsweep.text.templating import render
-from trustsweep.trackers.pages import write_whole
 
 
 @click.command()

@@ -16,9 +16,10 @@ from trustsweep.registry import issues
 from trustsweep.registry.database import Registry
 from trustsweep.registry.proposals import mark_filed, unsettled, update
 from trustsweep.registry.runs import Run
+from trustsweep.text.files import write_whole
 from trustsweep.trackers.body import markers_in, splice
 from trustsweep.trackers.connect import tracker_key
-from trustsweep.trackers.pages import Page, write_whole
+from trustsweep.trackers.pages import Page
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from trustsweep.reports import files, gathering, store
 from trustsweep.reports.delivery import undelivered
 from trustsweep.reports.formats import Rendering
 from trustsweep.reports.snapshot import Snapshot
-from trustsweep.trackers.pages import write_whole
+from trustsweep.text.files import write_whole
 
 DRY_RUNS_KEPT = 20
 
