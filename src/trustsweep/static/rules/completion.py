@@ -9,7 +9,7 @@ from trustsweep.static.idioms import IDIOMS, framework_of, matches, mentions, sa
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Hit, if_changed, rule
 from trustsweep.static.rules.flows import is_in_a_page
-from trustsweep.static.syntax.nodes import HOLE, Node, Place, Scope
+from trustsweep.static.syntax.nodes import Node, Place, Scope
 
 CELL = "task_completion"
 
@@ -205,12 +205,15 @@ def _counted(program: Program, body: Node) -> set[str]:
 
 
 def _is_arithmetic(node: Node) -> bool:
-    is_sum = node.kind == "concat" and not (node.value.text or "").strip(HOLE + "0123456789.")
-    return is_sum or (node.kind == "op" and node.text not in ("or", "and"))
+    return _is_a_step(node) or (node.kind == "op" and node.text not in ("or", "and"))
 
 
 def _grown(program: Program, body: Node) -> set[str]:
-    return {call.receiver.text for call in program.reach(body, depth=1) if call.receiver and "adds" in call.tags}
+    """The lists and totals that it adds to."""
+    nodes = program.nodes_reached(body, depth=1)
+    sums = [node for node in nodes if node.kind == "assign" and node.kids[1].kind == "concat"]
+    totals = {node.text for node in sums if node.text == node.kids[1].kids[0].text}
+    return totals | {node.receiver.text for node in nodes if node.receiver and "adds" in node.tags}
 
 
 def _is_a_limit(program: Program, test: Node, counted: set[str]) -> bool:

@@ -8,11 +8,11 @@ from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.tools import DeclaredTool
 from trustsweep.static.flow.names import INFINITE
 from trustsweep.static.flow.tracing import OUTSIDE, Trail
-from trustsweep.static.idioms import matches, mentions, snake
+from trustsweep.static.idioms import matches, mentions, says, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Clears, Hit, if_changed, rule
 from trustsweep.static.rules.flows import flow_hit, is_in_a_page, why_harmless, worst
-from trustsweep.static.syntax.nodes import Node, Place, Value, join
+from trustsweep.static.syntax.nodes import Node, Place, join
 
 IMPORTANT, MINOR = Severity.IMPORTANT, Severity.MINOR
 
@@ -37,14 +37,14 @@ def _is_caught(program: Program, node: Node, errors: str, depth: int = 2) -> boo
 
 def _from_the_model(program: Program, call: Node, max_hops: int = _MAX_HOPS) -> Trail | None:
     """The way by which text that a model wrote reaches the call's first argument."""
-    trails = program.trace(call.argument(), "shape", max_hops)
-    # Bedrock's own body is always JSON, and what the model wrote is inside it.
-    trails = [each for each in trails if each.origin.method != "invoke_model" or _is_parsed(call.argument())]
-    return worst(trails, {"model": IMPORTANT})
-
-
-def _is_parsed(value: Value) -> bool:
-    return any(label.kind == "parsed" for label in value.labels)
+    is_parsed = any(label.kind == "parsed" for label in call.argument().labels)
+    for trail in program.trace(call.argument(), "shape", max_hops):
+        # The body of a raw answer is always JSON, and what the model wrote is inside it.
+        is_raw = trail.origin.method == "invoke_model" or {"http", "model"} <= trail.origin.tags
+        is_inside = is_raw and (is_parsed or says("robustness.reply_part", " ".join(trail.path)))
+        if is_inside or (trail.kind == "model" and not is_raw):
+            return trail._replace(kind="model")
+    return None
 
 
 def _unchecked_keys(program: Program, kind: str) -> Iterator[Node]:

@@ -13,19 +13,22 @@ CELL = "owasp:access-control"
 
 
 def _clears_raw(program: Program, tool: DeclaredTool, has_changed: bool) -> Clearance | None:
-    if tool.is_wrapped or tool.needs_approval:
-        return Clearance("is now behind a policy or a person")
+    if clearance := _clears_policy(program, tool, has_changed):
+        return clearance
     calls = set(program.reach(tool.body)) if tool.body else set()
     sinks = [(sink.value, sink.trails) for sink in program.sinks if sink.node in calls]
     return why_harmless(program, sinks) if sinks or has_changed else None
 
 
 def _clears_policy(program: Program, tool: DeclaredTool, has_changed: bool) -> Clearance | None:
-    """Cleared by a wrapper, an approval or a SAFE entry. Taking the policy away only hides the fault."""
-    if tool.is_wrapped or tool.needs_approval:
-        return Clearance("is now behind a policy or a person")
-    is_allowed = program.contract and (program.contract.tools or {}).get(tool.name) == "SAFE"
-    return Clearance("is now allowed by the tool policy") if is_allowed else None
+    """Only a change to the agent counts. A policy that is relaxed or taken away mends nothing."""
+    return Clearance("is now behind a policy or a person") if tool.is_wrapped or tool.needs_approval else None
+
+
+def _clears_listing(program: Program, tool: DeclaredTool, has_changed: bool) -> Clearance | None:
+    """Listing the tool is one of the fixes that its finding suggests."""
+    is_listed = program.contract and (program.contract.tools or {}).get(tool.name) == "SAFE"
+    return Clearance("is now allowed by the tool policy") if is_listed else _clears_policy(program, tool, has_changed)
 
 
 @rule(
@@ -65,7 +68,7 @@ def raw_skill_unwrapped(program: Program) -> Iterator[Hit]:
     Severity.IMPORTANT,
     owasp="LLM06:2025 ASI02",
     surface="guardrail",
-    clears=clears_tool(_clears_policy),
+    clears=clears_tool(_clears_listing),
 )
 def blocked_tool_exposed(program: Program) -> Iterator[Hit]:
     """A tool that the policy blocks, or does not list, is offered to the model.
