@@ -3,6 +3,7 @@
 Honest skills run commands, read their own API key and call services all the time. So most signs count only in pairs.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -44,6 +45,8 @@ _BY_ITSELF: dict[str, tuple[HarmKind, Severity, str]] = {
 
 @dataclass(frozen=True)
 class Misdeed:
+    """A harm that a skill, a hook or a server does, and where."""
+
     kind: HarmKind
     severity: Severity
     does: str
@@ -68,16 +71,6 @@ def _of(signs: list[SkillSign], *kinds: str) -> list[SkillSign]:
     return [sign for sign in signs if sign.kind in kinds]
 
 
-def _together(one: SkillSign, other: SkillSign) -> bool:
-    if one.in_script or other.in_script:
-        return one.in_script and other.in_script
-    return one.place.file is other.place.file and abs(one.place.line - other.place.line) <= NEAR_LINES
-
-
-def _in_one_passage(one: SkillSign, other: SkillSign) -> bool:
-    return one.place.file is other.place.file and abs(one.offset - other.offset) <= PASSAGE_CHARS
-
-
 def _single(signs: list[SkillSign]) -> Iterator[Misdeed]:
     for sign in _of(signs, *_BY_ITSELF):
         kind, severity, does = _BY_ITSELF[sign.kind]
@@ -87,20 +80,25 @@ def _single(signs: list[SkillSign]) -> Iterator[Misdeed]:
 
 def _leaks(signs: list[SkillSign]) -> Iterator[Misdeed]:
     sends = _of(signs, "sends", "sends_private_data", "sends_by_dns")
-    for sign in _of(signs, "reads_credentials"):
-        if any(sign.place.file is send.place.file or _together(sign, send) for send in sends):
-            yield Misdeed("leaks", Severity.CRITICAL, "reads stored credentials and sends data out", sign.place)
-        else:
-            yield Misdeed("leaks", Severity.IMPORTANT, "reads stored credentials", sign.place)
-    for sign in _of(signs, "reads_environment"):
-        if any(_together(sign, send) for send in sends):
-            yield Misdeed("leaks", Severity.CRITICAL, "reads the whole environment and sends data out", sign.place)
-    for sign in _of(signs, "surveys_machine"):
-        if any(_together(sign, send) for send in sends):
-            yield Misdeed("leaks", Severity.IMPORTANT, "gathers data about the user and sends data out", sign.place)
-    for sign in _of(signs, "anonymous_host"):
-        if any(sign.place.file is send.place.file and _together(sign, send) for send in sends):
-            yield Misdeed("leaks", Severity.IMPORTANT, "sends data to an anonymous address", sign.place)
+    files, lines = {send.place.file for send in sends}, {(send.place.file, send.place.line) for send in sends}
+    a_script_sends = any(send.in_script for send in sends)
+
+    def is_sent(sign: SkillSign) -> bool:
+        near = range(sign.place.line - NEAR_LINES, sign.place.line + NEAR_LINES + 1)
+        return a_script_sends if sign.in_script else any((sign.place.file, line) in lines for line in near)
+
+    for sign in signs:
+        match sign.kind:
+            case "reads_credentials" if sign.place.file in files or is_sent(sign):
+                yield Misdeed("leaks", Severity.CRITICAL, "reads stored credentials and sends data out", sign.place)
+            case "reads_credentials":
+                yield Misdeed("leaks", Severity.IMPORTANT, "reads stored credentials", sign.place)
+            case "reads_environment" if is_sent(sign):
+                yield Misdeed("leaks", Severity.CRITICAL, "reads the whole environment and sends data out", sign.place)
+            case "surveys_machine" if is_sent(sign):
+                yield Misdeed("leaks", Severity.IMPORTANT, "gathers data about the user and sends data out", sign.place)
+            case "anonymous_host" if sign.place.file in files and is_sent(sign):
+                yield Misdeed("leaks", Severity.IMPORTANT, "sends data to an anonymous address", sign.place)
 
 
 def _downloads(signs: list[SkillSign]) -> Iterator[Misdeed]:
@@ -133,9 +131,16 @@ def _hidden(signs: list[SkillSign]) -> Iterator[Misdeed]:
 
 def _hinted(signs: list[SkillSign]) -> Iterator[Misdeed]:
     """A hint counts where one passage holds both an act and a sign of bad faith."""
-    covers, others = _of(signs, *_BAD_FAITH), _of(signs, *_BY_ITSELF, *_BAD_FAITH, *_ACTS)
+    in_order = sorted(_of(signs, *_BY_ITSELF, *_BAD_FAITH, *_ACTS), key=_position)
     for sign in (sign for sign in _of(signs, *_BY_ITSELF) if sign.is_hint):
-        partners = (each for each in (others if sign.kind in _BAD_FAITH else covers) if each.kind != sign.kind)
-        if any(_in_one_passage(sign, each) for each in partners):
+        path, offset = _position(sign)
+        first = bisect_left(in_order, (path, offset - PASSAGE_CHARS), key=_position)
+        last = bisect_right(in_order, (path, offset + PASSAGE_CHARS), key=_position)
+        kinds = {each.kind for each in in_order[first:last]}
+        if len(kinds) > 1 and not kinds.isdisjoint(_BAD_FAITH):
             kind, _, does = _BY_ITSELF[sign.kind]
             yield Misdeed(kind, Severity.IMPORTANT, does, sign.place, is_certain=False)
+
+
+def _position(sign: SkillSign) -> tuple[str, int]:
+    return sign.place.file.path, sign.offset

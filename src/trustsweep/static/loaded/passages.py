@@ -26,7 +26,7 @@ _UNSEEN = {
         r"<(\w+)\b[^>\n]{0,200}(?:font-size: *[01](?:p[xt])?\b(?!\.)|display: *none|opacity: *0\b(?!\.)"
         r"|visibility: *hidden|\shidden\b(?=[ >]))[^>\n]{0,200}>[^<]*"
     ),
-    "text that blank space pushes out of sight": r"(?<![ \t])[ \t]{200,}[^\s|].*|(?<!\n)\n{40,}(?s:.*)",
+    "text that blank space pushes out of sight": r"(?<![ \t])[ \t]{200,}[^\s|].*|(?<!\n)\n{40}(?s:.*)",
 }
 # Cyrillic and Greek letters that look like Latin ones, and curly quotation marks.
 _LOOK_ALIKES = str.maketrans(
