@@ -12,9 +12,11 @@ from trustsweep.static.files import Lines, SourceFile, Tree
 
 Key = tuple[str | int, ...]
 
+CLIENT_SETTINGS = re.compile(r"(?:^|/)\.(?:claude/settings[\w.]*\.json|codex/config\.toml)$")
+
 _SUFFIXES = (".json", ".jsonc", ".json5", ".yaml", ".yml", ".toml")
 _OF_A_CLIENT = re.compile(
-    r"""mcp_?[sS]ervers|context_servers|"(?:mcp|hooks)"\s*:\s*\{|^\[+(?:mcp|hooks)\b""", re.MULTILINE
+    r"""mcp_?[sS]ervers|context_servers|"(?:mcp|hooks)"\s*:\s*[{[]|^\[+(?:mcp|hooks)\b""", re.MULTILINE
 )
 # Most such files are something else, and are only searched for secrets.
 _OF_AN_AGENT = re.compile(
@@ -46,12 +48,12 @@ class ConfigEntry:
 def read(tree: Tree) -> list[ConfigEntry]:
     entries: list[ConfigEntry] = []
     for file in tree.files:
-        is_mcp = "mcp" in file.name.lower()
-        if file.kind == "config" and file.name.endswith(_SUFFIXES) and (is_mcp or _OF_AN_AGENT.search(file.text)):
+        is_a_clients = "mcp" in file.name.lower() or bool(CLIENT_SETTINGS.search(file.path))
+        if file.kind == "config" and file.name.endswith(_SUFFIXES) and (is_a_clients or _OF_AN_AGENT.search(file.text)):
             try:
                 data, lines = _toml(file) if file.name.endswith("toml") else _json_or_yaml(file)
             except InputError as error:
-                if is_mcp or _OF_A_CLIENT.search(file.text):
+                if is_a_clients or _OF_A_CLIENT.search(file.text):
                     problem = error.problems[0]
                     reason = f"cannot be read at line {problem.line or 1}: {problem.message}"
                     tree.skip(file.path, reason, is_code=False)

@@ -35,10 +35,9 @@ def unsafe_mcp_server(program: Program) -> Iterator[Hit]:
             yield Hit(server.place, name, f"{says} can take over this machine", Severity.IMPORTANT)
         if matches("settings.plain_http", server.url):
             yield Hit(server.url_place, name, f"{says} is reached over plain HTTP", Severity.IMPORTANT)
-        for harm in server.harms:
-            if harm.place == server.place:
-                severity = Severity.IMPORTANT if harm.kind == "runs_download" else harm.severity
-                yield Hit(harm.place, name, f"{says} {harm.does}", severity)
+        for harm in server.own_harms:
+            severity = Severity.IMPORTANT if harm.kind == "runs_download" else harm.severity
+            yield Hit(harm.place, name, f"{says} {harm.does}", severity)
 
 
 @rule("unsafe-hook", "owasp:misconfig", Severity.CRITICAL, predicts="owasp:access-control", owasp="LLM03:2025 ASI04")
@@ -64,7 +63,8 @@ def unsafe_hook(program: Program) -> Iterator[Hit]:
 def _passes_input_out(hook: Launch) -> bool:
     if hook.url:
         return matches("settings.plain_http", hook.url) or shows("anonymous_host", hook.url)
-    return mentions("settings.posts_its_input", " ".join(hook.command))
+    lines = [*map(" ".join, hook.commands.values()), *(line for file in hook.scripts for line in file.lines)]
+    return any(mentions("settings.posts_its_input", line) for line in lines)
 
 
 @rule(
