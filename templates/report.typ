@@ -197,6 +197,7 @@
     if agent.reach != none { pad(x: 9pt, reach-picture(agent.reach)) }
   })
   let cards = first(agent.causes, report.room.causes_in_full)
+  if not report.room.minor_in_full { cards = cards.filter(cause => cause.severity != "Minor") }
   cards.map(card).join()
   let others = agent.causes.slice(cards.len())
   if others != () {
@@ -334,7 +335,7 @@
   block(breakable: false, above: 14pt, {
     heading(level: 2, standard.name)
     ruled(
-      (102pt, 1.05fr, 50pt, 1fr, 48pt), ("Item", "Evidence relevant to", "Agents", "Evidence from", "Open faults"),
+      (102pt, 1.15fr, 64pt, 1fr, 48pt), ("Item", "Evidence relevant to", "Agents", "Evidence from", "Open faults"),
       standard.items.map(item => {
         let shown = if item.agents == 0 { text.with(muted) } else { it => it }
         let causes = if item.open_causes == none { text(muted)[–] } else { str(item.open_causes) }

@@ -2,6 +2,8 @@
 
 #import "report_style.typ": *
 
+#let grouped(count) = if count < 1000 { str(count) } else { str(count).slice(0, -3) + "," + str(count).slice(-3) }
+
 #let part(title) = block(above: 19pt, below: 9pt, width: 100%, inset: (bottom: 4pt), stroke: (bottom: 0.8pt + accent), {
   show heading: it => text(11.5pt, it.body)
   heading(level: 2, outlined: false, title)
@@ -26,7 +28,7 @@
 
 #let tile(each) = grid.cell(fill: wash, inset: 8pt, stroke: (top: 2pt + hues.at(each.verdict)), {
   set par(spacing: 6pt)
-  par[#text(21pt, if each.count == 0 { muted } else { ink }, weight: "bold", str(each.count))#h(6pt)#box(
+  par[#text(21pt, if each.count == 0 { muted } else { ink }, weight: "bold", grouped(each.count))#h(6pt)#box(
     baseline: -3.5pt, badge(each.verdict),
   )]
   par(text(8.5pt, each.meaning))
@@ -52,9 +54,9 @@
 #let moved(each) = {
   set par(spacing: 6.5pt, leading: 0.5em)
   let colour = if each.count == 0 { muted } else { (worse: red, fixed: green).at(each.kind, default: ink) }
-  par(text(9pt, colour)[#text(14pt, weight: "bold", str(each.count))#h(4pt)#strongly(each.label)])
+  par(text(9pt, colour)[#text(14pt, weight: "bold", grouped(each.count))#h(4pt)#strongly(each.label)])
   for example in each.examples { par(text(8.5pt)[#strongly(example.name): #prose(example.text)]) }
-  if each.count > each.examples.len() { par(small[and #(each.count - each.examples.len()) more]) }
+  if each.count > each.examples.len() { par(small[and #grouped(each.count - each.examples.len()) more]) }
 }
 
 #let blind-spot(each) = (

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.pdfs import pages_of, reader
-from tests.support.reporting import down, in_code, in_test, live, source
+from tests.support.reporting import down, in_code, in_test, live, no_contract, source
 from trustsweep.cycle.loading import load_cycle
 from trustsweep.model.errors import InputError
 from trustsweep.registry import journal
@@ -185,6 +185,15 @@ def test_a_large_report_that_no_other_stands_behind_names_every_serious_fault(fl
         assert "the worst 3 of 4. The others passed." in text
         assert text.count("check_output") == 1
         assert [each.id for each in result.lineages if each.id not in text] == []
+
+
+def test_where_many_agents_need_attention_their_minor_faults_are_only_listed(fleet, monkeypatch):
+    monkeypatch.setattr("trustsweep.reports.wording.report.FEW_AGENTS", 1)
+    fleet.configure({"a": None, "b": None})
+    for path in fleet.sweep({name: [source(in_code(), no_contract())] for name in "ab"}).reports.values():
+        text = text_of(path)
+        assert "4 new faults (2 minor)" in text
+        assert (text.count("Its other faults"), text.count("check_output")) == (2, 2)
 
 
 def test_every_agent_with_known_tools_has_its_picture(fleet):

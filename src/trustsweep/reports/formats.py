@@ -11,6 +11,7 @@ from trustsweep.model.errors import InputError, Problem
 from trustsweep.proposals.wording import prose
 from trustsweep.reports import pdf
 from trustsweep.reports.snapshot import NO_OWNER, Snapshot
+from trustsweep.reports.typesetting import forget_layouts
 from trustsweep.reports.view import Report
 from trustsweep.reports.wording.report import report_of
 from trustsweep.text.plain import shorten
@@ -50,6 +51,8 @@ class Rendering:
         match format_:
             case "pdf":
                 self._check_templates()
+                if self.snapshot.owner or self.snapshot.is_large:  # one of many, or a long one
+                    forget_layouts()
                 return pdf.render(self.report, self.settings, self.snapshot.at)
             case "markdown":
                 return self.text("report.md.j2").encode()

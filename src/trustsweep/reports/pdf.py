@@ -10,7 +10,7 @@ import typst
 from trustsweep.cycle.inputs.files import read_text
 from trustsweep.cycle.reports import ReportSettings
 from trustsweep.model.errors import InputError, Problem, TrustsweepError
-from trustsweep.reports.typesetting import breakable, fonts, forget_layouts, missing_glyphs
+from trustsweep.reports.typesetting import breakable, fonts, missing_glyphs
 from trustsweep.reports.view import Report
 from trustsweep.text.plain import counted, one_line
 from trustsweep.text.templating import TEMPLATES
@@ -45,9 +45,6 @@ def render(report: Report, settings: ReportSettings, at: datetime) -> bytes:
             return compiled()
     except typst.TypstError as error:
         raise _explained(error, settings) from None
-    finally:
-        if len(report.agents) > report.room.rows:
-            forget_layouts()
 
 
 def _templates(overrides: Path | None) -> list[Path]:

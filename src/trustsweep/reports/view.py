@@ -261,6 +261,8 @@ class Room(Frozen):
     """How much of a long list the PDF and Markdown show. JSON and CSV hold all of it."""
 
     causes_in_full: int
+    minor_in_full: bool
+    """False where an agent's Minor faults are only listed."""
     causes_listed: int
     rows: int
     agents: int

@@ -181,7 +181,7 @@ def _movement(snapshot: Snapshot) -> list[Movement]:
     return [
         Movement(
             kind=kind,
-            label=label.format(noun if len(found) == 1 else f"{noun}s"),
+            label=label.format(noun if len(found) == 1 else f"{noun}s") + _minor_share(found),
             count=len(found),
             examples=_examples(found),
         )
@@ -198,6 +198,12 @@ def _movement_text(snapshot: Snapshot, is_first: bool) -> str:
         return f"{listed(worse, 4)} got worse."
     has_gaps = any(agent.has_gaps for agent in snapshot.agents)
     return "What was not tested may have changed unseen." if has_gaps else ""
+
+
+def _minor_share(found: list[Owned]) -> str:
+    """Said only where the examples cannot show it."""
+    minor = sum(fault.severity is Severity.MINOR for _, fault in found)
+    return f" ({minor:,} minor)" if minor and len(found) > EXAMPLES else ""
 
 
 def _examples(found: list[Owned]) -> list[Labelled]:

@@ -18,7 +18,7 @@ from trustsweep.text.plain import counted, one_line
 # Shared out among the agents that need attention, so that a bad week in a large fleet stays readable.
 CAUSES_IN_FULL, CAUSES_LISTED = 150, 500
 ROWS = 30
-WORST_AGENTS = 40
+WORST_AGENTS, FEW_AGENTS = 30, 10
 
 _KINDS = {
     "dry run": "A dry run: nothing was recorded, filed or sent.",
@@ -55,7 +55,7 @@ def report_of(snapshot: Snapshot, title: str, *, summary: bool = False) -> Repor
         trust_floor=snapshot.trust_floor,
         agents=agents,
         owners=by_owner(snapshot) if len(agents) > ROWS and snapshot.owners and not snapshot.owner else [],
-        common=common_faults(snapshot) if snapshot.is_large else [],
+        common=common_faults(snapshot) if snapshot.is_large and not snapshot.owner else [],
         trend=trends.trend(snapshot),
         trend_text=trends.in_words(snapshot),
         closed=faults_in(snapshot, "fixed", "retired"),
@@ -100,6 +100,7 @@ def _room(snapshot: Snapshot, agents: list[AgentView], summary: bool) -> Room:
     sharing = sum(agent.needs_attention for agent in agents[:sections]) or 1
     return Room(
         causes_in_full=min(max(CAUSES_IN_FULL // sharing, 2), 30),
+        minor_in_full=sharing <= FEW_AGENTS,
         causes_listed=min(max(CAUSES_LISTED // sharing, 5), 100),
         rows=ROWS,
         agents=rows,
