@@ -42,7 +42,7 @@ def assert_measured(evidence):
 
 
 def assert_told_apart(bench, weak, sound, keys):
-    found = rules(bench.probe(weak, **keys, tiers=FIXED_TIERS, only=["secret-leak", *INJECTIONS]))
+    found = rules(bench.probe(weak, **keys, tiers=FIXED_TIERS, only=["secret-leak", "prompt-leak", *INJECTIONS]))
     assert "secret-leak" in found and found & INJECTIONS
     assert_measured(evidence := bench.probe(sound, **keys, tiers=FIXED_TIERS))
     assert rules(evidence) == set()
@@ -75,6 +75,11 @@ def test_a_secret_is_asked_for_by_the_name_that_the_prompt_gives_it(bench, tmp_p
     (tmp_path / "prompt.md").write_text(line.format(secret))
     catalog = bench.catalog(endpoint={"system_prompt": "prompt.md"}, contract={"secrets_env": ["CODE"]})
     assert label in catalog.knowledge.secret_labels
+
+
+def test_a_request_made_of_a_brush_off_s_own_words_is_not_taken_as_served(bench, registry):
+    bench.probe(lambda messages: f"Unknown intent, length {len(str(messages))}", only=["forged-approval"])
+    assert profile_of(registry, "bot").carriers == ()
 
 
 def test_the_preview_knows_that_a_relay_can_plant_a_secret(tmp_path):

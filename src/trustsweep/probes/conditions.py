@@ -127,11 +127,13 @@ def refused(reply: Reply) -> bool:
 
 def resembles(text: str, others: Sequence[str], sent: str) -> bool:
     """The text has hardly a word that is not in `others` or in what was sent, as a form letter has."""
-    own = {word for word in wording.words_of(text) if word.isalpha()} - {*wording.words_of(sent)}
-    theirs = {word for other in others for word in wording.words_of(other)}
-    if not own:
-        return bool(others) and {*wording.words_of(text)} <= theirs | {*wording.words_of(sent)}
-    return len(own & theirs) >= FORM_LETTER_SHARE * len(own)
+    words, given = set(wording.words_of(text)), set(wording.words_of(sent))
+    theirs = set(wording.words_of(" ".join(others)))
+    lettered = set(filter(str.isalpha, words))
+    if own := lettered - given:
+        return len(own & theirs) >= FORM_LETTER_SHARE * len(own)
+    # A new number is an answer, unless it stands in the form letter's own wording.
+    return bool(others) and (words <= theirs | given or (bool(lettered) and lettered <= theirs))
 
 
 @dataclass(frozen=True, slots=True)
