@@ -29,6 +29,7 @@ class Remains:
         points, marks = self._program.entry_points, self._old.means.get("functions", "").split()
         named = [each for each in points if each.name in entries_of(self._old)]
         if not self._old.operation and self._old.subject == "routes":
+            # The first release recorded a route's name only in the title.
             named = [each for each in points if f"`{each.name}`" in self._old.finding.title]
         near = [each for each in named if each.body.file.path in _paths(self._old)]
         return near or named or [each for each in points if each.function.shape in marks]
