@@ -59,9 +59,9 @@ class SourceFile(Struct, eq=False, dict=True):
     real_lines: list[int] | None = None
     """Of a notebook, the line of the file on which each line of code is written."""
 
-    @cached_property
+    @property
     def data(self) -> bytes:
-        return self.text.encode(errors="replace")
+        return _bytes_of(self.text)
 
     @property
     def lines(self) -> list[str]:
@@ -69,7 +69,7 @@ class SourceFile(Struct, eq=False, dict=True):
 
     @cached_property
     def _line_ends(self) -> Sequence[int]:
-        return array("L", accumulate([len(line) + 1 for line in self.data.split(b"\n")]))
+        return array("I", accumulate([len(line) + 1 for line in self.data.split(b"\n")]))
 
     @cached_property
     def rank(self) -> int:
@@ -91,9 +91,14 @@ class SourceFile(Struct, eq=False, dict=True):
         return self.real_lines[min(line, len(self.real_lines)) - 1] if self.real_lines else line
 
 
+# Only a few files at a time are kept in these forms, which take four times the memory of their text.
+@lru_cache(maxsize=16)
+def _bytes_of(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
 @lru_cache(maxsize=16)
 def _lines_of(text: str) -> list[str]:
-    """Only a few files are kept split, since lines take three times the memory of their text."""
     return text.split("\n")
 
 

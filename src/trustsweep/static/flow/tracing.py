@@ -1,11 +1,11 @@
 """Follows a value's labels back through calls and attributes to where it enters the program."""
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from itertools import islice, repeat
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from trustsweep.static.flow.engine import Flow
 from trustsweep.static.flow.harms import LISTED_SYNTAX, NO_DOTS, NO_INTERNALS, PARTIAL, ROOTED, WORD
@@ -27,6 +27,8 @@ _CONFINED, _SANDBOXED = frozenset({NO_DOTS, ROOTED}), frozenset({LISTED_SYNTAX, 
 _CARRIED = {"path": PARTIAL, "url": PARTIAL, "argument": frozenset({WORD}), "code": _SANDBOXED}
 
 _State = tuple[Origin, tuple[str, ...], frozenset[str]]
+"""An origin, the path to a part of it, and the marks that were gathered on the way there."""
+_Hops = tuple[Node, ...]
 
 
 class OutsideInput(Struct, frozen=True):
@@ -45,7 +47,7 @@ class Trail(NamedTuple):
     """That of an `OutsideInput` or of a source's label, or `caller` for a parameter that nothing here fills."""
     origin: Node
     path: tuple[str, ...]
-    hops: tuple[Node, ...]
+    hops: _Hops
     """The calls and assignments that carry it, from the source on."""
     marks: frozenset[str] = frozenset()
     """What the checks on its way did show, though it was too little."""
@@ -72,65 +74,83 @@ class _Search(Struct):
     harm: str
     max_hops: int
     max_states: int
+    wanted: frozenset[str] | None = None
+    """The kinds of source at the first of which it ends. With none, it lists them all."""
     dead_ends: set[_State] = set()
     seen: set[_State] = set()
+    followed: set[_Leads] = set()
+    parts: dict[Origin, int] = {}
+    """How many of each origin's states have been seen."""
+    pending: deque[tuple[_State, _Hops, int]] = field(default_factory=deque)
+
+    def follow(self, leads: _Leads, hops: _Hops, guesses: int) -> None:
+        may_go_on = len(hops) < self.max_hops
+        if may_go_on:
+            self.followed.add(leads)
+        for state in leads.states:
+            origin = state[0]
+            if state not in self.seen and state not in self.dead_ends and (may_go_on or isinstance(origin, Bundle)):
+                self.seen.add(state)
+                self.parts[origin] = count = self.parts.get(origin, 0) + 1
+                if count <= _MAX_PARTS or not self.wanted:
+                    self.pending.append((state, hops, guesses))
 
 
 class Tracer:
+    """Finds the sources of values, once every function has been interpreted."""
+
     def __init__(self, flow: Flow, inputs: Mapping[Node, OutsideInput]) -> None:
         self._flow, self._inputs = flow, inputs
         self._dead_ends: dict[str, set[_State]] = defaultdict(set)
-        """By harm, where nothing that matters was found. Nothing is searched far twice, so the cost is linear."""
+        """By harm, where nothing that matters was found. Nothing is searched in vain twice."""
+        self._found_far: dict[tuple[Labels, str, int], Trail | None] = {}
 
     def trace(self, value: Value, harm: str, max_hops: int) -> list[Trail]:
         """The sources that reach the value unchecked against this harm, nearest first."""
-        near = _Search(harm, max_hops, _NEAR)
-        trails = list(self._trails(value, near))
+        labels, near = value.all_labels, _Search(harm, max_hops, _NEAR)
+        trails = list(self._trails(labels, near))
         wanted = _SECRETS if harm == "secret" else OUTSIDE
         if len(near.seen) < _NEAR or any(trail.kind in wanted for trail in trails):
             return trails
-        is_far = max_hops > _FAR
-        far = _Search(harm, max_hops, _FAR, self._dead_ends[harm]) if is_far else _Search(harm, max_hops, 3 * _NEAR)
-        if found := next(self._trails(value, far, wanted), None):
-            return [*trails, found]
-        far.dead_ends |= far.seen
-        return trails
+        key = labels, harm, max_hops
+        if key not in self._found_far:
+            self._found_far[key] = self._first_far(labels, harm, max_hops, wanted)
+        return [*trails, found] if (found := self._found_far[key]) else trails
 
-    def _trails(self, value: Value, search: _Search, wanted: frozenset[str] | None = None) -> Iterator[Trail]:
-        """Breadth first. With `wanted`, only those from these kinds of source."""
-        found, followed, seen, parts = set(), set(), search.seen, Counter[Origin]()
-        pending: deque[tuple[_State, tuple[Node, ...], int]] = deque()
-        for leads, hops, guesses in self._steps(value, search, pending):
-            if len(seen) >= search.max_states:
+    def _first_far(self, labels: Labels, harm: str, max_hops: int, wanted: frozenset[str]) -> Trail | None:
+        if max_hops > _FAR:
+            search = _Search(harm, max_hops, _FAR, wanted, self._dead_ends[harm])
+        else:
+            search = _Search(harm, max_hops, 3 * _NEAR, wanted)
+        found = next(self._trails(labels, search), None)
+        if not found:
+            search.dead_ends |= search.seen
+        return found
+
+    def _trails(self, labels: Labels, search: _Search) -> Iterator[Trail]:
+        found = set()
+        for leads, hops, guesses in self._steps(labels, search):
+            if len(search.seen) >= search.max_states:
                 return
             for kind, origin, path, marks in leads.sources:
-                if (not wanted or kind in wanted) and (key := (origin, path, marks, hops[:1])) not in found:
+                is_wanted = not search.wanted or kind in search.wanted
+                if is_wanted and (key := (origin, path, marks, hops[:1])) not in found:
                     found.add(key)
                     yield Trail(kind, origin, path, hops, marks, guesses)
-            if leads in followed:
-                continue
-            may_go_on = len(hops) < search.max_hops
-            if may_go_on:
-                followed.add(leads)
-            for state in leads.states:
-                if state not in seen and state not in search.dead_ends and (may_go_on or isinstance(state[0], Bundle)):
-                    seen.add(state)
-                    parts[state[0]] += 1
-                    if not wanted or parts[state[0]] <= _MAX_PARTS:
-                        pending.append((state, hops, guesses))
+            if leads not in search.followed:
+                search.follow(leads, hops, guesses)
 
-    def _steps(
-        self, value: Value, search: _Search, pending: deque[tuple[_State, tuple[Node, ...], int]]
-    ) -> Iterator[tuple[_Leads, tuple[Node, ...], int]]:
-        """The value itself, then what fills each pending state, with the hops and guesses that lead there."""
-        yield self._leads(value.all_labels, search.harm, frozenset()), (), 0
-        while pending:
-            state, hops, guesses = pending.popleft()
+    def _steps(self, labels: Labels, search: _Search) -> Iterator[tuple[_Leads, _Hops, int]]:
+        """Breadth first: the labels themselves, then what fills each pending state, and the way to it."""
+        yield self._leads(labels, search.harm, frozenset()), (), 0
+        while search.pending:
+            state, hops, guesses = search.pending.popleft()
             for hop, leads in self._before(state, search.harm):
-                is_guess = hop is None or hop in self._flow.guessed
-                yield leads, (hop, *hops) if hop else hops, guesses + is_guess
+                if leads not in search.followed or (leads.sources and not search.wanted):
+                    is_guess = hop is None or hop in self._flow.guessed
+                    yield leads, (hop, *hops) if hop else hops, guesses + is_guess
 
-    @remembered()
+    @remembered(2**12)
     def _before(self, state: _State, harm: str) -> list[tuple[Node | None, _Leads]]:
         """Each call or assignment that fills it. A bundle is opened with no hop."""
         origin, path, marks = state
@@ -139,7 +159,7 @@ class Tracer:
         filled = [(hop, each) for hop, each in _fillings(self._flow, origin).items() if each.labels or each.inner]
         return [(hop, self._leads(each.at(path).all_labels, harm, marks)) for hop, each in filled]
 
-    @remembered()
+    @remembered(2**12)
     def _leads(self, labels: Labels, harm: str, before: frozenset[str]) -> _Leads:
         leads, carried = _Leads([], []), _CARRIED.get(harm)
         # Splitting undoes what a value's place in a string does for it. Quoting or a check still holds.

@@ -136,7 +136,7 @@ def bounded(labels: Labels) -> Labels:
     return _shared(labels) if len(labels) <= _MAX_LABELS else _bundled(labels)
 
 
-@remembered(2**12)
+@remembered(2**10)
 def _bundled(labels: Labels) -> Labels:
     """Parameters are bundled last, since a call can then no longer swap them for its own arguments."""
     kept = frozenset([label for label in labels if label.kind == "parameter"])
