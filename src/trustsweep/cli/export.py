@@ -11,8 +11,8 @@ from trustsweep.cli import frame
 from trustsweep.model.errors import TrustsweepError
 from trustsweep.registry.agents import registered_agents
 from trustsweep.registry.database import open_registry
+from trustsweep.text.files import write_whole
 from trustsweep.text.plain import counted
-from trustsweep.trackers.pages import write_whole
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 

@@ -13,7 +13,7 @@ from trustsweep.reports.formats import SUFFIXES, Rendering
 from trustsweep.reports.snapshot import Snapshot
 from trustsweep.reports.wording.phrases import local
 from trustsweep.text.failures import explain
-from trustsweep.trackers.pages import write_whole
+from trustsweep.text.files import write_whole
 
 
 @dataclass
