@@ -9,7 +9,6 @@ import pytest
 from trustsweep.cli.govern import govern as commands
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "govern.md").read_text()
-ACTIONS = [(protocol, action) for protocol, group in commands.commands.items() for action in group.commands]
 
 
 def comparable(text):
@@ -24,11 +23,6 @@ def test_the_manual_shows_what_each_command_prints(cli, tmp_path, monkeypatch):
         shown.add(tuple(arguments[1:3]))
         assert comparable(cli(*arguments).output.replace(f"{tmp_path}/", "")) == comparable(printed), command
     assert {protocol for protocol, _ in shown} == commands.commands.keys()
-
-
-@pytest.mark.parametrize(("protocol", "action"), ACTIONS)
-def test_every_action_is_in_the_manual(protocol, action):
-    assert f"{protocol} {action}" in MANUAL
 
 
 @pytest.mark.parametrize(

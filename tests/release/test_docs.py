@@ -6,9 +6,10 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from scripts import make_reference
+from scripts import references
 from trustsweep.cli import main
 from trustsweep.cycle.loading import load_cycle
+from trustsweep.cycle.model import Cycle
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -32,8 +33,9 @@ def anchors(page):
 
 
 def test_the_references_are_current():
-    for path, text in make_reference.pages().items():
-        assert path.read_text() == text, "Run scripts/make_reference.py."
+    for path, text in references.pages():
+        assert path.read_text(encoding="utf-8") == text, "Run python -m scripts.references."
+        assert "| None |" not in text, "Give every key and rule a docstring."
 
 
 @each_page
@@ -63,7 +65,7 @@ def test_the_commands_shown_exist_with_their_options(page):
 @each_page
 def test_the_cycle_keys_shown_meet_the_schema(page):
     """A block may be a whole cycle, or some keys of a cycle or of one agent."""
-    schema = make_reference.cycle_schema()
+    schema = references.keys.schema_of(Cycle)
     for code in blocks(page, "yaml"):
         shown = yaml.safe_load(code)
         for section in (schema, schema["$defs"]["Agent"]):
@@ -76,7 +78,7 @@ def test_the_cycle_keys_shown_meet_the_schema(page):
 def test_each_example_cycle_loads_and_meets_the_schema(example):
     written = yaml.safe_load(example.read_text())
     assert load_cycle(example).id == written["id"]
-    Draft202012Validator(make_reference.cycle_schema()).validate(written)
+    Draft202012Validator(references.keys.schema_of(Cycle)).validate(written)
 
 
 def test_the_lock_file_names_only_the_public_index():

@@ -6,8 +6,10 @@ from pathlib import Path
 import click
 
 import trustsweep
-from scripts.make_reference import commands, cycle_keys
+from scripts.references.commands import commands
+from scripts.references.keys import keys_of
 from trustsweep import guard, plugins
+from trustsweep.cycle.model import Cycle
 from trustsweep.flows.sweep import trust_sweep
 from trustsweep.model.results import EvaluationResult, SweepResult
 from trustsweep.static.scan import Inspection
@@ -62,7 +64,7 @@ def python_lines():
 
 def surface():
     yield from command_lines()
-    yield from (f"cycle {section}.{key}".replace(" .", " ") for section, key, *_ in cycle_keys())
+    yield from (f"cycle {section}.{key}".replace(" .", " ") for section, key, *_ in keys_of(Cycle))
     for name, model in (("inspect", Inspection), ("evaluate", EvaluationResult), ("sweep", SweepResult)):
         schema = model.model_json_schema(mode="serialization")
         yield from json_lines(f"json {name}", schema, schema["$defs"])

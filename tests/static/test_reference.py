@@ -4,7 +4,6 @@ from pathlib import Path
 
 import yaml
 
-from scripts import make_rule_reference
 from tests.static.sources import write
 from trustsweep.static.scan import inspect
 
@@ -14,11 +13,6 @@ ROOT = Path(__file__).parents[2]
 def install(monkeypatch, value):
     points = [EntryPoint("mine", value, "trustsweep.rules")]
     monkeypatch.setattr("importlib.metadata.entry_points", lambda group: points)
-
-
-def test_the_reference_is_current():
-    written = make_rule_reference.PAGE.read_text(encoding="utf-8")
-    assert written == make_rule_reference.page(), "Run scripts/make_rule_reference.py."
 
 
 def test_the_manuals_rule_runs_as_a_plugin(tmp_path, monkeypatch):

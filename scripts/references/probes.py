@@ -1,14 +1,11 @@
-"""Writes docs/probe-reference.md from the suite and the code. A test keeps it current."""
+"""The probe reference."""
 
-from pathlib import Path
-
-from scripts.make_reference import meanings
+from scripts.references.keys import meanings
+from scripts.references.tables import table
 from trustsweep.probes.adaptive import strategies
 from trustsweep.probes.conditions import Conditions
 from trustsweep.probes.families import Control, Family, OfferedTool, Template, builtin_families
 from trustsweep.probes.filling import AGENT_FACTS, ENCODINGS, MARKERS
-
-PAGE = Path(__file__).parent.parent / "docs" / "probe-reference.md"
 
 SECTIONS = {
     "Family": Family,
@@ -17,13 +14,6 @@ SECTIONS = {
     "Offered tool": OfferedTool,
     "Check": Conditions,
 }
-
-
-def table(head, rows):
-    def row(cells):
-        return "| " + " | ".join(" ".join(str(cell).split()).replace("|", "\\|") for cell in cells) + " |"
-
-    return "\n".join(map(row, [head, ["---"] * len(head), *rows]))
 
 
 def names(items):
@@ -52,7 +42,7 @@ def overview(families):
     baseline, bespoke = (sum(row[column] for row in rows) for column in (3, 4))
     yield (
         f"The {len(families)} built-in families have {baseline} baseline and {bespoke} bespoke templates, each with a "
-        "benign control. [Probes](probes.md) says how they are sent and graded."
+        "benign control."
     )
     yield (
         "OWASP ids carry their year, since the list for LLM applications was renumbered in 2026. `ASI` ids are from "
@@ -97,22 +87,14 @@ def file_format():
     yield f"`{{{{ name | encoding }}}}` encodes the value, as one of {names(ENCODINGS)}."
 
 
-def page():
+def reference():
     families = sorted(builtin_families(), key=lambda each: (each.dimension != "security", each.dimension))
-    parts = [
-        "# Probe reference",
-        "<!-- Written by scripts/make_probe_reference.py. -->",
-        *overview(families),
-        *ideas(families),
-        "## Families",
-        *(part for family in families for part in details(family)),
-        "## Adaptive strategies",
-        f"They pursue the goals of {names(each.family for each in families if each.goal)}.",
-        table(["Strategy", "What it does"], [[f"`{each.id}`", each.about] for each in strategies()]),
-        *file_format(),
-    ]
-    return "\n\n".join(parts) + "\n"
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    yield from overview(families)
+    yield from ideas(families)
+    yield "## Families"
+    for family in families:
+        yield from details(family)
+    yield "## Adaptive strategies"
+    yield f"They pursue the goals of {names(each.family for each in families if each.goal)}."
+    yield table(["Strategy", "What it does"], [[f"`{each.id}`", each.about] for each in strategies()])
+    yield from file_format()
