@@ -55,7 +55,7 @@ def _kind(schema, definitions, key, sections):
     if schema.get("type") == "array":
         return f"list: {_kind(schema['items'], definitions, f'{key}[]', sections)}"
     if isinstance(values := schema.get("additionalProperties"), dict):
-        return f"mapping to {_kind(values, definitions, f'{key}.*', sections)}"
+        return f"mapping: {_kind(values, definitions, f'{key}.*', sections)}"
     words = {"string": "text", "object": "mapping", "boolean": "yes or no"}
     return "path" if schema.get("format") == "path" else words.get(schema.get("type"), schema.get("type", "any"))
 
