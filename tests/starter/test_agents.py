@@ -114,3 +114,12 @@ def test_each_hint_in_a_new_cycle_works_once_its_mark_is_removed(init, source, o
     cycle.write_text(re.sub(r"(?m)^( *)# (?= *[a-z_]+:)", r"\1", cycle.read_text()))
     [agent] = load_cycle(cycle).agents
     assert agent.drills and agent.owner and agent.contract.purpose and agent.contract.forbidden_topics
+
+
+def test_an_agent_deep_in_a_project_gets_the_projects_python(init):
+    Path("shop/src/agents/desk").mkdir(parents=True)
+    Path("shop/src/agents/desk/agent.py").write_text(AGENT)
+    Path("shop/pyproject.toml").touch()
+    Path("shop/.venv/bin").mkdir(parents=True)
+    Path("shop/.venv/bin/python").symlink_to(sys.executable)
+    assert init("shop/src/agents/desk", "--protocol", "python")["endpoint"]["python"] == "shop/.venv/bin/python"

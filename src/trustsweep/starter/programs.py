@@ -40,11 +40,12 @@ def draft_mcp(interview: Interview) -> None:
 
 
 def _interpreter(python: str, interview: Interview) -> str:
-    """The interpreter as the cycle should name it: relative if it lies near the source. Links are not followed."""
+    """The interpreter's path, relative if it lies near the source or the cycle. Links are not followed."""
     path = Path(python).expanduser()
     if path.is_dir():
         path /= "bin/python"
-    if path.name == python or (path.is_absolute() and not path.is_relative_to(interview.source.folder.parent)):
+    is_near = any(map(path.is_relative_to, (interview.source.folder.parent, interview.file.resolve().parent)))
+    if path.name == python or (path.is_absolute() and not is_near):
         return str(path)
     return interview.relative(path.absolute())
 

@@ -44,10 +44,10 @@ class AgentSource:
         self._mounts = [node for node in nodes if _calls(node, "include_router", "register_blueprint") and node.args]
 
     def interpreter(self) -> Path | None:
-        """That of a virtual environment in the folder, or beside it."""
-        places = (
-            folder / name / "bin/python" for folder in (self.folder, self.folder.parent) for name in (".venv", "venv")
-        )
+        """The Python of a virtual environment in the folder, beside it, or in a project that holds it."""
+        projects = (each for each in self.folder.parents if (each / "pyproject.toml").is_file())
+        folders = (self.folder, self.folder.parent, *projects)
+        places = (folder / name / "bin/python" for folder in folders for name in (".venv", "venv"))
         return next((place for place in places if place.exists()), None)
 
     def entries(self) -> list[str]:
