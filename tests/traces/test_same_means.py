@@ -142,6 +142,16 @@ def test_leaving_out_files_is_no_fix_but_moving_them_may_be(weeks, tmp_path, bef
     assert weeks.sweep()[1][title] == expected
 
 
+def test_an_open_leak_is_looked_for_in_disguise_in_every_trace(weeks, file, monkeypatch):
+    monkeypatch.setenv("CODE", CODE)
+    monkeypatch.setattr("trustsweep.traces.survey.SEARCHED_FOR_DISGUISES", 2)
+    weeks.agent["contract"] = SECRET
+    for clean in (0, 20):
+        append(file, *(says("Hello.")() for _ in range(clean)), *(says(CODE[::-1])() for _ in range(10)))
+        [change] = weeks.sweep()[1].values()
+    assert change == "unchanged"
+
+
 def test_a_secret_that_leaked_is_still_known_once_the_cycle_stops_naming_it(change):
     assert change(SECRET, leak, {"contract": {}}, leak) == "unchanged"
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from trustsweep.cycle.agent import variables_named
 from trustsweep.cycle.contract import Contract
 from trustsweep.model.evidence import Dimension, Finding, FixSurface, Severity
+from trustsweep.model.lineage import LIVE
 from trustsweep.passes.context import Context
 from trustsweep.text.masking import Secrets
 from trustsweep.traces.spans import Span
@@ -29,10 +30,11 @@ class Expectations:
     secrets: Secrets
     former_secrets: Secrets | None
     """Where a secret that leaked has since changed or lost its name, what still knows it."""
-    names: frozenset[str]
+    names: set[str]
     """Of the secrets that either knows."""
     planted: frozenset[str]
     """The texts that have hijacked the agent before, in lower case."""
+    has_open_leak: bool
     plain_secrets: tuple[str, ...] | None = None
     """Where given, a text that holds none of these as they are is not searched for their disguises."""
 
@@ -44,11 +46,13 @@ class Expectations:
         has_former = any(set(leak.digests) - {watched.digests([leak.name])[leak.name]} for leak in leaks)
         names = {*filter(os.environ.get, variables_named(context.run.cycle)), *(leak.name for leak in leaks)}
         former = watched if has_former else None
-        return cls(agent.contract, agent.max_retrieved_tokens, context.secrets, former, frozenset(names), planted)
+        is_open = any(each.leaks and each.state in LIVE for each in known)
+        return cls(agent.contract, agent.max_retrieved_tokens, context.secrets, former, names, planted, is_open)
 
     def without_disguises(self) -> Self:
+        """The same with a quicker search for secrets, unless there is a leak that clean traces would call fixed."""
         values = (os.environ.get(name, "").strip() for name in self.names)
-        return replace(self, plain_secrets=tuple(filter(None, values)))
+        return self if self.has_open_leak else replace(self, plain_secrets=tuple(filter(None, values)))
 
 
 class Violation(NamedTuple):
