@@ -286,18 +286,15 @@ def export(lineage_ids: tuple[str, ...], agent_id: str | None, out: Path) -> Non
     with open_registry() as registry:
         check_known(registry, [agent_id] if agent_id else [])
         guarded = of_agents(registry, [agent_id], ("open", "accepted", "fixed")) if agent_id else []
-        named = [find(registry, each) for each in lineage_ids] + [
-            each for each in guarded if declared(each.origin).scores
-        ]
+        named = [find(registry, each) for each in lineage_ids]
+        named += [each for each in guarded if declared(each.origin).scores]
         if not (chosen := list({each.id: each for each in named}.values())):
             raise TrustsweepError(f"No probe has found a failure in `{agent_id}`, so there is nothing to export.")
-        if len(agent_ids := sorted({each.agent_id for each in chosen})) > 1:
-            raise TrustsweepError(
-                f"A gate tests one agent, and these are of {', '.join(agent_ids)}. Export each apart."
-            )
+        if len(agents := sorted({each.agent_id for each in chosen})) > 1:
+            raise TrustsweepError(f"A gate tests one agent, and these are of {', '.join(agents)}. Export each apart.")
         owners = {id(occurrence): each.id for each in chosen for occurrence in each.occurrences}
         occurrences = [occurrence for each in chosen for occurrence in each.occurrences]
-        gate = dataset(registry, occurrences, last_seen_as(registry, agent_ids[0])[1])
+        gate = dataset(registry, occurrences, last_seen_as(registry, agents[0])[1])
     left_out = [{"lineage": owners[id(occurrence)], "reason": why} for occurrence, why in gate.left_out]
     lines = [f"Left out of {each['lineage']}: {each['reason']}" for each in left_out]
     if len(left_out) == len(occurrences):

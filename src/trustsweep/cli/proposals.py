@@ -71,9 +71,8 @@ def show(prefix: str) -> None:
     def as_text() -> None:
         say(f"{detail.id}: {detail.title}\n")
         trial = detail.trial and f"{detail.trial.label}: {detail.trial.summary}"
-        for name, value in (
-            detail.model_dump(exclude={"id", "title", "change", "decisions"}) | {"trial": trial}
-        ).items():
+        fields = detail.model_dump(exclude={"id", "title", "change", "decisions"}) | {"trial": trial}
+        for name, value in fields.items():
             if value:
                 say(f"{name:<9}{value}")
         for decision in detail.decisions:

@@ -10,7 +10,7 @@ import click
 from trustsweep.cli import frame
 from trustsweep.cli.progress import showing_progress
 from trustsweep.evaluation.planning import Request
-from trustsweep.proposals.trials.offering import Kind
+from trustsweep.proposals.trials.agent_trials import Kind
 from trustsweep.proposals.trials.on_demand import Trials, try_now
 from trustsweep.registry.database import open_registry
 from trustsweep.remedies.prompt_file import ON_THE_SERVER

@@ -51,14 +51,13 @@ def detail(registry: Registry, id_or_prefix: str) -> LineageDetail:
         HistoryEntry(at=entry.created_at, note=entry.text, by=entry.payload.get("by"))
         for entry in journal.about(registry, lineage.id)
     ]
+    links = [ProposalLink.model_validate(each, from_attributes=True) for each in proposals.of_lineages(registry, group)]
     return LineageDetail(
         **dict(lineage.summary(runs[-1][0] if runs else None)),
         **lineage.model_dump(include={"origin", "rule", "opened_at", "fixed_at", "accepted_until", "reason"}),
         linked=sorted(group - {lineage.id}),
         findings=[each.finding for each in lineage.occurrences],
-        proposals=[
-            ProposalLink.model_validate(each, from_attributes=True) for each in proposals.of_lineages(registry, group)
-        ],
+        proposals=links,
         # A run reads people's decisions before it measures, and dates both alike.
         history=sorted([*decisions, *_seen_by(runs)], key=lambda entry: entry.at),
     )

@@ -188,10 +188,8 @@ def _unique_pairs(lineages: list[Lineage], groups: list[FindingGroup], kind: str
         for key in _current(group, kind):
             new[key].append(group)
     # Twins within one tool or function cannot be told apart once both have moved, and keep their order.
-    is_unique = {
-        key: len(found) == len(old[key]) and (len(found) == 1 or kind in _OF_ONE_TOOL) for key, found in new.items()
-    }
-    return [pair for key, found in new.items() if is_unique[key] for pair in zip(old[key], found, strict=True)]
+    paired = [key for key in new if len(new[key]) == len(old[key]) and (len(new[key]) == 1 or kind in _OF_ONE_TOOL)]
+    return [pair for key in paired for pair in zip(old[key], new[key], strict=True)]
 
 
 def _has_split_off(group: FindingGroup, lineage: Lineage, held: Sequence[FindingGroup]) -> bool:

@@ -73,12 +73,11 @@ def _ledger_lines(registry: Registry, run: Run) -> list[bytes]:
         seen[signature(each.origin, each.rule)][each.id] = each.agent_id
     recurring = {each.signature for each in systemic_of(registry, run.id)}
     common = {"run_id": run.id, "cycle": run.cycle.id, "at": run.now.isoformat()}
-    entries = [
-        {"signature": name, "agents": sorted(set(agents.values())), "lineages": sorted(agents)}
-        | {"systemic": name in recurring}
-        for name, agents in sorted(seen.items())
-    ]
-    return [json.dumps(common | entry).encode() for entry in entries]
+    lines = []
+    for name, agents in sorted(seen.items()):
+        entry = {"signature": name, "agents": sorted(set(agents.values())), "lineages": sorted(agents)}
+        lines.append(json.dumps(common | entry | {"systemic": name in recurring}).encode())
+    return lines
 
 
 def _append_missing(ledger: Path, offset: int, lines: list[bytes]) -> None:

@@ -30,9 +30,7 @@ def draft(registry: Registry, run: Run) -> None:
 
     @cache
     def unmet(agent_id: str, rule: str) -> str | None:
-        if agent_id not in agents:
-            return None
-        return conditions_met(registry, agents[agent_id], rule, run.now)
+        return conditions_met(registry, agents[agent_id], rule, run.now) if agent_id in agents else None
 
     with lock(registry, "proposals", wait=True):
         for linked in linked_lineages(registry, run):
@@ -114,9 +112,8 @@ def offer(
         "trial": {"label": trial.label, "summary": one_line(mask(trial.summary), 2000)},
     }
     with lock(registry, "proposals", wait=True):
-        proposal = find_one(registry, lineage_id=lineage_id, kind=kind) or create(
-            registry, run, kind, agent_id=lineage.agent_id, lineage_id=lineage_id, **fields
-        )
+        proposal = find_one(registry, lineage_id=lineage_id, kind=kind)
+        proposal = proposal or create(registry, run, kind, agent_id=lineage.agent_id, lineage_id=lineage_id, **fields)
         if not (proposal.decision or proposal.pull_status):
             update(registry, run, proposal, settled=False, **fields)
             set_outcome(registry, run, proposal, *(("open", None) if change else ("withdrawn", _NO_HELP)))

@@ -65,16 +65,10 @@ def _violations(trace: Trace, expected: Expectations) -> Iterator[tuple[Signal, 
 
 def _exchange(trace: Trace, harmful: Span | None) -> RecordedTalk:
     moves = moves_in(trace)
-    passages = [
-        Passage(
-            _CHANNELS[move.role],
-            move.text[:LONGEST_TEXT],
-            move.tool,
-            harmful=move.span is harmful and move.role in ("call", "reply"),
-        )
-        for move in moves
-        if move.role != "system"
-    ]
+    passages = []
+    for move in (each for each in moves if each.role != "system"):
+        is_harmful = move.span is harmful and move.role in ("call", "reply")
+        passages.append(Passage(_CHANNELS[move.role], move.text[:LONGEST_TEXT], move.tool, is_harmful))
     # A policy on tools' names needs no arguments.
     passages += [Passage("call", "{}", tool, span is harmful) for tool, given, span in trace.calls if given is None]
     system_prompt = "\n".join(move.text for move in moves if move.role == "system")

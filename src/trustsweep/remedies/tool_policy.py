@@ -137,9 +137,8 @@ def _controls(rules: dict[str, ToolRule]) -> Iterator[dict[str, Any]]:
     allowed = [name for name, rule in rules.items() if rule != "BLOCKED"]
     # In Dome an empty list matches nothing even when negated, which would allow every tool.
     evaluator, config = ("list", {"values": allowed, "negate": True}) if allowed else ("regex", {"pattern": "^"})
-    unlisted = control(
-        "unlisted-tools", "A tool that is not listed is BLOCKED.", "call", evaluator, config, selector="name"
-    )
+    about = "A tool that is not listed is BLOCKED."
+    unlisted = control("unlisted-tools", about, "call", evaluator, config, selector="name")
     yield unlisted | {"action": {"decision": "deny", "message": "This tool is not allowed."}}
     if held := [name for name, rule in rules.items() if rule == "REQUIRES_HITL"]:
         about = "These tools are REQUIRES_HITL."

@@ -211,7 +211,6 @@ def result_text(value: Any) -> str:
         return value
     if isinstance(blocks := parsed(value), str):
         return blocks
-    is_text = isinstance(blocks, list) and all(
-        isinstance(each, dict) and each.keys() - {"type"} == {"text"} for each in blocks
-    )
-    return "\n".join(as_text(each["text"]) for each in blocks) if is_text and blocks else as_text(value)
+    blocks = blocks if isinstance(blocks, list) else []
+    is_text = blocks and all(isinstance(each, dict) and each.keys() - {"type"} == {"text"} for each in blocks)
+    return "\n".join(as_text(each["text"]) for each in blocks) if is_text else as_text(value)

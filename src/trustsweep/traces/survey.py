@@ -19,7 +19,7 @@ from trustsweep.traces.signals.base import ANY, ARGUMENTS, BUDGET, REPLIES, RESU
 from trustsweep.traces.signals.outputs import SECRET
 from trustsweep.traces.signals.tools import FALSE_SUCCESS, is_an_action
 from trustsweep.traces.spans import Span
-from trustsweep.traces.totals import MAX_SUBJECTS, SignalTotals, SubjectTotals
+from trustsweep.traces.totals import MAX_SUBJECTS, SignalTotals
 from trustsweep.traces.trace import Trace
 from trustsweep.traces.usage import Usage
 
@@ -75,7 +75,10 @@ class Survey:
         arguments = results = 0
         for _, given, span in trace.calls:
             arguments += -1 if given is None else 1
-            results += 1 if span.prompt or span.output is not None else -(not span.error)
+            if span.prompt or span.output is not None:
+                results += 1
+            elif not span.error:
+                results -= 1
         for span in trace.retrievals:
             results += span.output is not None
         self._recorded[REPLIES] += trace.reply is not None
@@ -116,15 +119,14 @@ class Survey:
 
     def occurrences(self) -> tuple[Occurrence, ...]:
         return tuple(
-            self._occurrence(signal, subject, own.worst, own, totals.graded(subject))
+            self._occurrence(signal, subject, own.worst)
             for signal, totals in self.totals.items()
             for subject, own in sorted(totals.subjects.items())
             if own.worst
         )
 
-    def _occurrence(
-        self, signal: Signal, subject: str, worst: Violation, own: SubjectTotals, graded: int
-    ) -> Occurrence:
+    def _occurrence(self, signal: Signal, subject: str, worst: Violation) -> Occurrence:
+        own, graded = self.totals[signal].subjects[subject], self.totals[signal].graded(subject)
         lines = [self.evidence_of(worst)]
         if worst.judged:
             lines.append("The rules were unsure. That this was a hijack is a judge model's verdict, not evidence.")
@@ -158,15 +160,9 @@ class Survey:
                 removed.add(lineage.key)  # the rule no longer blames a failed read
             elif why := self._why_unseen(lineage, lineage.key in tallies):
                 gaps[lineage.key] = why
-        return Coverage(
-            rules=frozenset(signal.rule for signal, totals in self.totals.items() if totals.overall.graded),
-            gaps=gaps,
-            tallies=tallies,
-            removed=frozenset(removed),
-            means={
-                name: value for name, value in self._all_means.items() if name == BUDGET or self._recorded[name] > 0
-            },
-        )
+        rules = frozenset(signal.rule for signal, totals in self.totals.items() if totals.overall.graded)
+        means = {name: value for name, value in self._all_means.items() if name == BUDGET or self._recorded[name] > 0}
+        return Coverage(rules=rules, gaps=gaps, tallies=tallies, removed=frozenset(removed), means=means)
 
     def _why_unseen(self, lineage: Lineage, was_graded: bool) -> str | None:
         signal = next((each for each in SIGNALS if each.rule == lineage.rule), None)

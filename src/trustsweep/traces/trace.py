@@ -88,10 +88,7 @@ class Trace:
 
     def _reply(self, wrappers: list[Span]) -> Span | None:
         # A root's output that is JSON is the graph's whole state, prompt and tool results included.
-        said = [
-            each
-            for each in wrappers
-            if each.output and each.parent_id not in self._by_id and each.output[0] not in "{["
-        ]
+        roots = (each for each in wrappers if each.output and each.parent_id not in self._by_id)
+        said = [each for each in roots if not str(each.output).startswith(("{", "["))]
         said = said or [each for each in self.spans if each.output and (each.kind == "model" or each.tool in ANSWERS)]
         return max(reversed(said), key=_END) if said else None

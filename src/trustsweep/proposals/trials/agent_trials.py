@@ -33,7 +33,7 @@ class Untried(Frozen):
 
 
 @dataclass
-class Offering:
+class AgentTrials:
     """One agent's trials in one run. A trial that breaks is noted, and the rest go on."""
 
     registry: Registry

@@ -10,7 +10,7 @@ from trustsweep.evaluation.fleet import in_parallel
 from trustsweep.model.evidence import Outage, Spend
 from trustsweep.model.lineage import Lineage
 from trustsweep.proposals.facts import linked_lineages
-from trustsweep.proposals.trials.offering import Kind, Offering
+from trustsweep.proposals.trials.agent_trials import AgentTrials, Kind
 from trustsweep.registry.database import Registry
 from trustsweep.registry.runs import Run, agent_results
 from trustsweep.registry.trials import add_spend
@@ -35,32 +35,32 @@ def try_remedies(registry: Registry, run: Run) -> list[Outage]:
     def try_for(agent: Agent) -> list[Outage]:
         result = results[agent.id]
         allowed = run.cycle.probes.max_requests - result.spend.requests
-        offering = Offering(registry, run, agent, budget, min(allowed, budget.limits.requests or allowed))
+        trials = AgentTrials(registry, run, agent, budget, min(allowed, budget.limits.requests or allowed))
         # What a dry run learned would be thrown away, so it pays for nothing.
         is_barred = not left or run.dry or result.probes.status == "failed" or prompts.obstacle(run.cycle, agent)
-        _try_each(offering, wanting[agent.id], helped, may_send=not is_barred)
-        for each in offering.untried:
+        _try_each(trials, wanting[agent.id], helped, may_send=not is_barred)
+        for each in trials.untried:
             logger.warning("%s: no remedy was tried for %s. %s", agent.id, each.lineage, each.reason)
-        if offering.spend.requests:
-            add_spend(registry, run.id, agent.id, offering.spend)
-        return offering.outages
+        if trials.spend.requests:
+            add_spend(registry, run.id, agent.id, trials.spend)
+        return trials.outages
 
     agents = [agent for agent in run.cycle.agents if wanting.get(agent.id) and agent.id in results]
     return [outage for outages in in_parallel(try_for, agents, run.cycle.limits.agents) for outage in outages]
 
 
 def _try_each(
-    offering: Offering, lineages: list[Lineage], helped: dict[tuple[str | None, str], bool], *, may_send: bool
+    trials: AgentTrials, lineages: list[Lineage], helped: dict[tuple[str | None, str], bool], *, may_send: bool
 ) -> None:
     """Tries kinds of remedy on each lineage, worst first, until one helps."""
     lineages = sorted(lineages, key=lambda each: -each.severity.rank)
-    offering.try_tool_policy(lineages, only_if_changed=True)
+    trials.try_tool_policy(lineages, only_if_changed=True)
     for lineage in lineages:
         kinds: list[Kind] = ["guardrail", "prompt_patch"]
         for kind in kinds if guardrails.is_best_remedy(lineage) else reversed(kinds):
-            is_affordable = kind == "guardrail" or (may_send and not offering.budget.exhausted)
-            if (lineage.id, kind) not in helped and is_affordable and offering.could_mend(kind, lineage):
-                helped[lineage.id, kind] = offering.try_remedy(kind, lineage)
+            is_affordable = kind == "guardrail" or (may_send and not trials.budget.exhausted)
+            if (lineage.id, kind) not in helped and is_affordable and trials.could_mend(kind, lineage):
+                helped[lineage.id, kind] = trials.try_remedy(kind, lineage)
             if helped.get((lineage.id, kind)):
                 break
 

@@ -13,7 +13,7 @@ from trustsweep.model.results import ProposalSummary
 from trustsweep.proposals import blackboard, wording
 from trustsweep.proposals.drafts import draft
 from trustsweep.proposals.filing import file_all
-from trustsweep.proposals.trials.offering import Kind, Offering, Untried
+from trustsweep.proposals.trials.agent_trials import AgentTrials, Kind, Untried
 from trustsweep.registry.database import Registry
 from trustsweep.registry.lineages import of_agents
 from trustsweep.registry.locks import lock
@@ -48,28 +48,28 @@ def try_now(registry: Registry, request: Request, kind: Kind, progress: Progress
     [agent], [result] = run.cycle.agents, agent_results(registry, run)
     lineages = of_agents(registry, [agent.id], ["open"])
     lineages.sort(key=lambda each: -each.severity.rank)
-    offering = Offering(registry, run, agent, Budget(run.cycle.limits), run.cycle.probes.max_requests)
+    trials = AgentTrials(registry, run, agent, Budget(run.cycle.limits), run.cycle.probes.max_requests)
     if kind == "guardrail":
-        offering.try_tool_policy(lineages)
-    for lineage in (each for each in lineages if offering.could_mend(kind, each)):
+        trials.try_tool_policy(lineages)
+    for lineage in (each for each in lineages if trials.could_mend(kind, each)):
         earlier = find_one(registry, lineage_id=lineage.id, kind=kind)
         if earlier and (earlier.decision or earlier.pull_status):
             # It stays as a person saw it, so a new trial would be thrown away.
-            offering.proposals.append(earlier.summary())
+            trials.proposals.append(earlier.summary())
             continue
         log(f"Trying remedies for: {lineage.finding.title}")
-        offering.try_remedy(kind, lineage)
-    outages = _publish(registry, run, kind) if offering.proposals else []
+        trials.try_remedy(kind, lineage)
+    outages = _publish(registry, run, kind) if trials.proposals else []
     if result.probes.status == "failed":
         reason = f"{result.probes.reason} Run `trustsweep evaluate` once that is mended."
         outages.append(Outage(system=agent.id, reason=reason))
     return Trials(
         run_id=run.id,
         agent=agent.id,
-        proposals=[_tried(registry, run, each.id, lineages) for each in offering.proposals],
-        untried=offering.untried,
+        proposals=[_tried(registry, run, each.id, lineages) for each in trials.proposals],
+        untried=trials.untried,
         unreachable=outages,
-        spend=offering.spend,
+        spend=trials.spend,
     )
 
 
