@@ -47,3 +47,8 @@ def test_a_credential_is_refused(govern, name, value):
 )
 def test_where_a_credential_is_kept_is_a_fact(govern, name, value):
     assert govern("ikl log", name, value)["value"] == value
+
+
+def test_a_tool_s_definition_is_named_only_where_it_changed():
+    before, after = {"tool_definitions": "find@1, pay@1"}, {"tool_definitions": "find@2, send@1"}
+    assert changes(before, after) == ["tool find changed"]

@@ -14,7 +14,7 @@ from trustsweep.text.masking import Secrets
 from trustsweep.text.plain import one_line
 
 _LISTS = {"tools", "models", "frameworks", "traced_models", "traced_tools"}
-_VERSIONED = {"skills": "skill", "mcp_servers": "MCP server", "hooks": "hook"}
+_VERSIONED = {"skills": "skill", "mcp_servers": "MCP server", "hooks": "hook", "tool_definitions": "tool"}
 """Lists of `name@digest`, and what each lists."""
 _HASHES = {"commit", "prompt_hash"}
 _CREDENTIAL_WORD = r"(?:pass(?:word|wd|phrase)|secret|(?:api|access|private|secret)[ _.-]?key|token|credentials?)"
@@ -55,7 +55,9 @@ def _change(name: str, old: str, new: str) -> str | None:
 def _changed_items(noun: str, old: str, new: str) -> str:
     were, are = (set(each.split(", ")) - {""} for each in (old, new))
     gone, come = ({item.rpartition("@")[0] for item in items} for items in (were - are, are - were))
-    groups = {"changed": gone & come, "was added": come - gone, "was removed": gone - come}
+    groups = {"changed": gone & come}
+    if noun != "tool":  # the fact `tools` tells of those that came or went
+        groups |= {"was added": come - gone, "was removed": gone - come}
     return one_line(", ".join(f"{noun} {name} {what}" for what, names in groups.items() for name in sorted(names)))
 
 
