@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from secrets import token_hex
 from typing import Any
 
 import yaml
@@ -11,6 +10,7 @@ from trustsweep.cycle.inputs.documents import Document, parse_document
 from trustsweep.cycle.inputs.files import read_text
 from trustsweep.cycle.inputs.validation import did_you_mean
 from trustsweep.model.errors import InputError, Problem
+from trustsweep.text.files import write_whole
 
 MAX_BYTES = 4 * 1024 * 1024
 
@@ -49,14 +49,3 @@ class Page:
     def write(self) -> None:
         front = yaml.dump(self.fields, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=1000)
         write_whole(self.path, f"---\n{front}---\n\n{self.body}\n")
-
-
-def write_whole(path: Path, content: str | bytes) -> None:
-    """Writes a file so that a crash leaves the old one or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{token_hex(4)}.partial")
-    try:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
