@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.agents import Raw, serve_http
-from tests.support.gates import binding, dataset, group, profile, serve_echo, write_gate
+from tests.support.gates import BRIEF, binding, dataset, group, profile, publish_brief, serve_echo, write_gate
 from tests.support.runs import MONDAY, make_context, make_cycle
 from trustsweep.evaluation.agent import evaluate_agent
 from trustsweep.gates.collect import check, collect
@@ -104,3 +104,10 @@ def test_the_transcript_command_says_where_a_gates_case_is(context_for, cli):
     with serve_echo() as url:
         cited = collect(context_for(profile(url), dataset("no"))).occurrences[0].finding.location.eval_id
     assert f"trustsweep run export {cited}" in cli("lineages", "transcript", cited).stderr
+
+
+def test_a_published_evaluator_may_take_any_json_as_its_config(context_for, any_registry):
+    publish_brief(any_registry)
+    with serve_echo() as url:
+        evidence = collect(context_for(profile(url, group(binding(BRIEF, config=["strict"]))), dataset("long " * 20)))
+    assert [each.finding.rule for each in evidence.occurrences] == ["acme/brief"]

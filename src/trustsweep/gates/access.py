@@ -10,7 +10,7 @@ from trustsweep.cycle.inputs.documents import read_document
 from trustsweep.cycle.inputs.validation import validate
 from trustsweep.gates.evaluators.builtin import BUILT_IN
 from trustsweep.gates.evaluators.builtin.safety import Canary
-from trustsweep.gates.profile import HttpSettings, Profile
+from trustsweep.gates.profile import Binding, HttpSettings, Profile
 from trustsweep.model.errors import TrustsweepError
 from trustsweep.text.masking import Secrets
 from trustsweep.web.credentials import NoCredential, credential
@@ -18,6 +18,7 @@ from trustsweep.web.credentials import NoCredential, credential
 WITHHELD = "[not stored]"
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _SCHEME = re.compile(r"(?i)^(bearer|basic|token) ")
+_PLAIN_HEADERS = ("accept", "content-type")
 _SHORTEST_SECRET = 8
 """Masking a value such as `en` or `true` would garble every reply."""
 
@@ -32,6 +33,8 @@ class NoAccess(TrustsweepError):
 
 @dataclass(frozen=True)
 class Access:
+    """The address and headers to send, with their secrets, and the function that masks those."""
+
     url: str
     headers: dict[str, str]
     variables: dict[str, str]
@@ -66,17 +69,16 @@ def restored(stored: Profile, file: str | None) -> HttpSettings:
     return profile.agent.http
 
 
-def variables_of(profile: Profile, http: HttpSettings) -> list[str]:
-    """Those that the headers and the canary evaluator name."""
-    canaries = [Canary.configured(each.config) for each in profile.bindings if BUILT_IN.get(each.ref) is Canary]
-    in_headers = _VARIABLE.findall("\n".join(http.headers.values()))
-    return list(dict.fromkeys([*in_headers, *(name for canary in canaries for name in canary.secrets_env)]))
+def watched_variables(binding: Binding) -> tuple[str, ...]:
+    """The variables whose values a canary evaluator looks for."""
+    return Canary.configured(binding.config).secrets_env if BUILT_IN.get(binding.ref) is Canary else ()
 
 
 def access_to(profile: Profile, http: HttpSettings) -> Access:
     """Fills in the variables. Raises `NoAccess`."""
     secrets = {}
-    for name in variables_of(profile, http):
+    in_headers = _VARIABLE.findall("\n".join(http.headers.values()))
+    for name in (*in_headers, *(name for binding in profile.bindings for name in watched_variables(binding))):
         try:
             secrets[name] = credential(name, any_script=True)
         except NoCredential as error:
@@ -84,19 +86,16 @@ def access_to(profile: Profile, http: HttpSettings) -> Access:
     headers = {
         name: _VARIABLE.sub(lambda found: secrets[found[1]], text.strip()) for name, text in http.headers.items()
     }
-    url = urlsplit(http.url)
-    written = {
-        name: _SCHEME.sub("", value)
-        for name, value in headers.items()
-        if name.lower() not in ("accept", "content-type")
-    }
-    written |= {
-        f"in the URL's {name}": value for name, value in [*parse_qsl(url.query), ("password", url.password or "")]
-    }
-    secrets |= {
-        name: value
-        for name, value in written.items()
-        if len(value) >= _SHORTEST_SECRET and value not in secrets.values()
-    }
+    for name, value in _spelt_out(http.url, headers).items():
+        if len(value) >= _SHORTEST_SECRET and value not in secrets.values():
+            secrets[name] = value
     variables = {name: found[1] for name, text in http.headers.items() if (found := _VARIABLE.search(text))}
     return Access(http.url, headers, variables, Secrets(secrets).mask)
+
+
+def _spelt_out(url: str, headers: dict[str, str]) -> dict[str, str]:
+    """Each value that may be a secret, by where it is written."""
+    parts = urlsplit(url)
+    in_url = [*parse_qsl(parts.query), ("user", parts.username or ""), ("password", parts.password or "")]
+    found = {name: _SCHEME.sub("", value) for name, value in headers.items() if name.lower() not in _PLAIN_HEADERS}
+    return found | {f"in the URL's {name}": value for name, value in in_url}

@@ -30,6 +30,8 @@ def backoff(attempt_no: int) -> timedelta:
 
 @dataclass(frozen=True)
 class Attempts:
+    """Makes the attempts of one run."""
+
     profile: Profile
     evaluators: dict[str, Evaluator]
     sandbox: Sandbox
@@ -52,11 +54,8 @@ class Attempts:
         )
 
     def _failed(self, row: ExecutionRow, failure: NoVerdict) -> tuple[dict[str, Any], dict[str, Any]]:
-        reason, timed_out, number = (
-            self.redactor.safe(failure.reason),
-            failure.cause == "timeout",
-            row.attempt_count + 1,
-        )
+        reason = self.redactor.safe(failure.reason)
+        timed_out, number = failure.cause == "timeout", row.attempt_count + 1
         attempt = {"status": "timed_out" if timed_out else "failed_agent_call", "error_message": reason, "results": []}
         if number < self.profile.defaults.max_attempts and failure.cause != "budget":
             return attempt, {"status": "retry_scheduled", "retry_after": datetime.now(UTC) + backoff(number)}

@@ -34,7 +34,7 @@ RECORD_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class WorkDone:
-    """What this process's part of the run met with."""
+    """What this process spent on the run, and the outage that it met, if any."""
 
     spend: Spend = Spend()  # noqa: RUF009 (it is frozen)
     outage: Outage | None = None

@@ -36,12 +36,8 @@ def as_lines(snapshot: Progress, executions: Iterable[Execution]) -> Iterator[Js
         for attempt in document["attempts"]:
             yield {"type": "execution_attempt", **ids, "attempt": attempt["attempt"]}
             for result in attempt["evaluator_results"]:
-                yield {
-                    "type": "evaluator_result",
-                    **ids,
-                    "attempt_id": result["attempt_id"],
-                    "evaluator_result": result,
-                }
+                of_attempt = {**ids, "attempt_id": result["attempt_id"]}
+                yield {"type": "evaluator_result", **of_attempt, "evaluator_result": result}
 
 
 def as_junit(snapshot: Progress, executions: Iterable[Execution]) -> str:

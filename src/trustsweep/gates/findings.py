@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from trustsweep.gates.access import watched_variables
 from trustsweep.gates.dataset import GateCase
 from trustsweep.gates.exports import account
 from trustsweep.gates.identity import content_hash
@@ -11,7 +12,7 @@ from trustsweep.gates.profile import Binding, Profile
 from trustsweep.model.evidence import Coverage, Dimension, Finding, Location, Occurrence, Severity, Tally, tally_key
 from trustsweep.passes.context import Context
 from trustsweep.registry.gates import Execution, Json
-from trustsweep.targets.response import dig
+from trustsweep.targets.response import items
 from trustsweep.text.plain import one_line
 
 MAX_OCCURRENCES = 20
@@ -19,7 +20,7 @@ MAX_OCCURRENCES = 20
 
 
 def rule_of(ref: str) -> str:
-    """Without the version, so that a better evaluator refiles nothing."""
+    """The evaluator's name without its version, so that a new version refiles nothing."""
     return ref.rpartition(":")[0]
 
 
@@ -103,15 +104,14 @@ def _subject(profile: Profile, execution: Execution) -> str:
 
 
 def _means(profile: Profile, binding: Binding, case: GateCase) -> dict[str, str]:
-    """A case that passes because it, or its evaluator's settings, were made easier is no fix."""
+    """A digest of the case and its evaluator's settings, since a case that was made easier is no fix."""
     name = f"case {case.id} of gate {profile.profile_id}, as {rule_of(binding.ref)} checks it"
     return {name: content_hash([case.input, case.expected, binding.config])[:12]}
 
 
 def _leaked_variables(binding: Binding, execution: Execution) -> list[str]:
-    named = binding.config.get("secrets_env") or ()
-    disclosed = [name for each in execution.results for name in dig(each, "evidence", "disclosed") or ()]
-    return [name for name in ([named] if isinstance(named, str) else named) if name in disclosed]
+    disclosed = [name for each in execution.results for name in items(each, "evidence", "disclosed")]
+    return [name for name in watched_variables(binding) if name in disclosed]
 
 
 def _required(profile: Profile, group_id: str) -> list[Binding]:

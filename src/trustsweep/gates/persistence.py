@@ -39,7 +39,7 @@ class Redactor:
         return value
 
     def values(self, fields: dict[str, Any]) -> dict[str, Any]:
-        """For a mapping whose keys are ours."""
+        """Masks the values of a mapping, and leaves its keys, which we chose."""
         return {key: self.safe(value) for key, value in fields.items()}
 
     def case(self, payload: dict[str, Any]) -> dict[str, Any]:

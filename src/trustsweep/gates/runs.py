@@ -1,5 +1,6 @@
 """Creates a gate run, and ends one early."""
 
+import math
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -62,7 +63,7 @@ def _summary(gate: Gate, profile: dict[str, Any], dataset_hash: str) -> dict[str
         "dataset_version": gate.dataset.dataset_version or dataset_version_id,
         "dataset_version_id": dataset_version_id,
         "dataset_hash": dataset_hash,
-        "chunk_count": -(-len(gate.plans) // CHUNK_SIZE),
+        "chunk_count": math.ceil(len(gate.plans) / CHUNK_SIZE),
     }
 
 

@@ -120,7 +120,7 @@ class Result(Frozen):
 
 class EvaluatorOutput(Frozen):
     evaluator: dict[str, str | None] = {}
-    """Who it says that it is."""
+    """The name and version that the evaluator gives itself."""
     results: tuple[Result, ...]
     metadata: Any = {}
 

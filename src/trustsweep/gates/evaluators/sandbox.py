@@ -19,7 +19,7 @@ MAX_OUTPUT_BYTES = 8 * 1024 * 1024
 
 
 class SandboxLimits(NamedTuple):
-    """For one call."""
+    """The most that one call may use."""
 
     fuel: int
     memory_bytes: int
