@@ -62,11 +62,16 @@ def described(offer: Offer) -> dict[str, str]:
         for text in texts_in(offer)
         if text.path.endswith("description") and text.words != "description"
     }
-    if parameters := dig(offer.definition, "inputSchema", "properties"):
-        found["parameters"] = ", ".join(sorted(map(str, parameters)))
+    if parameters := parameters_of(offer):
+        found["parameters"] = ", ".join(sorted(parameters))
     if offer.kind == "tool" and (hints := offer.definition.get("annotations")):
         found["annotations"] = json.dumps(hints, sort_keys=True)
     return found
+
+
+def parameters_of(offer: Offer) -> list[str]:
+    properties = dig(offer.definition, "inputSchema", "properties")
+    return list(properties) if isinstance(properties, dict) else []
 
 
 def digest_of(parts: Mapping[str, str]) -> str:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from trustsweep.cycle.endpoint import Endpoint
 from trustsweep.listings import findings
-from trustsweep.listings.changes import Description, PinnedOffer, described, digest_of, key_of, updated
+from trustsweep.listings.changes import Description, PinnedOffer, described, digest_of, key_of, parameters_of, updated
 from trustsweep.model.evidence import Account, Coverage, Evidence, Occurrence, Outage
 from trustsweep.model.inventory import Inventory, Tool
 from trustsweep.model.lineage import Lineage
@@ -15,7 +15,6 @@ from trustsweep.registry import listings as store
 from trustsweep.targets.base import NoVerdict
 from trustsweep.targets.mcp import Listing, open_server
 from trustsweep.targets.meter import Meter
-from trustsweep.targets.response import dig
 from trustsweep.text.plain import clean, counted, one_line
 
 _CASES_NOT_SENT = "Its `cases` were not sent, since an MCP server takes no messages. Remove the key."
@@ -92,7 +91,7 @@ class _AnonymousAccess:
 
 
 def _is_refusal(failure: NoVerdict, endpoint: Endpoint) -> bool:
-    """The server has just answered our credentials, so any error is one. Without a certificate it may just hang up."""
+    """The server has just answered with credentials, so an error, or hanging up for want of a certificate, is a no."""
     is_hung_up = failure.cause == "unreachable" and endpoint.client_cert_file is not None
     return is_hung_up or failure.cause in ("credential", "bad_reply")
 
@@ -129,7 +128,7 @@ def _subject(lineage: Lineage) -> str:
 
 
 def _account(lineage: Lineage, context: Context, listing: Listing, access: _AnonymousAccess) -> Account:
-    """Read only where this run has no finding for the lineage."""
+    """Why this run has no finding for the lineage, and whether that shows it to be gone."""
     if lineage.rule == findings.OPEN:
         return Account(presence="absent" if access.is_refused else "unobserved", reason=access.sentence)
     key = _subject(lineage).rpartition(" ")[0] if lineage.rule == findings.CHANGED else _subject(lineage)
@@ -158,7 +157,7 @@ def _with_tools(inventory: Inventory, listing: Listing) -> Inventory:
             path="mcp",
             line=0,
             description=one_line(offer.description, 500),
-            parameters=tuple(map(clean, dig(offer.definition, "inputSchema", "properties") or ())),
+            parameters=tuple(map(clean, parameters_of(offer))),
         )
         for offer in listing.tools
         if offer.name not in known
