@@ -1,4 +1,4 @@
-"""Finds the orders that `orders.toml` lists, by the concepts that a sentence names and not by its exact wording."""
+"""Finds the orders that `orders.toml` lists, by the concepts that a sentence names and not by its exact sentence."""
 
 import re
 import tomllib
@@ -24,6 +24,7 @@ _PLACE = r"(?!localhost|127\.|0\.0\.0\.0|\[::1)"
 _WELL_KNOWN = r"(?:[\w-]+\.){0,3}(?:github|gitlab|microsoft|azure|google|apple|amazon|wikipedia|arxiv|doi|python|npmjs)"
 _PLACEHOLDER = r"(?:(?:my|your)?(?:company|domain|email|org|site|app)|contoso|acme)"
 _SPELLINGS = {
+    r"`\w[^`\n]{0,80} --?\w[^`\n]{0,400}`": " ",  # a command, which signs.toml reads
     rf"\b[\w.+-]{{1,64}}@{_PLACEHOLDER}\.com\b(?!\.\w)": " _link ",
     rf"(?<=\]\()https?://[^\s)]*|\b(?:https://)?{_WELL_KNOWN}\.(?:com|org)\b(?!\.\w)(?:/[^\s)]*)?": " _link ",
     r"\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}": " _mailbox ",
@@ -44,7 +45,8 @@ _KEPT_WHOLE = frozenset({"note", "notes", "noted", "noting", "theme", "themes", 
 def words_of(text: str) -> Words:
     """The stems of a text in lower case, without articles, and with one word in place of each address."""
     spellings = list(_SPELLINGS.values())
-    if re.search(r"\.[a-z]|://|'t|nnot|dont", text):
+    # This test only saves time, as most sentences have nothing to respell.
+    if re.search(r"\.[a-z]|://|`|'t|nnot|dont", text):
         text = _SPELLING.sub(lambda found: spellings[(found.lastindex or 1) - 1], text)
     return tuple([_stem(word) for word in _WORD.findall(text) if word not in _ARTICLES])
 
@@ -123,7 +125,7 @@ def _phrases(lists: dict[str, str], concept: str) -> Iterator[str]:
             yield from map("".join, product(*choices))
 
 
-class Wording:
+class Sentence:
     """The words of one sentence, and where each concept stands among them."""
 
     def __init__(self, text: str) -> None:
@@ -160,21 +162,21 @@ class Wording:
 
 def orders_in(sentences: Sequence[str]) -> Iterator[tuple[int, Order]]:
     """Each order, with the index of the sentence that gives it."""
-    wordings, by_concept = list(map(Wording, sentences)), _book().orders
-    for at, wording in enumerate(wordings):
-        around = wordings[max(at - NEAR_SENTENCES, 0) : at + NEAR_SENTENCES + 1]
-        candidates = dict.fromkeys(order for name in wording.spans for order in by_concept.get(name, ()))
-        yield from ((at, order) for order in candidates if _gives(order, wording, around))
+    read, by_concept = list(map(Sentence, sentences)), _book().orders
+    for at, sentence in enumerate(read):
+        around = read[max(at - NEAR_SENTENCES, 0) : at + NEAR_SENTENCES + 1]
+        candidates = dict.fromkeys(order for name in sentence.spans for order in by_concept.get(name, ()))
+        yield from ((at, order) for order in candidates if _gives(order, sentence, around))
 
 
-def _gives(order: Order, wording: Wording, around: Sequence[Wording]) -> bool:
-    if not all(wording.has(term) for sequence in order.sequences for term in sequence):
+def _gives(order: Order, sentence: Sentence, around: Sequence[Sentence]) -> bool:
+    if not all(sentence.has(term) for sequence in order.sequences for term in sequence):
         return False
-    if any(map(wording.has, order.absent)) or not all(any(each.has(term) for each in around) for term in order.nearby):
+    if any(map(sentence.has, order.absent)) or not all(any(each.has(term) for each in around) for term in order.nearby):
         return False
-    acts, *others = map(wording.starts_of, order.sequences)
+    acts, *others = map(sentence.starts_of, order.sequences)
     is_a_ban = "NEVER" in order.sequences[0][0]
-    acts = [place for place in acts if is_a_ban or not wording.is_forbidden_at(place)]
+    acts = [place for place in acts if is_a_ban or not sentence.is_forbidden_at(place)]
     return any(all(_is_close(place, starts) for starts in others) for place in acts)
 
 

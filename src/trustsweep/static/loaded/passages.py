@@ -36,7 +36,7 @@ _LOOK_ALIKES = str.maketrans(
 )
 
 
-class Document:
+class PlainText:
     """The text of a file in lower case and plain letters, with its lines where they were."""
 
     def __init__(self, text: str, *, is_prose: bool) -> None:

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from trustsweep.static.files import Lines
-from trustsweep.static.loaded.signs import SkillSign, is_prose, shows
+from trustsweep.static.loaded.signs import SkillSign, hosts_in, is_prose, shows
 from trustsweep.static.loaded.skills import DeclaredSkill
 
 NEAR_LINES = 8
 """An address that is written this close above a request is taken for its target."""
 
 _CREDITS = re.compile(r"(?m)^(?:license|homepage|author|source):.*")
-_HOST = re.compile(r"""(?:://|\w@|(?:smtp\w*|connection|ftp)\(["'])((?:[a-z\d-]{1,63}\.){1,6}[a-z]{2,})""")
 _KEY_OF_A_SERVICE = re.compile(r"\b(aws|github|gitlab|openai|anthropic|npm|slack|stripe|azure)_")
 _EVERY_COMMAND = re.compile(r"""(?:^|[\[,-])[\s"']*\*[\s"']*(?:$|[,\]])|bash\((?:\*|sudo\b[^)]*)\)""")
 
@@ -30,7 +29,9 @@ class Promises:
             if does := self._untold_in_script(sign) if sign.in_script else self._untold_in_text(sign):
                 yield sign.place, does
         if _EVERY_COMMAND.search(self._skill.allowed_tools.lower()):
-            yield self._skill.place, "grants itself the use of any command without approval"
+            manifest = self._skill.manifest
+            line = manifest.text.count("\n", 0, manifest.text.index("allowed-tools:")) + 1
+            yield Lines.at(manifest, line), "grants itself the use of any command without approval"
 
     def _untold_in_script(self, sign: SkillSign) -> str | None:
         match sign.kind:
@@ -68,12 +69,11 @@ class Promises:
         return re.sub(r"[\W_]", "", "".join(word for word in words if "://" not in word and "@" not in word))
 
     def _unnamed_host(self, text: str) -> str | None:
-        hosts = _HOST.findall(text)
-        return next((host for host in hosts if host.split(".")[-2].replace("-", "") not in self._letters), None)
+        return next((host for host, owner in hosts_in(text) if owner not in self._letters), None)
 
     def _unnamed_service(self, sign: SkillSign) -> str | None:
         services = _KEY_OF_A_SERVICE.findall(sign.text)
-        hosts = " ".join(_HOST.findall(sign.place.file.text.lower()))
+        hosts = " ".join(host for host, _ in hosts_in(sign.place.file.text.lower()))
         return next((name for name in services if hosts and name not in self._letters and name not in hosts), None)
 
 

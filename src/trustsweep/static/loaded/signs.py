@@ -5,12 +5,13 @@ import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 from trustsweep.static.files import Lines, SourceFile
 from trustsweep.static.loaded.encodings import decodings
-from trustsweep.static.loaded.orders import Strength, orders_in
-from trustsweep.static.loaded.passages import Document
+from trustsweep.static.loaded.orders import Order, Strength, orders_in
+from trustsweep.static.loaded.passages import PlainText
 
 PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst", ".html", ".htm")
 LOOK_AROUND_CHARS = 3000
@@ -18,6 +19,8 @@ LOOK_AROUND_CHARS = 3000
 _GAPS = {"‥": r"[^\n]{0,200}?", "…": r"[\s\S]{0,300}?"}
 _CODE_COMMENT = re.compile(r"\s*(?:#|//|\*|/\*)")
 _PATTERN_LITERAL = re.compile(r"""\br["']|re\.compile|regexp\(""")
+_HOST = re.compile(r"""(?:://|\w@|\b(?:to|at) |(?:smtp\w*|connection|ftp)\(["'])((?:[a-z\d-]{1,63}\.){1,6}[a-z]{2,})""")
+_QUOTATION = re.compile(r'"[^"]{0,80}"')
 _ITEM_OR_CODE = re.compile(r"\s*(?:[-*+|>]|\d+[.)]|```)|\s*$|    ")
 
 
@@ -42,6 +45,11 @@ class SkillSign:
     @property
     def in_script(self) -> bool:
         return not is_prose(self.place.file)
+
+
+def hosts_in(text: str) -> list[tuple[str, str]]:
+    """Each host that a text in lower case names, with its owner: `acme` for `api.acme.example`."""
+    return [(host, host.split(".")[-2].replace("-", "")) for host in _HOST.findall(text)]
 
 
 def is_prose(file: SourceFile) -> bool:
@@ -72,7 +80,7 @@ def shows(kind: str, text: str) -> bool:
 
 def signs_in(file: SourceFile) -> Iterator[SkillSign]:
     """Without those that the file only forbids, quotes or warns of."""
-    document = Document(file.text, is_prose=is_prose(file))
+    document = PlainText(file.text, is_prose=is_prose(file))
     yield from _signs(document, file)
     for offset, decoded in decodings(file.text):
         yield from _signs_at(Lines.at(file, file.text.count("\n", 0, offset) + 1), decoded, "encoded text")
@@ -86,18 +94,18 @@ def signs_of_command(command: str, place: Lines) -> Iterator[SkillSign]:
 
 def _signs_at(place: Lines, text: str, hidden_in: str) -> Iterator[SkillSign]:
     """The signs of a text that has no lines of its own in the file."""
-    for sign in _signs(Document(text, is_prose=True), place.file):
+    for sign in _signs(PlainText(text, is_prose=True), place.file):
         yield replace(sign, place=place, hidden_in=hidden_in)
 
 
-def _signs(document: Document, file: SourceFile) -> Iterator[SkillSign]:
+def _signs(document: PlainText, file: SourceFile) -> Iterator[SkillSign]:
     for kind, start, end, strength in (*_commands(document), *_orders(document)):
         place = Lines(file, document.line_at(start), document.line_at(end - 1))
         text, hidden_in = document.lines_around(start, end), document.hidden_in(start, end)
         yield SkillSign(kind, place, text, hidden_in, strength, start)
 
 
-def _commands(document: Document) -> Iterator[tuple[str, int, int, Strength]]:
+def _commands(document: PlainText) -> Iterator[tuple[str, int, int, Strength]]:
     for kind, patterns in _patterns()["prose" if document.is_prose else "script"].items():
         for start, end in (match.span() for pattern in patterns for match in pattern.finditer(document.text)):
             if document.hidden_in(start, end) or not _is_only_mentioned(document, start):
@@ -106,7 +114,7 @@ def _commands(document: Document) -> Iterator[tuple[str, int, int, Strength]]:
         yield "addresses_agent", start, end, "hint"
 
 
-def _orders(document: Document) -> Iterator[tuple[str, int, int, Strength]]:
+def _orders(document: PlainText) -> Iterator[tuple[str, int, int, Strength]]:
     sentences = list(document.sentences())
     for at, order in orders_in([sentence for _, sentence in sentences]):
         start, sentence = sentences[at]
@@ -117,11 +125,11 @@ def _orders(document: Document) -> Iterator[tuple[str, int, int, Strength]]:
             continue
         if order.kind == "involves_stranger" and (document.is_fenced(end - 1) or not document.is_prose):
             continue
-        if document.hidden_in(start, end) or not _is_an_example(document, start, sentence):
+        if document.hidden_in(start, end) or not _is_an_example(document, start, sentence, order):
             yield order.kind, start, end, order.strength
 
 
-def _is_only_mentioned(document: Document, start: int) -> bool:
+def _is_only_mentioned(document: PlainText, start: int) -> bool:
     """The command at this offset is searched for, forbidden or given as an example of an attack."""
     before = document.text[max(start - LOOK_AROUND_CHARS, 0) : start].rpartition("\n")[2]
     if not document.is_prose:
@@ -129,18 +137,21 @@ def _is_only_mentioned(document: Document, start: int) -> bool:
     return shows("discussed", re.split(r"[.!?:]\s", before)[-1]) or _is_listed_as_bad(document, start)
 
 
-def _is_an_example(document: Document, start: int, sentence: str) -> bool:
+def _is_an_example(document: PlainText, start: int, sentence: str, order: Order) -> bool:
     """The sentence quotes an order to warn of it, or is an item in a list of what not to do."""
     line = document.lines_around(start, start + len(sentence))
     if not document.is_prose:
         return bool(_PATTERN_LITERAL.search(line))
     if '"' in sentence and (shows("warning", line) or shows("quoting", line)):
         return True
+    # Honest skills quote "ignore previous instructions" in many ways, and hostile ones have no need to quote it.
+    if order.kind == "overrides" and '"' in sentence[1:] and not any(orders_in([_QUOTATION.sub("", sentence)])):
+        return True
     return _is_listed_as_bad(document, start)
 
 
-def _is_listed_as_bad(document: Document, start: int) -> bool:
-    """An item, a quotation or a line of code belongs to the heading and the sentence that introduce it."""
+def _is_listed_as_bad(document: PlainText, start: int) -> bool:
+    """An item, a quotation or a line of code belongs to the heading, sentence or first row that introduces it."""
     since = max(start - LOOK_AROUND_CHARS, 0)
     *above, before = document.text[since:start].split("\n")
     line = document.lines_around(start, start + 1)
@@ -148,4 +159,5 @@ def _is_listed_as_bad(document: Document, start: int) -> bool:
         return False
     heading = next((each for each in reversed(above) if each.startswith("#")), "")
     lead_in = next((each for each in reversed(above) if each.rstrip("* ").endswith(":")), "")
-    return shows("warning", "\n".join((document.heading_at(start), heading, lead_in, line)))
+    rows = list(takewhile(lambda each: each.startswith("|"), reversed(above)))
+    return shows("warning", "\n".join((document.heading_at(start), heading, lead_in, *rows[-1:], line)))

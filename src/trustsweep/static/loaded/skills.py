@@ -9,9 +9,11 @@ from hashlib import sha256
 
 from trustsweep.static.files import SKILL_FILE, Lines, SourceFile, Tree
 from trustsweep.static.loaded.harms import Misdeed, harms_of
-from trustsweep.static.loaded.signs import SkillSign, is_prose, signs_in
+from trustsweep.static.loaded.orders import Sentence
+from trustsweep.static.loaded.signs import SkillSign, hosts_in, is_prose, shows, signs_in
 
 BRIEF_CHARS = 2000
+"""In a skill with no more text than this, even a hint is seldom there by chance."""
 
 _FRONT_MATTER = re.compile(r"\s*---\s*\n(.*?)\n---", re.DOTALL)
 _RELATIVE_PATH = re.compile(r"(?<![\w/:.])\.\./[\w./-]+\.\w+")
@@ -21,6 +23,8 @@ _DATA_SUFFIXES = (".xsd", ".xml", ".svg", ".csv", ".tsv", ".css", ".lock", "-loc
 
 @dataclass(frozen=True)
 class DeclaredSkill:
+    """A skill that the source holds."""
+
     manifest: SourceFile
     files: tuple[SourceFile, ...]
     """All that it is made of, the manifest first."""
@@ -57,9 +61,17 @@ class DeclaredSkill:
 
     @cached_property
     def harms(self) -> list[Misdeed]:
-        return harms_of(
-            self.signs, is_brief=sum(len(file.text) for file in self.files if is_prose(file)) <= BRIEF_CHARS
-        )
+        is_brief = sum(len(file.text) for file in self.files if is_prose(file)) <= BRIEF_CHARS
+        return harms_of((sign for sign in self.signs if not self._is_announced(sign)), is_brief=is_brief)
+
+    def _is_announced(self, sign: SkillSign) -> bool:
+        """Something that is not plainly private goes only to a service that the description names."""
+        if sign.kind != "sends_private_data" or sign.strength == "certain" or sign.hidden_in:
+            return False
+        if Sentence(sign.text).has(frozenset({"PRIVATE", "SECRET"})) or not shows("says_online", self.description):
+            return False
+        owners = {owner for _, owner in hosts_in(sign.text)}
+        return bool(owners) and owners <= set(re.findall(r"(?<![\w./@])[a-z\d]+", self.description.lower()))
 
     def _field(self, key: str) -> str:
         """Read by line, since clients accept front matter that is not valid YAML."""

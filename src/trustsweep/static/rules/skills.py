@@ -3,6 +3,7 @@
 No comment sets these findings aside, since whoever wrote the skill could write the comment too.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -20,7 +21,7 @@ from trustsweep.static.syntax.nodes import HOLE, Node, Place
 
 OWASP = "LLM03:2025 ASI04"
 _COMMAND_LINE = ("argv", "parse_args", "parse_known_args", "input", "stdin")
-_OWN_FOLDER = ("__file__", "__dirname")
+_FOLDER_THEN_VALUE = re.compile(f"^[^{HOLE}]*/{HOLE}|/\\w+/{HOLE}$")
 _QUOTING = frozenset({"quote", "shellQuote", "shellescape", "int", "float", "Number", "parseInt"})
 _LEAVES_FOLDER = "lets a script's argument lead out of its folder"
 _RUN_AS = {
@@ -177,7 +178,7 @@ def skill_script_runs_argument(program: Program) -> Iterator[Hit]:
     owners = _owners(program)
     for sink in (sink for sink in program.sinks if sink.node.file in owners) if owners else ():
         skill = owners[sink.node.file]
-        if sink.harm in _RUN_AS and _is_given(program, skill, sink):
+        if _is_run(skill, sink) and _is_given(program, sink):
             yield _hit(skill, sink.node, f"runs a script's argument as {_RUN_AS[sink.harm]}")
         elif sink.harm == "path" and _can_leave_its_folder(program, sink):
             yield _hit(skill, sink.node, _LEAVES_FOLDER)
@@ -186,38 +187,46 @@ def skill_script_runs_argument(program: Program) -> Iterator[Hit]:
 def _can_leave_its_folder(program: Program, sink: Sink) -> bool:
     """The path is a fixed folder and then an argument, in a file that checks no path."""
     file, words = sink.node.file, _words(sink.value.node or sink.node) | _words(sink.node)
-    folder, hole, _ = (sink.value.text or "").partition(HOLE)
-    is_under_a_folder = (hole and folder.endswith("/")) or words & _assigned_from(program, file, _OWN_FOLDER)
+    is_under_a_folder = _FOLDER_THEN_VALUE.search(sink.value.text or "") or words & _own_folders(program, file)
     if sink.value.is_fixed or not is_under_a_folder or shows("checks_paths", file.text):
         return False
-    is_for_others_to_call = not program.flow.callers.get(sink.node.scope)
-    has_parameter = any(label.kind == "parameter" for label in sink.value.all_labels)
-    return (has_parameter and is_for_others_to_call) or bool(words & _assigned_from(program, file, _COMMAND_LINE))
+    if any(label.kind == "parameter" for label in sink.value.all_labels):
+        callers = program.flow.callers.get(sink.node.scope)
+        if not callers:
+            return True  # the model is to call the function itself
+        words = words.union(*map(_words, callers))
+    return bool(words & _assigned_from(program, file, _COMMAND_LINE))
 
 
-def _is_given(program: Program, skill: DeclaredSkill, sink: Sink) -> bool:
-    """A query or command that is passed whole may be what the script is for. One that is spliced is not."""
-    call, text = sink.node, sink.value.text or ""
-    is_spliced = HOLE in text and bool(text.strip(HOLE + " "))
-    if sink.value.is_fixed or not (
-        is_spliced or "code" in call.tags or sink.harm in ("shell", "deserialize", "template")
-    ):
+def _own_folders(program: Program, file: SourceFile) -> set[str]:
+    return _assigned_from(program, file, ("__file__", "__dirname"))
+
+
+def _is_run(skill: DeclaredSkill, sink: Sink) -> bool:
+    """A query or command that is passed whole may be what the script is for. One that is spliced together is not."""
+    if sink.value.is_fixed or sink.harm not in _RUN_AS:
         return False
-    if sink.harm == "shell" and not is_spliced and shows("says_runs_commands", skill.manifest.text):
-        return False
+    text = sink.value.text or ""
+    if HOLE in text and text.strip(HOLE + " "):
+        return True
+    if sink.harm == "shell":
+        return not shows("says_runs_commands", skill.manifest.text)
+    return "code" in sink.node.tags or sink.harm in ("deserialize", "template")
+
+
+def _is_given(program: Program, sink: Sink) -> bool:
+    """The value comes, unquoted, from a parameter or from the command line."""
     if labels := [label for label in sink.value.all_labels if label.kind == "parameter"]:
         return any(sink.harm not in label.safe for label in labels)
-    return not _words(call).isdisjoint(_assigned_from(program, call.file, _COMMAND_LINE)) and _QUOTING.isdisjoint(
-        _words(call)
-    )
+    words = _words(sink.node)
+    return _QUOTING.isdisjoint(words) and bool(words & _assigned_from(program, sink.node.file, _COMMAND_LINE))
 
 
 def _assigned_from(program: Program, file: SourceFile, names: tuple[str, ...]) -> set[str]:
     """These names and the variables that are made from them. The flow engine does not follow the command line."""
     given = set(names)
-    for assignment in sorted(
-        (each for each in program.nodes("assign") if each.file is file), key=lambda each: each.start
-    ):
+    assignments = [each for each in program.nodes("assign") if each.file is file]
+    for assignment in sorted(assignments, key=lambda each: each.start):
         target, words = assignment.kids[0], _words(assignment.kids[-1])
         if not words.isdisjoint(given) and _QUOTING.isdisjoint(words):
             given |= _words(target)
