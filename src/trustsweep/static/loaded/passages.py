@@ -12,7 +12,7 @@ _FENCE = re.compile(r"^[ \t>]*(`{3,}|~{3,})[ \t]*([\w+-]*)[^`\n]*\n(?s:.*?)(?:^[
 _PLAIN_FENCES = ("", "text", "txt", "markdown", "md", "prompt")
 # A line break ends a sentence only before a blank line, a list item, a heading, a table row or a key.
 _SENTENCE_END = re.compile(
-    r"[.!?][\"')*]*\s+|\n(?=[ \t>]*(?:\n|[-*+] |[#|]|\d+[.)] |```|[\w-]+: ))|^#.*\n", re.MULTILINE
+    r"[.!?][\"')*]*\s+|\n(?=[ \t>]*(?:\n|---|[-*+] |[#|]|\d+[.)] |```|[\w-]+: ))|^(?:#.*|---)\n", re.MULTILINE
 )
 _WORDS_IN_CODE = re.compile(r"(?<![\w'])(?:[a-z']{1,20},? ){5}[^\n]*")
 # Code may cut a name in two, as in `".s" + "sh"`, so that no search finds it.
