@@ -1,4 +1,4 @@
-"""Measures the CPU that `trustsweep inspect` takes: against bandit, as the code grows, and when it has not changed.
+"""Measures what `trustsweep inspect` costs: against bandit, on a large source, and when nothing has changed.
 
     python benchmarks/inspect_speed.py SOURCES --bandit PATH
 
@@ -8,7 +8,6 @@ SOURCES is a folder of repositories. Bandit reads only their Python, and is best
 import argparse
 import json
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -16,18 +15,28 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
-COPIES = 10
+LARGE_LINES = 500_000
+CODE = (".py", ".js", ".jsx", ".ts", ".tsx")
+
+
+class Run(NamedTuple):
+    cpu: float
+    wall: float
+    megabytes: float
+    output: dict
 
 
 def measure(command, environment=None):
-    """The CPU seconds, wall seconds and JSON output of a new process."""
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    result = subprocess.run(command, capture_output=True, text=True, env=environment)
-    wall, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-    if not result.stdout:
-        sys.exit(f"{command[0]} failed: {result.stderr}")
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, wall, json.loads(result.stdout)
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
+        output = process.stdout.read()
+        usage = os.wait4(process.pid, 0)[2]
+    if not output:
+        sys.exit(f"{command[0]} printed nothing.")
+    wall = time.perf_counter() - started
+    return Run(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss * 1024 / 1e6, json.loads(output))
 
 
 def inspect(source, home=None):
@@ -37,44 +46,78 @@ def inspect(source, home=None):
         return measure(command, os.environ | {"TRUSTSWEEP_HOME": home or empty})
 
 
-def unchanged(sources):
+def first_and_again(source):
     with tempfile.TemporaryDirectory() as home:
-        (first, _, found), (again, _, recalled) = inspect(sources, home), inspect(sources, home)
-    assert found == recalled
-    print(f"A first scan takes {first:.2f} s, and an unchanged one {again:.2f} s: {again / first:.2f}, target 0.10")
+        first, again = inspect(source, home), inspect(source, home)
+    assert first.output == again.output
+    return first, again
+
+
+def lines_of(source, suffixes=CODE):
+    files = (path for path in source.rglob("*") if path.suffix in suffixes and path.is_file())
+    return sum(path.read_bytes().count(b"\n") for path in files)
 
 
 def against_bandit(repositories, bandit, rounds):
-    ours, theirs = {each: [] for each in repositories}, {each: [] for each in repositories}
-    for _ in range(rounds):
-        for each in repositories:
-            ours[each].append(inspect(each))
-            theirs[each].append(measure([bandit, "--quiet", "--recursive", "--format", "json", each]))
-    totals = [0, 0]
-    print(f"{'CPU seconds':<45}{'inspect':>8}{'bandit':>8}{'inspect, wall':>15}")
+    print(f"{'CPU seconds':<45}{'inspect':>8}{'bandit':>8}{'unchanged':>11}")
+    rows = {}
     for each in repositories:
-        cpu = [median(run[0] for run in runs[each]) for runs in (ours, theirs)]
-        totals = [total + seconds for total, seconds in zip(totals, cpu, strict=True)]
-        print(f"{each.name:<45}{cpu[0]:>8.2f}{cpu[1]:>8.2f}{median(run[1] for run in ours[each]):>15.2f}")
-    print(f"{'All':<45}{totals[0]:>8.2f}{totals[1]:>8.2f}   ratio {totals[0] / totals[1]:.2f}, target below 1")
+        command = [bandit, "--quiet", "--recursive", "--format", "json", each]
+        runs = [(*first_and_again(each), measure(command)) for _ in range(rounds)]
+        first, again, theirs = (median(run.cpu for run in column) for column in zip(*runs, strict=True))
+        rows[each] = first, theirs
+        print(f"{each.name:<45}{first:>8.2f}{theirs:>8.2f}{again:>11.2f}")
+    in_python = [each for each in repositories if 2 * lines_of(each, [".py"]) > lines_of(each)]
+    for name, chosen in (("All", repositories), ("Those in Python, target 0.5", in_python)):
+        ours, theirs = (sum(rows[each][side] for each in chosen) for side in (0, 1))
+        print(f"{name:<45}{ours:>8.2f}{theirs:>8.2f}   ratio {ours / theirs:.2f}")
 
 
-def growth(sources, rounds):
+def in_a_sweep(repositories):
+    """A sweep's process has started already, and knows the lineages of the last run."""
+    from datetime import UTC, datetime
+
+    from trustsweep.lineages.assessment import assess
+    from trustsweep.static.scan import scan
+
+    def timed(source, known=()):
+        started = time.process_time()
+        return scan(str(source), None, known), time.process_time() - started
+
+    first = again = 0
+    for is_warm_up, each in [(True, repositories[0]), *((False, each) for each in repositories)]:
+        with tempfile.TemporaryDirectory() as os.environ["TRUSTSWEEP_HOME"]:
+            scanned, cold = timed(each)
+            known = [change.lineage for change in assess("agent", [], [scanned.evidence], datetime.now(UTC))]
+            recalled, warm = timed(each, known)
+        assert recalled == scanned
+        if not is_warm_up:
+            first, again = first + cold, again + warm
+    print(f"In a sweep, first scans take {first:.2f} s and unchanged ones {again:.2f} s: {again / first:.3f}")
+
+
+def large(sources):
+    """Of as many copies as come nearest to 500,000 lines."""
+    lines = lines_of(sources)
+    copies = max(1, round(LARGE_LINES / lines))
     with tempfile.TemporaryDirectory() as folder:
-        for copy in range(COPIES):
+        for copy in range(copies):
             shutil.copytree(sources, f"{folder}/{copy}", symlinks=True, ignore=shutil.ignore_patterns(".git"))
-        runs = [(inspect(f"{folder}/0"), inspect(folder)) for _ in range(rounds)]
-    one, many = (median(pair[side][0] for pair in runs) for side in (0, 1))
-    files = [run[2]["files_read"] for run in runs[0]]
-    print(f"{files[0]:,} files take {one:.2f} s, and {files[1]:,} take {many:.2f} s: {many / one:.1f} times, target 12")
+        for count, source in ((1, f"{folder}/0"), (copies, folder)):
+            first, again = first_and_again(source)
+            print(
+                f"{count * lines:,} lines: {first.cpu:.1f} s of CPU in {first.wall:.1f} s, {first.megabytes:.0f} MB. "
+                f"Unchanged: {again.cpu:.2f} s, {again.cpu / first.cpu:.3f} of that"
+            )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sources", type=Path)
     parser.add_argument("--bandit", default="bandit")
-    parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many")
+    parser.add_argument("--rounds", type=int, default=3, help="each repository's figure is the median of this many")
     options = parser.parse_args()
-    against_bandit(sorted(filter(Path.is_dir, options.sources.iterdir())), options.bandit, options.rounds)
-    growth(options.sources, options.rounds)
-    unchanged(options.sources)
+    repositories = sorted(filter(Path.is_dir, options.sources.iterdir()))
+    against_bandit(repositories, options.bandit, options.rounds)
+    large(options.sources)
+    in_a_sweep(repositories)

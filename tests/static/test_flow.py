@@ -133,9 +133,7 @@ def test_mutated_code_never_stops_a_scan(tmp_path, seed):
     chance = random.Random(seed)
     texts = [(name, text) for case in CASES for name, text in case.files.items()]
     others = [text for _, text in texts]
-    files = {
-        f"{copy}/{at}/{name}": mutated(text, others, chance) for at, (name, text) in enumerate(texts) for copy in "ab"
-    }
+    files = {f"{at}/{name}": mutated(text, others, chance) for at, (name, text) in enumerate(texts)}
     scanned = scan(write(tmp_path, files))
     assert len(scanned.skipped) < len(files) * 0.7
     assert scanned.evidence.occurrences

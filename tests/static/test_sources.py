@@ -2,11 +2,16 @@ import json
 import os
 import subprocess
 import sys
+from itertools import combinations
 
 import pytest
+from pathspec import GitIgnoreSpec
 
-from tests.static.sources import SHELL_TOOL, write
+from tests.static.sources import KEY, SHELL_TOOL, write
 from trustsweep.model.errors import TrustsweepError
+from trustsweep.static import analysis
+from trustsweep.static.ignoring import Ignore
+from trustsweep.static.output import summary
 from trustsweep.static.scan import inspect, scan
 
 SCRIPT_TOOL = 'import { exec } from "child_process";\nserver.tool("run", {}, ({ line }) => exec(line));\n'
@@ -163,3 +168,25 @@ def test_a_function_past_the_budget_is_a_gap_and_the_rest_is_reported(tmp_path, 
     inspection = inspect(write(tmp_path, {"agent.py": large + SHELL_TOOL}))
     assert (paths(inspection), inspection.status) == ({"agent.py"}, "partial")
     assert "`large` takes over 1,000 steps" in inspection.reason
+
+
+def test_a_rule_that_failed_is_named_beside_a_file_that_was_lost(tmp_path, monkeypatch):
+    monkeypatch.setattr(analysis, "all_rules", lambda: ([], ["The plug-in `acme` did not load."]))
+    inspection = inspect(write(tmp_path, {"agent.py": SHELL_TOOL + "def (:\n"}))
+    assert "`acme` did not load" in " ".join(summary.gaps(inspection))
+
+
+def test_why_a_file_was_skipped_holds_no_secret(tmp_path, monkeypatch):
+    monkeypatch.setattr("trustsweep.static.flow.frame.MAX_STEPS", 0)
+    evidence = scan(write(tmp_path, {"agent.js": f'connect("{KEY}", (x) => {{ if (x) y = 1 }})'})).evidence
+    assert "takes over 0 steps" in evidence.coverage.gaps["agent.js"]
+    assert KEY not in evidence.model_dump_json()
+
+
+def test_gitignore_is_read_as_pathspec_reads_it():
+    lines = ["*.py[cod]", "build/", "!keep.pyc", "/top.py", "a/**/b", "**", "x?.ts", "[^a]b.py", "c.py ", "\\#d", "e/*"]
+    names = ["m.py", "m.pyc", "keep.pyc", "build/", "top.py", "a/x/b/", "x1.ts", "cb.py", "c.py", "#d", "e/f.py"]
+    for chosen in combinations(lines, 2):
+        ignore, spec = Ignore("\n".join(chosen)), GitIgnoreSpec.from_lines(chosen, backend="simple")
+        for path in (*names, *(f"in/{name}" for name in names)):
+            assert ignore.verdict(path) == spec.check_file(path).include, (chosen, path)

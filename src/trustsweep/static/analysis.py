@@ -17,13 +17,14 @@ from trustsweep.static.survey import blind_spots, facts_of, inventory_of
 from trustsweep.static.syntax.labels import forget
 from trustsweep.static.syntax.nodes import Module
 from trustsweep.static.syntax.parsing import parse_each
-from trustsweep.text.plain import clean, counted
+from trustsweep.text.plain import counted
 
 if TYPE_CHECKING:
     from trustsweep.cycle.contract import Contract
     from trustsweep.model.lineage import Lineage
 
 _ANALYSING = threading.Lock()
+_NOTHING_TO_READ = "It holds no Python, TypeScript, JavaScript, prompt, skill or MCP configuration."
 
 
 class Analysis(NamedTuple):
@@ -58,16 +59,16 @@ def analyse(source: Source, contract: "Contract | None", known: "Sequence[Lineag
     rules, broken = all_rules()
     results = run_rules(program, rules, source.root)
     mask, inventory = results.quoter.mask, inventory_of(program, results.quoter)
-    problems = [mask(each) for each in (*broken, *results.failed.values())]
+    problems = [*broken, *results.failed.values()]
     status, reason = _status(program, problems)
     ran = {rule.id: rule for rule in rules if rule.id not in results.failed and status != "failed"}
     # A suppressed finding is still there, so its lineage must not be closed as fixed.
     gaps = {tally_key(each.rule, each.location.path or ""): f"suppressed: {each.reason}" for each in results.suppressed}
-    gaps = tree.excluded | tree.skipped | gaps | {rule: mask(why) for rule, why in results.failed.items()}
+    gaps = tree.excluded | {key: mask(why) for key, why in (tree.skipped | results.failed).items()} | gaps
     evidence = Evidence(
         origin="static",
         status=status,
-        reason=reason,
+        reason=mask(reason) or None,
         occurrences=in_order(results.occurrences),
         coverage=Coverage(
             rules=frozenset(ran),
@@ -80,7 +81,7 @@ def analyse(source: Source, contract: "Contract | None", known: "Sequence[Lineag
         facts={} if status == "failed" else facts_of(program, inventory),
         basis=("source",),
     )
-    skipped = tuple(Skipped(path=path, reason=mask(why)) for path, why in sorted(tree.skipped.items()))
+    skipped = tuple(Skipped(path=path, reason=gaps[path]) for path in sorted(tree.skipped))
     reconciled = Reconciled(occurrences=evidence.occurrences)
     if known:
         from trustsweep.static.accounts import reconcile  # only sweeps need these
@@ -106,18 +107,15 @@ def _parsed(tree: Tree) -> list[Module]:
     return modules
 
 
-def _status(program: Program, broken_rules: Sequence[str]) -> tuple[Status, str | None]:
-    tree, lost = program.tree, None
+def _status(program: Program, broken_rules: Sequence[str]) -> tuple[Status, str]:
+    tree, lost = program.tree, []
     if tree.lost_code:
-        first = clean(f"{tree.lost_code[0]} {tree.skipped[tree.lost_code[0]]}")
-        lost = f"{counted(len(set(tree.lost_code)), 'file')} of code could not be read: {first}"
+        first = f"{tree.lost_code[0]} {tree.skipped[tree.lost_code[0]]}"
+        lost.append(f"{counted(len(set(tree.lost_code)), 'file')} of code could not be read: {first}")
     code = [each for each in program.modules if any(kid.kind != "const" for kid in each.scopes[0].node.kids)]
     if not (code or program.configs or program.prompts or program.skills):
-        return "failed", lost or "It holds no Python, TypeScript, JavaScript, prompt, skill or MCP configuration."
-    if lost:
-        return "partial", lost
-    if broken_rules:
-        return "partial", " ".join(broken_rules)
+        return "failed", " ".join(lost) or _NOTHING_TO_READ
+    reasons = [*lost, *broken_rules]
     if len(program.files("foreign")) > len(code):
-        return "partial", "Most of its code is in a language that is not understood."
-    return "measured", None
+        reasons.append("Most of its code is in a language that is not understood.")
+    return "partial" if reasons else "measured", " ".join(reasons)

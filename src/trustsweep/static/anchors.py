@@ -103,7 +103,7 @@ class Anchors:
         return WHOLE if place in self._whole else operation_of(place)
 
     def entries(self, hit: Hit) -> list[EntryPoint]:
-        """Those that feed it, or else those that run it."""
+        """The entry points that feed a hit, or else those that run its code."""
         if hit.place in self._whole:
             return [self._whole[hit.place]]
         if hit.tools:
@@ -112,7 +112,7 @@ class Anchors:
         return self._program.entry_points_running(place)[:_MAX_ENTRIES] if isinstance(place, Node) else []
 
     def means(self, hit: Hit) -> dict[str, str]:
-        """For `Occurrence.means`."""
+        """What is recorded of a hit in `Occurrence.means`."""
         place, entries = hit.place, self.entries(hit)
         found = {"root": self._root, "print": print_of(place)}
         if isinstance(place, Lines):

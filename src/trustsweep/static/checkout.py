@@ -57,6 +57,10 @@ def prefix_of(source: Path) -> str:
 
 
 def _asked(source: Path, *question: str) -> str | None:
+    """What `git rev-parse` says. None outside a repository, or without git."""
+    folder = source.resolve()
+    if not any(os.path.exists(each / ".git") for each in (folder, *folder.parents)):  # noqa: PTH110 (it never raises)
+        return None
     try:
         result = _git("-C", str(source if source.is_dir() else source.parent), "rev-parse", *question, seconds=10)
     except (OSError, subprocess.TimeoutExpired):

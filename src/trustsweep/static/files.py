@@ -25,7 +25,7 @@ MAX_NOTEBOOK_BYTES = 32 * MAX_BYTES  # most of a notebook is output
 MAX_FILES = 50_000
 MINIFIED_LINE_LENGTH = 500
 SKILL_FILE = "skill.md"
-LINK_WITHIN = "a link within the source"
+LINK_WITHIN, INSTALLED = "a link within the source", "installed or built"
 
 Kind = Literal["python", "script", "notebook", "manifest", "lock", "prompt", "config", "foreign", "skill"]
 CODE: tuple[Kind, ...] = ("python", "script", "notebook")
@@ -214,8 +214,9 @@ def _why_excluded(entry: os.DirEntry[str], path: str, ignores: list[tuple[str, I
     verdicts = (each.verdict(path.removeprefix(folder)) for folder, each in ignores)
     if next((verdict for verdict in verdicts if verdict is not None), False):
         return "ignored by .gitignore"
-    if pattern("files.installed").fullmatch(entry.name) or os.path.exists(f"{entry.path}/pyvenv.cfg"):  # noqa: PTH110
-        return "installed or built"
+    is_a_venv = path.endswith("/") and os.path.exists(f"{entry.path}/pyvenv.cfg")  # noqa: PTH110 (it never raises)
+    if is_a_venv or pattern("files.installed").fullmatch(entry.name):
+        return INSTALLED
     return "tests" if pattern("files.tests").fullmatch(entry.name) else None
 
 
@@ -230,13 +231,19 @@ def _read(root: Path, path: str, kind: Kind, tree: Tree) -> None:
     try:
         text = _text(root / path, kind)
     except InputError as error:
-        is_generated = kind == "script" and path.endswith("js") and "larger" in error.problems[0].message
-        tree.skip(path, error.problems[0].message, is_code=kind in CODE and not is_generated)
+        tree.skip(path, error.problems[0].message, is_code=kind in CODE and not _is_a_bundle(root / path))
         return
     if kind == "script" and (".min." in path or len(text) > MINIFIED_LINE_LENGTH * (text.count("\n") + 4)):
         tree.skip(path, "is minified.", is_code=False)
     else:
         tree.files.append(SourceFile(path, kind, text))
+
+
+def _is_a_bundle(path: Path) -> bool:
+    """JavaScript that is too large to read was built by a program."""
+    with suppress(OSError):
+        return path.name.endswith("js") and path.stat().st_size > MAX_BYTES
+    return False
 
 
 def _text(path: Path, kind: Kind) -> str:

@@ -56,7 +56,7 @@ class Program(Code):
 
     @cached_property
     def raw_tools(self) -> dict[tools.DeclaredTool, set[Capability]]:
-        """What the arguments of each reach unchecked."""
+        """For each tool, the capabilities that its arguments reach unchecked."""
         found = {tool: {tool.shipped_with} for tool in self.tools if tool.shipped_with}
         for sink in self.sinks:
             for tool in self.tools_feeding(sink.trails, sink.node) if sink.harm in effects.BY_HARM else ():
@@ -69,12 +69,12 @@ class Program(Code):
 
     @cached_property
     def is_for_agents(self) -> bool:
-        """It is an agent, or a library or server that is built on an agent framework."""
+        """Whether it is an agent, or a library or server that is built on an agent framework."""
         return bool(self.agent_projects or components.frameworks(self))
 
     @cached_property
     def agent_projects(self) -> set[str]:
-        """Those that call a model or offer it a tool."""
+        """The projects that call a model or offer it a tool."""
         calls = self.calls("model", "agent")
         return {call.file.project for call in calls} | {tool.place.file.project for tool in self.tools}
 
@@ -110,7 +110,7 @@ class Program(Code):
         return list(dict.fromkeys(entry for each in around for entry in self._entry_points_by_code.get(each, ())))
 
     def entry_points_of(self, some: Iterable[tools.DeclaredTool]) -> list[EntryPoint]:
-        """In the order in which they were found."""
+        """The entry points of these tools, in the order in which they were found."""
         bodies = {tool.body for tool in some if tool.body}
         found = [entry for body in bodies for entry in self._entry_points_by_code[body] if entry.body is body]
         return sorted(found, key=self._order.__getitem__)
@@ -129,7 +129,7 @@ class Program(Code):
 
     @cached_property
     def _agents_files(self) -> set[SourceFile]:
-        """Those that hold an entry point or call a model, those that import one of them, and all that these import."""
+        """The files with an entry point or a model call, the files that import those, and all that they import."""
         imports: dict[SourceFile, set[SourceFile]] = defaultdict(set)
         for node in self.nodes("import", "attr"):
             if node.value.refs and (node.kind == "import" or node.kids[0].kind == "import"):
@@ -143,7 +143,7 @@ class Program(Code):
         return seen
 
     def is_operators_only(self, node: Node) -> bool:
-        """It lies in a script beside the agent, which no model or stranger can start."""
+        """Whether it lies in a script beside the agent, which no model or stranger can start."""
         is_apart = node.file.project in self.agent_projects and node.file not in self._agents_files
         callers = self.flow.callers.get(node.scope, ())
         return is_apart and all(call.file not in self._agents_files for call in callers)

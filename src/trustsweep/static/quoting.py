@@ -29,7 +29,7 @@ class Quoter:
         return clean(pattern("secrets.invisible").sub(lambda match: f"<U+{ord(match[0]):04X}>", text))
 
     def lines(self, place: Place) -> list[str]:
-        """From its first line on."""
+        """The first few lines of a place, masked."""
         lines = place.file.lines[place.line - 1 : min(place.end_line, place.line + MAX_LINES - 1)]
         # Masked first and cut second, so that no cut hides a secret's shape.
         return [shorten(self._masked_code(line).rstrip(), _MAX_WIDTH) for line in lines]

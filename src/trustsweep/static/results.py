@@ -82,7 +82,7 @@ class Scan:
 
 
 def in_order(occurrences: Iterable[Occurrence]) -> tuple[Occurrence, ...]:
-    """The worst and surest first. The first of each group lists the places of all."""
+    """Puts the worst and surest first. The first of each group lists the places of all."""
     found, groups = list(occurrences), defaultdict(list)
     # Within a group, the rule's own order says which place shows it best.
     for at in sorted(range(len(found)), key=lambda at: -found[at].finding.severity.rank):
@@ -96,7 +96,7 @@ def in_order(occurrences: Iterable[Occurrence]) -> tuple[Occurrence, ...]:
 
 
 def one_for_each_fault(occurrences: Iterable[Occurrence]) -> tuple[Finding, ...]:
-    """Of occurrences that are in order."""
+    """One finding for each group of occurrences, which must be in order."""
     firsts: dict[tuple[str, str | int], Finding] = {}
     for at, each in enumerate(occurrences):
         first = firsts.setdefault((each.finding.rule, each.group or at), each.finding)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from trustsweep.static.cache import ScanCache
 from trustsweep.static.checkout import address_of, checkout, commit_of
 from trustsweep.static.files import Source, read_tree
-from trustsweep.static.loaded.folders import read_skill_folders
 from trustsweep.static.results import Inspection, Scan
 
 if TYPE_CHECKING:
@@ -22,10 +21,13 @@ def inspect(path: str) -> Inspection:
 
 
 def scan(source: str, contract: "Contract | None" = None, known: "Sequence[Lineage]" = ()) -> Scan:
-    """Of a folder, a file or a git URL. Nothing in it is run. Each known lineage that is not found is accounted for."""
+    """Scans a folder, a file or a git URL, running nothing in it, and accounts for each known lineage not found."""
     with checkout(source) as place:
         tree, commit = read_tree(place), commit_of(place)
-        read_skill_folders(place, tree)
+        if any(file.kind == "skill" for file in tree.files):
+            from trustsweep.static.loaded.folders import read_skill_folders  # slow to import
+
+            read_skill_folders(place, tree)
         folder = place if place.is_dir() else place.parent
         scanned = _recalled_or_analysed(Source(folder, address_of(source), tree), contract, known)
     if not commit or scanned.evidence.status == "failed":

@@ -1,6 +1,5 @@
 """The keys by which a finding in source is known again, in lineages and in baselines."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,10 @@ if TYPE_CHECKING:
 
 
 def site_keys(occurrence: Occurrence) -> dict[str, tuple[str, ...]]:
-    """By kind, the surest first. `exact` defines the site, and the others find it after a move or a rename."""
+    """An occurrence's keys by kind, the surest first.
+
+    `exact` defines the site, and the others find it after a move or a rename.
+    """
     symbol, subject, shape = occurrence.symbol, occurrence.subject, occurrence.shape
     path = occurrence.finding.location.path or ""
     keys: dict[str, tuple[str, ...]] = {
@@ -36,22 +38,27 @@ def entries_of(occurrence: Occurrence) -> tuple[str, ...]:
 
 
 def account_of_gone(lineage: "Lineage") -> Account | None:
-    """One that was shown to be gone needs no second proof."""
+    """The account of a lineage that was already shown to be gone, which needs no second proof."""
     is_settled = lineage.gone and lineage.state not in ("open", "accepted")
     return Account(presence="absent", reason="it has not come back") if is_settled else None
 
 
 def accounts_without_looking(known: Sequence["Lineage"], found: Sequence[Occurrence]) -> dict[str, Account] | None:
-    """Where each lineage is either found just as it was, or was shown to be gone and has no like."""
-    accounts, rules = {}, defaultdict(list)
-    for each in found:
-        rules[each.finding.rule].append(each)
+    """The accounts of the known lineages, or None if one of them has to be looked for in the source.
+
+    None has to if each is either found just as it was, or was shown to be gone and no doubtful finding may be it.
+    """
+    accounts, now = {}, set(map(_state_of, found))
+    doubtful = {each.finding.rule for each in found if each.finding.confidence == "low"}
     for lineage in known:
-        now = {(site_keys(each)["exact"], each.finding.severity) for each in rules[lineage.rule]}
-        if all((site_keys(each)["exact"], each.finding.severity) in now for each in lineage.occurrences):
+        if now.issuperset(map(_state_of, lineage.occurrences)):
             continue
         account = account_of_gone(lineage)
-        if not account or any(each.finding.confidence == "low" for each in rules[lineage.rule]):
+        if not account or lineage.rule in doubtful:
             return None
         accounts[lineage.id] = account
     return accounts
+
+
+def _state_of(occurrence: Occurrence) -> tuple[object, ...]:
+    return occurrence.finding.rule, site_keys(occurrence)["exact"], occurrence.finding.severity

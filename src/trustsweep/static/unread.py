@@ -10,7 +10,16 @@ from pathlib import PurePosixPath
 from trustsweep.model.errors import InputError
 from trustsweep.model.evidence import Occurrence, tally_key
 from trustsweep.static.anchors import KEYWORDS, WHOLE, operation_of, print_of
-from trustsweep.static.files import CODE, MAX_BYTES, Source, SourceFile, kind_of, paths_under, read_source_text
+from trustsweep.static.files import (
+    CODE,
+    INSTALLED,
+    MAX_BYTES,
+    Source,
+    SourceFile,
+    kind_of,
+    paths_under,
+    read_source_text,
+)
 from trustsweep.static.program import Program
 from trustsweep.static.syntax.parsing import parse
 
@@ -25,7 +34,7 @@ class Unread:
         self._read = {file.path for file in whole} - program.tree.skipped.keys()
 
     def why_out_of_scope(self, old: Occurrence) -> str | None:
-        """Where the files that showed it are still somewhere, but were not read."""
+        """Why the files that showed a finding were not read, though they still exist. None if they were read."""
         finding = old.finding
         path = finding.location.path or ""
         for each in dict.fromkeys([path, *(step.path for step in finding.flow)]):
@@ -42,12 +51,12 @@ class Unread:
         return None
 
     def where_it_may_be(self, old: Occurrence) -> str | None:
-        """A file that was left out, and holds its like."""
+        """A sentence that names an unread file to which the finding may have moved, if there is one."""
         is_gone = old.finding.location.path not in self._read
         quoted = _as_pattern(old.finding.evidence)
         for path, why in self._left_out.items():
             is_used = is_gone or PurePosixPath(path).stem in self._imported
-            if not is_used and (why == "installed or built" or kind_of(path) not in CODE):
+            if not is_used and (why == INSTALLED or kind_of(path) not in CODE):
                 continue
             with suppress(InputError):
                 file = SourceFile(path, kind_of(path) or "foreign", read_source_text(self._folder / path, MAX_BYTES))
@@ -57,11 +66,11 @@ class Unread:
         return None
 
     def where_its_tool_may_be(self, names: Iterable[str]) -> str | None:
-        """A file that was left out, and defines one of these tools."""
+        """A sentence that names an unread file that defines one of these tools, if there is one."""
         defines = re.compile(rf"\b(def|function|const)\s+({'|'.join(map(re.escape, names))})\b")
         for path, why in self._left_out.items():
             with suppress(InputError):
-                is_own_code = why != "installed or built" and kind_of(path) in CODE
+                is_own_code = why != INSTALLED and kind_of(path) in CODE
                 if is_own_code and defines.search(read_source_text(self._folder / path, MAX_BYTES)):
                     return f"its tool may have moved to {path}, which was not read: {why}"
         return None
@@ -91,7 +100,7 @@ def _as_pattern(evidence: str) -> re.Pattern[str]:
 
 
 def _holds_its_like(file: SourceFile, old: Occurrence, *, is_used: bool) -> bool:
-    """The same function, or in a file that may have taken its place, the same operation."""
+    """Whether a file holds the finding's function or, if the agent may use the file, just its operation."""
     word = KEYWORDS.get(old.operation, re.escape(old.operation)) if old.means.get("tags") else ""
     if not re.search(word, file.text):
         return False

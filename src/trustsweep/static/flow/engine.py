@@ -83,7 +83,7 @@ class Flow(Struct, eq=False, dict=True):
                 self._running.clear()
 
     def summary(self, scope: Scope) -> FunctionSummary:
-        """Not `is_done` for a function that is being interpreted, as in recursion."""
+        """Interprets the function if need be. Its summary is not `is_done` while that goes on, as in recursion."""
         if summary := self.summaries.get(scope):
             return summary
         if scope.parent:

@@ -29,7 +29,10 @@ def render(inspection: Inspection, occurrences: Sequence[Occurrence], prefix: st
     for each in occurrences[:_MAX_RESULTS]:
         seen[key := fingerprint(each)] += 1
         results.append(_result(each, index[each.finding.rule], f"{key}:{seen[key]}", prefix))
-    notifications = [{"level": "warning", "message": _message(gap)} for gap in summary.gaps(inspection)]
+    gaps = summary.gaps(inspection)
+    if len(occurrences) > _MAX_RESULTS:
+        gaps.append(f"Only the worst {_MAX_RESULTS:,} of {len(occurrences):,} results are listed.")
+    notifications = [{"level": "warning", "message": _message(gap)} for gap in gaps]
     run = {
         "tool": {"driver": {"name": "trustsweep", "version": version("trustsweep"), "rules": list(map(_rule, rules))}},
         "automationDetails": {"id": f"trustsweep/{prefix}"},

@@ -60,5 +60,5 @@ def abilities(tool: Tool) -> str:
 
 def gaps(inspection: Inspection) -> list[str]:
     skipped = [f"{each.path} {each.reason}" for each in inspection.skipped]
-    is_said = any(each in (inspection.reason or "") for each in skipped)
+    is_said = (inspection.reason or "").endswith(tuple(skipped))
     return [*([inspection.reason] if inspection.reason and not is_said else []), *skipped, *inspection.notes]

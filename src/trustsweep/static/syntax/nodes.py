@@ -122,20 +122,22 @@ class Value(Struct, frozen=True, eq=False):
         return replace(self, fields=fields or _NO_FIELDS, items=tuple(items), inner=inner, parts=parts)
 
     def flat(self) -> "Value":
-        """With the labels of its fields and items as its own."""
+        """The value without its fields and items, whose labels become its own."""
         if not self.inner:
             return self
         return Value(bounded(self.all_labels), self.name, self.text, self.is_fixed, self.node, self.refs, self.types)
 
     def unfixed(self) -> "Value":
         """The same value, where its text is only one of the things that it may be."""
-        return UNKNOWN if self is NOTHING else replace(self, is_fixed=False) if self.is_fixed else self
+        if self is NOTHING:
+            return UNKNOWN
+        return replace(self, is_fixed=False) if self.is_fixed else self
 
     def labelled(self, labels: Labels) -> "Value":
         return replace(self, labels=bounded(both(self.labels, labels)))
 
     def relabelled(self, change: Callable[[Labels], Labels]) -> "Value":
-        """With its own labels changed, and those of each field and item."""
+        """The value with its own labels changed, and those of each field and item."""
         labels = change(self.labels) if self.labels else self.labels
         own = self if labels == self.labels else replace(self, labels=bounded(labels))
         if not self.inner:
@@ -278,7 +280,7 @@ class Node(Struct, eq=False):
 
     @property
     def written(self) -> str:
-        """As a dotted name without arguments: `self.db.cursor().execute`."""
+        """The node as a dotted name without arguments: `self.db.cursor().execute`."""
         match self.kind:
             case "name" | "import":
                 return self.text

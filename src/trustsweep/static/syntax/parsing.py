@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from tree_sitter import Language, Parser
@@ -22,14 +23,14 @@ if TYPE_CHECKING:
 # Syntax that is newer than the grammars, and holds no value: the types of a tag, `export type *`, `import defer`,
 # and type parameters with defaults.
 _LAGS = {
-    "script": re.compile(
-        rb"(?<=\w)<(?:[^<>`]|<[^<>`]*>){1,500}>(?=`)|(?<=\bexport )type(?= *\*)|(?<=\bimport )defer(?= *\*)"
-    ),
-    "python": re.compile(
-        rb"(?<=\w)\[\s*\*{0,2}\w+(?:[^\[\]=]|\[[^\[\]]*\]){0,200}(?<![=!<>:])=(?!=)(?:[^\[\]]|\[[^\[\]]*\]){1,500}\](?=\s*[(:=])"
+    "script": rb"(?<=\w)<(?:[^<>`]|<[^<>`]*>){1,500}>(?=`)|(?<=\bexport )type(?= *\*)|(?<=\bimport )defer(?= *\*)",
+    "python": (
+        rb"(?<=\w)\[\s*\*{0,2}\w+(?:[^\[\]=]|\[[^\[\]]*\]){0,200}(?<![=!<>:])=(?!=)"
+        rb"(?:[^\[\]]|\[[^\[\]]*\]){1,500}\](?=\s*[(:=])"
     ),
 }
-_MAX_TRIES, _MAX_REPARSED, _MAX_INDENT = 100, 10_000_000, 1000
+_MAX_ERRORS, _MAX_INDENT = 1000, 1000
+_MAX_TRIES, _MAX_REPARSED = 100, 10_000_000
 """Statements that are left out in turn to repair one file, and the bytes that this may parse."""
 _AHEAD, _WORTH_A_THREAD = 8, 500_000
 """Files that are parsed before their turn, and the size of source from which that saves time."""
@@ -83,8 +84,7 @@ def _parsed(file: SourceFile) -> _Parsed:
     grammar = "python" if file.kind != "script" else "typescript" if file.path.endswith("ts") else "tsx"
     parser = Parser(_language(grammar))
     root = parser.parse(file.data).root_node
-    lags = _LAGS["python" if grammar == "python" else "script"]
-    return _repaired(parser, file, lags) if root.has_error else (root, [])
+    return _repaired(parser, file, root) if root.has_error else (root, [])
 
 
 def _lowered(file: SourceFile, root: Syntax, damaged: list[int]) -> Module:
@@ -98,17 +98,20 @@ def _lowered(file: SourceFile, root: Syntax, damaged: list[int]) -> Module:
     return module
 
 
-def _repaired(parser: Parser, file: SourceFile, lags: re.Pattern[bytes]) -> tuple[Syntax, list[int]]:
+def _repaired(parser: Parser, file: SourceFile, root: Syntax) -> _Parsed:
     """The tree without the statements that cannot be parsed, and their lines. Every other byte keeps its place."""
-    lines = lags.sub(lambda match: re.sub(rb"[^\n]", b" ", match[0]), file.data).split(b"\n")
-    root, damaged = parser.parse(b"\n".join(lines)).root_node, list[int]()
+    lags = _LAGS["script" if file.kind == "script" else "python"]
+    data = re.sub(lags, lambda match: re.sub(rb"[^\n]", b" ", match[0]), file.data)
+    if data != file.data:
+        root = parser.parse(data).root_node
+    lines, damaged = data.split(b"\n"), list[int]()
     tries = min(_MAX_TRIES, _MAX_REPARSED // (len(file.data) + 1))
-    while errors := list(_errors(root)):
-        for statement in _suspects(lines, errors[0])[:tries]:
+    while errors := list(islice(_errors(root), _MAX_ERRORS)):
+        for statement in _suspects(lines, errors[0])[:tries] if len(errors) < _MAX_ERRORS else ():
             tries -= 1
             without = _without(lines, statement)
             candidate = parser.parse(b"\n".join(without)).root_node
-            left = list(_errors(candidate))
+            left = list(islice(_errors(candidate), _MAX_ERRORS))
             if not left or (len(left) < len(errors) and left[0].start_point.row >= statement.stop):
                 lines, root = without, candidate
                 damaged.append(file.real_line(statement.start + 1))
@@ -165,15 +168,15 @@ def _language(grammar: str) -> Language:
 
 
 def _errors(root: Syntax) -> Iterator[Syntax]:
-    """But for those in types and in the text of markup, where the grammar lags the language and no value is lost."""
-    pending = [root] if root.has_error else []
+    """Leaves out those in types and in the text of markup, where the grammar lags the language and no value is lost."""
+    pending = [(root, False)] if root.has_error else []
     while pending:
-        syntax = pending.pop()
+        syntax, is_in_text = pending.pop()
         inner = [child for child in syntax.children if child.has_error]
-        is_markup = syntax.parent is not None and syntax.parent.type in ("jsx_element", "string")
-        if (syntax.is_error and not is_markup) or (not syntax.is_error and not inner):
+        if (syntax.is_error and not is_in_text) or (not syntax.is_error and not inner):
             yield syntax
-        pending += [child for child in reversed(inner) if child.type not in TYPES]
+        is_text = syntax.type in ("jsx_element", "string")
+        pending += [(child, is_text) for child in reversed(inner) if child.type not in TYPES]
 
 
 def _keep_code_cells(file: SourceFile) -> None:
