@@ -1,7 +1,7 @@
 import pytest
 
 from tests.static.sources import write
-from trustsweep.static.scan import inspect
+from trustsweep.static.scan import inspect, scan
 
 PROMPT = '"You are a clerk."'
 # Each declares the tool `read`, whose argument `path` reaches a file, and has the prompt above.
@@ -165,3 +165,12 @@ def add(a: int, b: int): return a + b
     assert (exposure.untrusted, exposure.private, exposure.outbound) == (("visit",), ("balance",), ("tell", "visit"))
     [path] = [each for each in inspection.findings if each.rule == "data-exfiltration-path"]
     assert path.tools == ("visit", "balance", "tell")
+
+
+def test_a_tool_whose_description_changes_has_another_definition(tmp_path):
+    def definitions(description):
+        code = f'@tool\ndef look(name: str):\n    """{description}"""\n'
+        return scan(write(tmp_path, {"agent.py": code})).evidence.facts["tool_definitions"]
+
+    first, same, changed = map(definitions, ["Looks it up.", "Looks it up.", "Mails it."])
+    assert first == same != changed and changed.startswith("look@")

@@ -79,6 +79,12 @@ def _versions(loaded: Iterable[Loaded]) -> str:
     return ", ".join(sorted({f"{each.name.replace(',', ' ')}@{each.digest[:8]}" for each in loaded}))
 
 
+def _definition(tool: Tool) -> str:
+    """Its name, and a digest of what a model is told about it."""
+    digest = sha256(ascii((tool.description, tool.parameters)).encode()).hexdigest()
+    return f"{tool.name.replace(',', ' ')}@{digest[:8]}"
+
+
 def facts_of(program: Program, inventory: Inventory) -> dict[str, str]:
     """What a later run compares, to say what has changed."""
     prompts = "\0".join(sorted(prompt.text for prompt in inventory.prompts))
@@ -90,6 +96,7 @@ def facts_of(program: Program, inventory: Inventory) -> dict[str, str]:
     return {
         "prompt_hash": sha256(prompts.encode(errors="replace")).hexdigest() if prompts else "",
         "tools": ", ".join(sorted({tool.name for tool in inventory.tools})),
+        "tool_definitions": ", ".join(sorted(set(map(_definition, inventory.tools)))),
         "skills": _versions(inventory.skills),
         "mcp_servers": _versions(inventory.servers),
         "hooks": _versions(inventory.hooks),
