@@ -67,7 +67,7 @@ class GateCaller:
                 return response
 
     def _reworded(self, failure: NoVerdict) -> NoVerdict:
-        """Masked before it is cut short. Of no subclass, since to Vigilo every such failure is of one attempt."""
+        """The failure with its reason masked, as a plain `NoVerdict`, so that it ends one attempt and not the run."""
         reason = self.access.mask(failure.reason[:10_000])
         if failure.cause == "credential" and not self.access.variables:
             return NoVerdict("bad_reply", f"{reason.rstrip('.')}. Check `agent.http.headers`")

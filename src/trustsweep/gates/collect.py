@@ -49,7 +49,7 @@ def _load(registry: Registry, settings: GateSettings) -> Gate:
 
 def collect(context: Context) -> Evidence:
     if not context.agent.gates:
-        return Evidence(origin="gates", status="skipped", reason="none configured")
+        return Evidence.not_configured("gates")
     findings, spend = GateFindings(context), Spend()
     outages: list[Outage] = []
     unrun: list[str] = []
