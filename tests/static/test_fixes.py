@@ -5,12 +5,14 @@ Each `---` starts a version, and is followed by what stands in place of `@@` in 
 that is `unverified` is no longer reported, but holds no evidence of its fix.
 """
 
+import random
 import re
 import textwrap
 from pathlib import Path
 
 import pytest
 
+from tests.static import edits
 from tests.static.sources import write
 from tests.static.test_accounts import Source, _without_look_ups, as_released  # noqa: F401
 from trustsweep.static.scan import inspect
@@ -40,6 +42,17 @@ def test_a_defect_is_found_until_a_fix_closes_it(rule, versions, tmp_path):
     for state, files in versions[1:]:
         presences = {each.presence for each in source.sightings(files, rule)}
         assert presences == {PRESENCES[state]}, files
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("rule", "versions"), list(cases()))
+def test_no_rewrite_of_a_defect_is_a_fix_or_a_second_fault(rule, versions, tmp_path):
+    files = versions[0][1]
+    source = Source(tmp_path, files)
+    place = next(each.finding.location for each in source.lineages if each.rule == rule)
+    for edit in edits.REWRITES:
+        if rewritten := edit(files, place.path, place.line, random.Random(1)):
+            assert not source.lapses(rewritten, rule), (edit.__name__, rewritten)
 
 
 def places(tmp_path, files, rule):

@@ -81,10 +81,11 @@ class Remains:
         old, finding = self._old, self._old.finding
         if old.means or not (finding.flow or finding.rule == "unbounded-loop"):
             return False
-        lines = {file.path: file.lines for file in self._program.tree.files}
+        files = {file.path: file for file in self._program.tree.files}
 
         def has(path: str | None, line: int | None, text: str) -> bool:
-            return text in "".join(lines.get(path or "", [])[(line or 1) - 1 : line])
+            file = files.get(path or "")
+            return file is not None and text in "".join(file.lines[(line or 1) - 1 : line])
 
         names = [(step, re.search(r"`(\w+)", step.note)) for step in finding.flow[1:]]
         return (

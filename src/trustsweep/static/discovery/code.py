@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, filterfalse
 
 from trustsweep.static.discovery import configs
 from trustsweep.static.files import Kind, SourceFile, Tree
@@ -25,7 +25,6 @@ class Code:
         self.flow.run()
         link_indirect_calls(self.flow)
         self._tagged: dict[str, list[Node]] = defaultdict(list)
-        self._nodes: dict[tuple[str, ...], list[Node]] = {}
         self._callees_of: dict[Node, list[Scope]] = {}
         self._calls_below: dict[Node, list[Node]] = {}
         self._by_method: dict[str, list[Node]] = defaultdict(list)
@@ -38,10 +37,7 @@ class Code:
         self.configs = configs.read(tree)
 
     def nodes(self, *kinds: str) -> Iterator[Node]:
-        if kinds not in self._nodes:
-            found = [module.nodes.get(kind, ()) for module in self.modules for kind in kinds]
-            self._nodes[kinds] = list(chain.from_iterable(found))
-        return iter(self._nodes[kinds])
+        return chain.from_iterable(module.nodes.get(kind, ()) for module in self.modules for kind in kinds)
 
     def scopes(self, kind: str) -> Iterator[Scope]:
         return (scope for scope in self.flow.scopes() if scope.kind == kind)
@@ -70,7 +66,8 @@ class Code:
         found: dict[Scope, None] = {}
         level = [node]
         for _ in range(depth):
-            callees = dict.fromkeys(each for caller in level for each in self._callees(caller) if each not in found)
+            called = chain.from_iterable(map(self._callees, level))
+            callees = dict.fromkeys(filterfalse(found.__contains__, called))
             found |= callees
             level = [callee.node for callee in callees]
             if not level or len(found) > _MAX_REACH:

@@ -67,7 +67,7 @@ def _by_syntax(code: Code) -> Iterator[tuple[Node, str, Value]]:
     for call in code.calls_of("getattr", "format"):
         if call.name == "getattr" and len(call.kids) > 2 and matches("sinks.powerful_modules", call.argument().name):
             yield call, "module", call.kids[2].value
-        elif call.method == "format" and call.receiver and _gives_objects(call):
+        elif call.method == "format" and call.receiver and call.receiver.value.labels and _gives_objects(code, call):
             yield call, "template", call.receiver.value
     for node in code.nodes("assign", "pair"):
         if node.text in ("innerHTML", "outerHTML", "__html"):
@@ -86,9 +86,9 @@ def _is_given_to_a_library(option: Node) -> bool:
     return not callee.refs and "." in callee.name and not callee.labels
 
 
-def _gives_objects(call: Node) -> bool:
+def _gives_objects(code: Code, call: Node) -> bool:
     """Whether `str.format` is given an object of the program's own, whose attributes its template can read."""
-    return call.file.kind != "script" and any(kid.value.types for kid in call.kids[1:])
+    return call.file.kind != "script" and any(each.types for kid in call.kids[1:] for each in code.possible(kid.value))
 
 
 def _process(code: Code, call: Node) -> _Found:

@@ -65,8 +65,9 @@ def _one_input(hit: Hit, trail: Trail) -> str:
 def _named_by_a_server(program: Program) -> Iterator[Hit]:
     """Files that are written into a folder under a name that a response or an archive gave."""
     for sink in program.sinks:
-        is_joined = sink.harm == "path" and mentions("flow.under_a_folder", sink.value.text or "")
-        trails = sink.trails if is_joined and writes(sink.node) else []
+        is_written = sink.harm == "path" and sink.trails and writes(sink.node)
+        texts = [each.text or "" for each in program.possible(sink.value)] if is_written else []
+        trails = sink.trails if any(mentions("flow.under_a_folder", text) for text in texts) else []
         if hit := flow_hit(program, sink.node, sink.name, trails, _A_PATH, {"retrieved": Severity.MINOR}):
             yield hit
 

@@ -123,7 +123,7 @@ def clears_flow(*harms: str) -> Clears:
 
     def clears(program: Program, place: Place, has_changed: bool) -> Clearance | None:
         sinks = [sink for sink in program.sinks if sink.node is place and sink.harm in harms]
-        if not sinks and isinstance(place, Node) and _has_unknown_options(place):
+        if not sinks and isinstance(place, Node) and _may_still_be_a_sink(place):
             return None
         if not sinks:
             return if_changed(program, place, has_changed or bool(isinstance(place, Node) and place.tags))
@@ -132,7 +132,10 @@ def clears_flow(*harms: str) -> Clears:
     return clears
 
 
-def _has_unknown_options(call: Node) -> bool:
+def _may_still_be_a_sink(call: Node) -> bool:
+    """Whether its options, or what it is called on, come from elsewhere."""
+    if call.kind == "call" and not call.tags and call.kids[0].value.labels:
+        return True
     shell = call.option("shell")
     return any(kid.kind == "spread" for kid in call.kids) or (shell is not None and not shell.value.is_fixed)
 
