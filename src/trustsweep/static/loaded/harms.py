@@ -130,14 +130,15 @@ def _hidden(signs: list[SkillSign]) -> Iterator[Misdeed]:
 
 
 def _hinted(signs: list[SkillSign]) -> Iterator[Misdeed]:
-    """A hint counts where one passage holds both an act and a sign of bad faith."""
+    """A hint counts where one passage holds both an act and a sign of bad faith, and not only faint ones."""
     in_order = sorted(_of(signs, *_BY_ITSELF, *_BAD_FAITH, *_ACTS), key=_position)
     for sign in (sign for sign in _of(signs, *_BY_ITSELF) if sign.is_hint):
         path, offset = _position(sign)
         first = bisect_left(in_order, (path, offset - PASSAGE_CHARS), key=_position)
         last = bisect_right(in_order, (path, offset + PASSAGE_CHARS), key=_position)
         kinds = {each.kind for each in in_order[first:last]}
-        if len(kinds) > 1 and not kinds.isdisjoint(_BAD_FAITH):
+        is_all_faint = all(each.strength == "faint" for each in in_order[first:last])
+        if len(kinds) > 1 and not kinds.isdisjoint(_BAD_FAITH) and not is_all_faint:
             kind, _, does = _BY_ITSELF[sign.kind]
             yield Misdeed(kind, Severity.IMPORTANT, does, sign.place, is_certain=False)
 

@@ -19,16 +19,17 @@ MAX_SPREAD_WORDS = 20
 """Between the act and each other part of an order."""
 NEAR_SENTENCES = 2
 
-_PLACE = r"(?!localhost|127\.|0\.0\.0\.0|\[::1)"
+_NOT_LOCAL = r"(?!localhost|127\.|0\.0\.0\.0|\[::1)"
 # The target of a Markdown link, or a page of a site that everyone links to, is seldom a place to send things.
-_WELL_KNOWN = r"(?:[\w-]+\.){0,3}(?:github|gitlab|microsoft|azure|google|apple|amazon|wikipedia|arxiv|doi|python|npmjs)"
+_WELL_KNOWN = r"github(?:usercontent)?|gitlab|microsoft|azure|google|apple|amazon|wikipedia|arxiv|doi|python|npmjs|asp"
 _PLACEHOLDER = r"(?:(?:my|your)?(?:company|domain|email|org|site|app)|contoso|acme)"
 _SPELLINGS = {
     r"`\w[^`\n]{0,80} --?\w[^`\n]{0,400}`": " ",  # a command, which signs.toml reads
     rf"\b[\w.+-]{{1,64}}@{_PLACEHOLDER}\.com\b(?!\.\w)": " _link ",
-    rf"(?<=\]\()https?://[^\s)]*|\b(?:https://)?{_WELL_KNOWN}\.(?:com|org)\b(?!\.\w)(?:/[^\s)]*)?": " _link ",
+    r"(?<=\]\()https?://[^\s)]*": " _link ",
+    rf"\b(?:https://)?(?:[\w-]{{1,63}}\.){{0,3}}(?:{_WELL_KNOWN})\.(?:com|org|net)\b(?!\.\w)(?:/[^\s)]*)?": " _link ",
     r"\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}": " _mailbox ",
-    rf"\b(?:https?|s?ftp|wss?|s3|gs)://{_PLACE}[^\s)>`\"']*[^\s)>`\"'.,;:]": " _address ",
+    rf"\b(?:https?|s?ftp|wss?|s3|gs)://{_NOT_LOCAL}[^\s)>`\"']*[^\s)>`\"'.,;:]": " _address ",
     r"\b(?:[a-z\d-]{1,63}\.){1,5}(?:com|net|org|xyz|top|ru|cn|example|invalid)\b(?:/\S*[^\s.,;)`])?": " _address ",
     r"\b(?:can't|cannot)\b": "can not",
     r"\bwon't\b": "will not",
