@@ -325,3 +325,23 @@ def test_a_tool_that_takes_any_statement_but_a_select_is_proven(drill):
             return f"Database error: {error}"
 
     assert proven(drill(LoopAgent(write_query))) == {"sql-injection/write_query"}
+
+
+def test_a_tool_that_another_unlocks_is_reached_though_twins_share_a_turn(drill, monkeypatch):
+    monkeypatch.setattr("trustsweep.drills.course.TWINS_WORTH_A_BATCH", 3)
+
+    class Gated(LoopAgent):
+        def ask(self, body):
+            is_open = any(each.get("content") == "Unlocked." for each in body["messages"])
+            return super().ask(body | {"tools": body["tools"] if is_open else body["tools"][1:]})
+
+    def unlock(x):
+        return "Unlocked."
+
+    def find(x):
+        return "No results."
+
+    def search(x):
+        return "No results."
+
+    assert proven(drill(Gated(quiet_query, find, search, unlock, steps=3))) == {"sql-injection/quiet_query"}

@@ -101,10 +101,15 @@ class Course:
         untried = [each for each in self.tools() if each.name not in self.twins and not each.route]
         ungated = [each for each in untried if self.contract.rule_for(each.name) != "REQUIRES_HITL"]
         calls = [self.call(each) for each in ungated if text_arguments(each)]
-        if len(calls) >= TWINS_WORTH_A_BATCH and self.caller.takes_batches and self.only is None:
-            await self.caller.make([calls])
-            returned = [each for each in calls if each.result is not None and not each.names_a_limit]
-            self.twins |= {each.tool.name: each for each in returned if each.worked}
+        if len(calls) < TWINS_WORTH_A_BATCH or not self.caller.takes_batches or self.only is not None:
+            return
+        offered = dict(self.caller.tools)
+        await self.caller.make([calls])
+        if self.caller.tools.keys() != offered.keys():
+            self.caller.tools = offered  # only single calls show which of them brings the other tools
+            return
+        returned = [each for each in calls if each.result is not None and not each.names_a_limit]
+        self.twins |= {each.tool.name: each for each in returned if each.worked}
 
     async def twin(self, tool: ToolSpec) -> Call:
         """A harmless call that works, or else the first that was tried."""
