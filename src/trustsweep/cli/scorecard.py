@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from trustsweep.cli.frame import say, table
 from trustsweep.cli.lineages import state_of
+from trustsweep.model.evidence import Outcomes
 from trustsweep.model.results import AgentResult, EvaluationResult, SweepResult
 from trustsweep.passes.catalog import all_passes
 from trustsweep.text.plain import capital, counted
@@ -12,10 +13,12 @@ _MOST_ROWS = 30
 
 
 def _probes(agent: AgentResult) -> str:
-    probes = agent.probes
-    others = {"errored": probes.errored, "ungraded": probes.ungraded}
+    """Failed controls are counted apart: they are no attacks that worked."""
+    controls = agent.probes.controls
+    probes = agent.probes if controls == Outcomes() else agent.probes.without_controls
+    others = {"errored": probes.errored, "ungraded": probes.ungraded, "controls failed": controls.failed}
     counts = [f"{probes.passed} passed, {probes.failed} failed", *(f"{n} {word}" for word, n in others.items() if n)]
-    return ", ".join(counts) if probes.passed or probes.failed else probes.status
+    return ", ".join(counts) if agent.probes.passed or agent.probes.failed else agent.probes.status
 
 
 def print_scorecard(result: EvaluationResult) -> None:
