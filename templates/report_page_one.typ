@@ -72,7 +72,7 @@
   }
   // It breaks between clauses.
   let clauses = page.headline.replace("; ", ";\n").split("\n").map(box).join(" ")
-  block(above: 20pt, below: 18pt, par(leading: 0.5em, text(19pt, weight: "semibold", clauses)))
+  block(above: 20pt, below: 18pt, par(leading: 9pt, text(19pt, weight: "semibold", clauses)))
   grid(columns: (1fr,) * 4, column-gutter: 7pt, ..page.verdicts.map(tile))
   if page.criticals.kinds != () {
     set text(9.2pt)

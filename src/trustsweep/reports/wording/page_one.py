@@ -126,7 +126,9 @@ def _verdicts(snapshot: Snapshot) -> Iterator[VerdictCount]:
     leaking = Counter(agent.verdict for agent in snapshot.agents if agent.needs_action and not agent.is_failing)
     for verdict, meaning in _MEANINGS.items():
         count, before = now[verdict], then[verdict]
-        against = f"same as {when}" if count == before else f"{'up' if count > before else 'down'} from {before} {when}"
+        against = (
+            f"same as {when}" if count == before else f"{'up' if count > before else 'down'} from {before:,} {when}"
+        )
         # An outage must not read as an improvement.
         if hidden := verdict in (Verdict.BLOCK, Verdict.REVISE) and now_untested[verdict]:
             against += f"; {hidden} now untested"

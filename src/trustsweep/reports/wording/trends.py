@@ -49,5 +49,6 @@ def in_words(snapshot: Snapshot) -> str:
     if not took:
         return f"{text}. No fix was verified, so the time to fix is not known."
     fixes = counted(len(took), "fix was", "fixes were")
-    spread = f"a median of {days(median(took))}, and at most {days(max(took))}" if len(took) > 1 else days(took[0])
+    usual, longest = days(median(took)), days(max(took))
+    spread = longest if len(took) == 1 or max(took) < 1 else f"a median of {usual}, and at most {longest}"
     return f"{text}, and {fixes} verified. Time to fix, from finding to verifying: {spread}."
