@@ -10,10 +10,12 @@ from trustsweep.demo.story import unused_folder
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
+def demo(tmp_path_factory, migrate_prefect):
     """The demo, in a shell whose settings point at a registry and a server that it must leave alone."""
     folder = tmp_path_factory.mktemp("demo")
     own = {"TRUSTSWEEP_HOME": str(folder / "mine"), "TRUSTSWEEP_DATABASE_URL": f"sqlite:///{folder}/mine.db"}
+    migrate_prefect(elsewhere := tmp_path_factory.mktemp("prefect"))
+    own["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = f"sqlite+aiosqlite:///{elsewhere}/prefect/prefect.db"
     done = trustsweep("demo", "-f", "json", cwd=folder, env=os.environ | own)
     assert done.returncode == 0, done.stderr
     return folder, json.loads(done.stdout)["weeks"], done.stderr

@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,9 +9,11 @@ import pytest
 
 from tests.support.agents import HANG, serve_agent, serve_http
 from tests.support.gates import dataset, profile, serve_echo, stored_bytes, write_gate
+from tests.support.prefect_server import without_prefect_settings
 from trustsweep.cli import run as command
 from trustsweep.gates.execution import execute
 from trustsweep.gates.watching import driver_lock
+from trustsweep.registry.home import home
 from trustsweep.registry.locks import lock
 
 EXAMPLE = Path(__file__).parents[2] / "cycles" / "gates"
@@ -166,11 +167,12 @@ def test_an_inline_profile_with_a_header_value_is_run_by_create(cli, registry):
 
 
 @pytest.mark.heavy
-def test_the_example_runs_as_a_prefect_flow_with_no_service(tmp_path):
+def test_the_example_runs_as_a_prefect_flow_with_no_service(tmp_path, migrate_prefect):
+    migrate_prefect(home())
+
     def trustsweep(*arguments):
         program = [Path(sys.executable).with_name("trustsweep"), "run", *arguments]
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-        return subprocess.run(program, capture_output=True, text=True, env=environment)
+        return subprocess.run(program, capture_output=True, text=True, env=without_prefect_settings())
 
     with serve_agent(lambda _: "Returns are free within 30 days.") as url:
         text = (EXAMPLE / "profile.yaml").read_text().replace("http://127.0.0.1:8000/v1", url)

@@ -13,7 +13,6 @@ from tests.support.agents import Raw, serve_http
 from tests.support.gates import BRIEF, binding, dataset, group, profile, publish_brief, write_gate
 from trustsweep.registry import gates as store
 from trustsweep.registry.database import open_registry
-from trustsweep.serving.session import prefect_session
 
 PROGRAMS = Path(sys.executable).parent
 
@@ -35,7 +34,7 @@ def worker(name, folder):
 
 
 @pytest.mark.heavy
-def test_two_workers_that_share_only_postgresql_split_a_run(postgres_url, tmp_path, monkeypatch):
+def test_two_workers_that_share_only_postgresql_split_a_run(postgres_url, prefect_api, tmp_path, monkeypatch):
     requests, both_have_called = [], threading.Event()
 
     def respond(_):
@@ -45,11 +44,10 @@ def test_two_workers_that_share_only_postgresql_split_a_run(postgres_url, tmp_pa
         return Raw(body="Hello")
 
     monkeypatch.setenv("TRUSTSWEEP_DATABASE_URL", postgres_url)
-    (cycle := tmp_path / "weekly.yaml").write_text("id: weekly\nagents: [{id: bot, source: .}]")
+    (cycle := tmp_path / "weekly.yaml").write_text("id: gated\nagents: [{id: bot, source: .}]")
     with (
         open_registry() as registry,
         serve_http(respond, requests=requests) as url,
-        prefect_session(),
         ExitStack() as stack,
     ):
         publish_brief(registry)

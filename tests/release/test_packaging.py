@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cycles import write_cycle, write_source
+from trustsweep.registry.home import home
 
 ROOT = Path(__file__).parents[2]
 
@@ -52,7 +53,8 @@ def test_no_class_name_is_used_twice():
 
 
 @pytest.mark.heavy
-def test_the_wheel_holds_only_trustsweep_and_sweeps_outside_the_checkout(tmp_path):
+def test_the_wheel_holds_only_trustsweep_and_sweeps_outside_the_checkout(tmp_path, migrate_prefect):
+    migrate_prefect(home())
     subprocess.run(["uv", "build", "--quiet", "--out-dir", tmp_path, ROOT], check=True)
     [wheel] = tmp_path.glob("*.whl")
     names = zipfile.ZipFile(wheel).namelist()

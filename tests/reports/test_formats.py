@@ -19,9 +19,13 @@ from trustsweep.reports.wording.faults import link_to
 
 REVIEW = "https://sweeps.example.com/review"
 NO_FONT_HAS = "\U0010fffd"
-SCENARIOS = [
-    pytest.param(each, marks=[pytest.mark.heavy] * (each is reporting.two_hundred)) for each in reporting.SCENARIOS
-]
+
+
+def two_hundred(fleet):
+    return reporting.two_hundred(fleet, weeks=2)
+
+
+SCENARIOS = [*reporting.SCENARIOS, pytest.param(two_hundred, marks=pytest.mark.heavy)]
 
 
 @pytest.fixture(scope="module")

@@ -11,6 +11,7 @@ from tests.support.cycles import ONLY_CASES, live_agent, opening_hours, write_cy
 from tests.support.prefect_server import flow_runs
 from tests.support.processes import kill, wait_for
 from tests.support.serving import serve
+from trustsweep.registry.home import home
 from trustsweep.registry.tables.runs import DeployedCycleRow, RunRow
 from trustsweep.serving.process import embedded_server
 
@@ -24,7 +25,10 @@ def sweeps(registry):
         return session.exec(select(RunRow)).all()
 
 
-def test_after_a_kill_and_downtime_one_run_catches_up_and_pays_for_no_finished_agent(tmp_path, registry):
+def test_after_a_kill_and_downtime_one_run_catches_up_and_pays_for_no_finished_agent(
+    tmp_path, registry, migrate_prefect
+):
+    migrate_prefect(home())
     asked, stuck = [], threading.Event()
 
     def reply(messages):

@@ -16,6 +16,7 @@ from tests.support.prefect_server import flow_runs
 from tests.support.processes import descendants, trustsweep, wait_for
 from tests.support.serving import serve
 from trustsweep.registry.database import open_registry
+from trustsweep.registry.home import home
 from trustsweep.registry.locks import cycle_lock, is_held
 from trustsweep.registry.tables.runs import DeployedCycleRow
 
@@ -47,7 +48,7 @@ def desks():
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory, desks):
+def served(tmp_path_factory, desks, migrate_prefect):
     folder = tmp_path_factory.mktemp("cycles")
 
     def agents(*names, **keys):
@@ -71,6 +72,7 @@ def served(tmp_path_factory, desks):
     (folder / "broken.yaml").write_text("id: broken\nagents: [{id: a, sorce: .}]")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TRUSTSWEEP_HOME", str(tmp_path_factory.mktemp("home")))
+        migrate_prefect(home())
         for name in [name for name in os.environ if name.startswith("PREFECT_")]:
             patch.delenv(name)
         with serve(folder) as served:
@@ -111,7 +113,12 @@ class Person:
         with self.served.client() as client:
             return client.read_deployment_by_name(f"trust-sweep/{cycle}")
 
+    def looks_away(self):
+        """An open page of Prefect's keeps asking and drawing."""
+        self.page.goto(f"{self.served.server.url}/api/health")
+
     def start(self, cycle, **parameters):
+        self.looks_away()
         with self.served.client() as client:
             return client.create_flow_run_from_deployment(self.deployment(cycle).id, parameters=parameters).id
 
@@ -123,7 +130,11 @@ class Person:
         self.visit(f"/v2/runs/flow-run/{run_id}")
         self.page.get_by_role("button", name="Open menu").first.click()
         self.page.get_by_role("menuitem", name=item).click()
-        self.page.get_by_role("button", name=confirmation).last.click()
+        with self.page.expect_response(
+            lambda each: f"/flow_runs/{run_id}/" in each.url and each.request.method == "POST"
+        ):
+            self.page.get_by_role("button", name=confirmation).last.click()
+        self.looks_away()
 
     def latest(self, key):
         """Opens the latest artifact of that key."""
@@ -133,7 +144,7 @@ class Person:
 
 @pytest.fixture(scope="module")
 def person(served, browser):
-    page, loaded = browser.new_context(viewport={"width": 1300, "height": 900}).new_page(), []
+    page, loaded = browser.new_context(viewport={"width": 1300, "height": 900}, reduced_motion="reduce").new_page(), []
     page.on("request", lambda request: loaded.append(request.url))
     yield Person(served, page)
     assert [each for each in loaded if not each.startswith(("http://127.0.0.1:", "data:", "blob:", "chrome"))] == []
@@ -189,15 +200,22 @@ def test_a_person_starts_a_run_opens_its_pdf_and_decides_on_its_fault_by_keyboar
 
 @pytest.fixture(scope="module")
 def paused_schedule(person, served):
-    """The cycle `often`, whose schedule a person pauses once it has started a run. Gives that run."""
+    """The cycle `often`, whose schedule and deployment a person pauses once it has started a run. Gives that run."""
     often = person.deployment("often")
     with served.client() as client:
         started = {"deployment_id": {"any_": [often.id]}, "start_time": {"is_null_": False}}
         first = wait_for(lambda: flow_runs(client, **started))[0]
-        # What the schedule's switch sends. A click on the page's last switch did not always reach it.
-        client.update_deployment_schedule(often.id, often.schedules[0].id, active=False)
+    person.visit(f"/v2/deployments/deployment/{often.id}")
+    person.page.get_by_role("switch", name="toggle Every minute").click()
     wait_for(lambda: not person.deployment("often").schedules[0].active)
+    person.looks_away()
+    with served.client() as client:
+        client.pause_deployment(often.id)  # the page offers this switch only beside four schedules or more
     return person.ended(first.id)
+
+
+def is_still_paused(deployment):
+    return deployment.paused and not deployment.schedules[0].active
 
 
 def test_a_schedule_starts_runs_and_an_edit_does_not_end_its_pause(person, served, paused_schedule):
@@ -206,7 +224,7 @@ def test_a_schedule_starts_runs_and_an_edit_does_not_end_its_pause(person, serve
     file = served.folder / "often.yaml"
     file.write_text(file.read_text().replace("* * * * *", "*/2 * * * *"))
     served.says("often: Every second minute")
-    assert not person.deployment("often").schedules[0].active
+    assert is_still_paused(person.deployment("often"))
 
 
 def test_a_cancelled_run_is_over_and_the_artifacts_follow_the_latest_real_run(person, desks):
@@ -309,6 +327,7 @@ def test_a_restart_keeps_what_a_person_paused_or_cancelled_and_its_links_work_on
         )
         client.set_flow_run_state(run.id, Cancelled(), force=True)
 
+    person.looks_away()
     children = descendants(served.process)
     served.stop()
     assert children
@@ -320,7 +339,7 @@ def test_a_restart_keeps_what_a_person_paused_or_cancelled_and_its_links_work_on
     served.start()
 
     assert "a run was missed" not in served.log.read_text()
-    assert not person.deployment("often").schedules[0].active
+    assert is_still_paused(person.deployment("often"))
     person.sign_in()
     person.latest("often-review")
     person.page.get_by_role("link", name="Review and decide").click()

@@ -1,5 +1,6 @@
 import threading
 from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -12,8 +13,6 @@ from tests.support.processes import kill, running, wait_for
 from trustsweep.registry.database import open_registry
 from trustsweep.registry.tables.proposals import ProposalRow
 from trustsweep.registry.tables.runs import EvaluationRow, RunRow
-from trustsweep.serving.process import embedded_server
-from trustsweep.serving.session import connected_to
 
 RECIPE = Path(__file__).parents[2] / "deployments/work-pool.sh"
 AGENTS = ["a", "b", "c", "d"]
@@ -21,9 +20,13 @@ AGENTS = ["a", "b", "c", "d"]
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("victim", ["shard", "sweep"])
-def test_killing_a_worker_mid_sweep_still_gives_one_whole_report(victim, postgres_url, tmp_path, monkeypatch):
-    from prefect import get_client
+def test_killing_a_worker_mid_sweep_still_gives_one_whole_report(
+    victim, postgres_url, prefect_api, tmp_path, monkeypatch
+):
+    from prefect.states import Scheduled
 
+    client, name_of_cycle, since = prefect_api, f"killed-{victim}", {"after_": datetime.now(UTC)}
+    monkeypatch.setenv("POOL", name_of_cycle)
     monkeypatch.setenv("TRUSTSWEEP_DATABASE_URL", postgres_url)
     requests, killed = [], threading.Event()
 
@@ -40,12 +43,10 @@ def test_killing_a_worker_mid_sweep_still_gives_one_whole_report(victim, postgre
     with ExitStack() as stack:
         url = stack.enter_context(serve_agent(reply, requests=requests))
         stack.callback(killed.set)
-        stack.enter_context(connected_to(stack.enter_context(embedded_server())))
-        client = stack.enter_context(get_client(sync_client=True))
         agents = [live_agent(tmp_path, name, url, source=write_source(tmp_path / name)) for name in AGENTS]
         for agent in agents:
             agent["endpoint"] |= {"api_key_env": "WORKER_KEY", "timeout": 300}
-        cycle = write_cycle(tmp_path, *agents, probes=ONLY_CASES, limits={"agents": 1})
+        cycle = write_cycle(tmp_path, *agents, id=name_of_cycle, probes=ONLY_CASES, limits={"agents": 1})
         with running(RECIPE, "deploy", cycle, "--shard-size", 2, log=tmp_path / "deploy.log") as deploying:
             assert deploying.wait() == 0
 
@@ -56,14 +57,18 @@ def test_killing_a_worker_mid_sweep_still_gives_one_whole_report(victim, postgre
                 RECIPE, "worker", log=tmp_path / f"{name}.log", LIMIT="1", PREFECT_WORKER_QUERY_SECONDS="1", **own
             )
             workers[f"Bearer {name}"] = stack.enter_context(starting)
-        client.create_flow_run_from_deployment(client.read_deployment_by_name("trust-sweep/weekly").id)
+        client.create_flow_run_from_deployment(client.read_deployment_by_name(f"trust-sweep/{name_of_cycle}").id)
         wait_for(lambda: asked("b") and asked("d"))
         assert asked("b") != asked("d")
         kill(workers[asked("b" if victim == "sweep" else "d")[0]])
         killed.set()
+        if victim == "sweep":
+            [standby] = flow_runs(client, name={"like_": f"{name_of_cycle}: starts only"})
+            assert standby.state.state_details.scheduled_time < datetime.now(UTC) + timedelta(minutes=1)
+            client.set_flow_run_state(standby.id, Scheduled(), force=True)  # now, to spare the wait
 
         def ended():
-            runs = [run for run in flow_runs(client) if run.start_time]
+            runs = flow_runs(client, start_time=since)
             return all(run.state.is_final() for run in runs) and runs
 
         states = [run.state.name for run in wait_for(ended, 300)]

@@ -300,4 +300,4 @@ def _keys(fleet):
     return {"reports": fleet.cycle.reports, "tracker": fleet.cycle.tracker}
 
 
-SCENARIOS = (one_clean_agent, first_run, quiet_week, bad_week, all_unreachable, two_hundred, hostile)
+SCENARIOS = (one_clean_agent, first_run, quiet_week, bad_week, all_unreachable, hostile)
