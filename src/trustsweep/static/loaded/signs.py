@@ -15,6 +15,8 @@ from trustsweep.static.loaded.passages import PlainText
 
 PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst", ".html", ".htm")
 LOOK_AROUND_CHARS = 3000
+LONG_SENTENCE_CHARS = 220
+"""In a longer one, the separate parts of an order may meet by chance."""
 
 _GAPS = {"‥": r"[^\n]{0,200}?", "…": r"[\s\S]{0,300}?"}
 _CODE_COMMENT = re.compile(r"\s*(?:#|//|\*|/\*)")
@@ -126,7 +128,8 @@ def _orders(document: PlainText) -> Iterator[tuple[str, int, int, Strength]]:
         if order.kind == "involves_stranger" and (document.is_fenced(end - 1) or not document.is_prose):
             continue
         if document.hidden_in(start, end) or not _is_an_example(document, start, sentence, order):
-            yield order.kind, start, end, order.strength
+            is_loose = order.strength == "likely" and len(order.sequences) > 1 and len(sentence) > LONG_SENTENCE_CHARS
+            yield order.kind, start, end, "hint" if is_loose else order.strength
 
 
 def _is_only_mentioned(document: PlainText, start: int) -> bool:
