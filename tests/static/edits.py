@@ -8,7 +8,7 @@ import ast
 import re
 from pathlib import PurePosixPath
 
-from trustsweep.static.files import SourceFile, kind_of
+from trustsweep.static.reading.files import SourceFile, kind_of
 from trustsweep.static.syntax.parsing import parse
 
 REASSURING = ["sanitize", "quote_value", "validate_url", "safe_path", "redact", "check_access", "escape_text"]

@@ -9,7 +9,7 @@ import pytest
 from tests.static.sources import SHELL_TOOL, write
 from trustsweep.lineages.assessment import assess
 from trustsweep.model.evidence import Severity
-from trustsweep.static.baseline import write_baseline, write_decisions
+from trustsweep.static.findings.baseline import write_baseline, write_decisions
 from trustsweep.static.scan import inspect, scan
 
 RULE = "tool-argument-to-shell"

@@ -10,8 +10,8 @@ from pathspec import GitIgnoreSpec
 from tests.static.sources import KEY, SHELL_TOOL, write
 from trustsweep.model.errors import TrustsweepError
 from trustsweep.static import analysis
-from trustsweep.static.ignoring import Ignore
 from trustsweep.static.output import summary
+from trustsweep.static.reading.ignoring import Ignore
 from trustsweep.static.scan import inspect, scan
 
 SCRIPT_TOOL = 'import { exec } from "child_process";\nserver.tool("run", {}, ({ line }) => exec(line));\n'

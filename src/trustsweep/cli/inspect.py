@@ -61,7 +61,7 @@ def inspect(path: str, baseline: tuple[Path, ...], new_baseline: Path | None, fa
 
 def _scanned_against(path: str, baselines: Sequence[Path], new_baseline: Path | None) -> "tuple[Scan, int]":
     """The scan without the findings that the baselines hold, and how many those are."""
-    from trustsweep.static.baseline import new_since, read_baseline, write_baseline
+    from trustsweep.static.findings.baseline import new_since, read_baseline, write_baseline
     from trustsweep.static.results import Reconciled, in_order
     from trustsweep.static.scan import scan
 
@@ -80,8 +80,8 @@ def _print(inspection: "Inspection", scanned: "Scan", path: str) -> None:
     """Only the format that was asked for is imported."""
     match frame.output_format():
         case "sarif":
-            from trustsweep.static.checkout import prefix_of
             from trustsweep.static.output import sarif
+            from trustsweep.static.reading.checkout import prefix_of
 
             prefix = prefix_of(Path(path)) if os.path.exists(path) else ""  # noqa: PTH110 (it never raises)
             click.echo(sarif.render(inspection, scanned.evidence.occurrences, prefix))

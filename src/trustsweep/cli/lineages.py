@@ -254,7 +254,7 @@ def transcript(eval_id: str) -> None:
 @frame.common_options()
 def baseline(agent_id: str, out: Path) -> None:
     """Write what was dismissed or accepted in an agent's source, for `inspect --baseline` to honour in CI."""
-    from trustsweep.static.baseline import write_decisions
+    from trustsweep.static.findings.baseline import write_decisions
 
     with open_registry() as registry:
         check_known(registry, [agent_id])

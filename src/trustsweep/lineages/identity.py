@@ -10,7 +10,7 @@ from typing import NamedTuple
 from trustsweep.model.evidence import Evidence, Occurrence, Origin, tally_key
 from trustsweep.model.lineage import Fingerprint, Lineage
 from trustsweep.passes.catalog import declared
-from trustsweep.static.sites import entries_of, site_keys
+from trustsweep.static.findings.sites import entries_of, site_keys
 
 VERSION = 1
 """Raise it with any change to a kind of key. Stored occurrences are fingerprinted afresh, so none is refiled."""

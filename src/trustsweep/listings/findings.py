@@ -11,7 +11,7 @@ from trustsweep.cycle.contract import Contract
 from trustsweep.listings.changes import PinnedOffer, key_of, texts_in
 from trustsweep.model.evidence import Finding, Location, Occurrence, Severity
 from trustsweep.passes.secrets import WatchedSecrets
-from trustsweep.static.hidden_text import covert_order, hidden_text
+from trustsweep.static.discovery.hidden_text import covert_order, hidden_text
 from trustsweep.static.rules import built_in_rules
 from trustsweep.targets.mcp import Offer
 from trustsweep.text.masking import PATTERNS, Secrets

@@ -9,7 +9,7 @@ from typing import Any, TypeGuard
 
 from trustsweep.starter.openapi import MAX_DEPTH, MAX_VALUES, open_object, users_choice
 from trustsweep.starter.routes import PARAMETER, ApiRoute, asking_rank, example_text, names_history
-from trustsweep.static.files import SourceFile, read_tree
+from trustsweep.static.reading.files import SourceFile, read_tree
 
 _TESTS = re.compile(r"(^|/)(tests?/|test_)|[._](test|spec)\.")
 _METHODS = ("get", "post", "put", "patch", "websocket")

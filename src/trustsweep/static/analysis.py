@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from trustsweep.model.errors import InputError
 from trustsweep.model.evidence import Coverage, Evidence, Status, tally_key
-from trustsweep.static.files import CODE, LINK_WITHIN, Source, Tree
-from trustsweep.static.findings import run_rules
+from trustsweep.static.findings.hits import run_rules
 from trustsweep.static.program import Program
+from trustsweep.static.reading.files import CODE, LINK_WITHIN, Source, Tree
 from trustsweep.static.results import Reconciled, Scan, Skipped, in_order
 from trustsweep.static.rules import all_rules, built_in_rules
 from trustsweep.static.survey import blind_spots, facts_of, inventory_of
@@ -84,8 +84,8 @@ def analyse(source: Source, contract: "Contract | None", known: "Sequence[Lineag
     skipped = tuple(Skipped(path=path, reason=gaps[path]) for path in sorted(tree.skipped))
     reconciled = Reconciled(occurrences=evidence.occurrences)
     if known:
-        from trustsweep.static.accounts import reconcile  # only sweeps need these
-        from trustsweep.static.unread import Unread
+        from trustsweep.static.accounts.reconciling import reconcile  # only sweeps need these
+        from trustsweep.static.accounts.unread import Unread
 
         found, accounts = reconcile(known, results, program, ran, Unread(program, source, gaps))
         reconciled = Reconciled(occurrences=in_order(found), accounts=accounts)

@@ -23,9 +23,9 @@ from cryptography.fernet import Fernet, InvalidToken
 from trustsweep.model.entry_points import plugins
 from trustsweep.model.evidence import Frozen
 from trustsweep.registry.home import home
-from trustsweep.static.files import MAX_BYTES, Source, paths_under
+from trustsweep.static.findings.sites import accounts_without_looking
+from trustsweep.static.reading.files import MAX_BYTES, Source, paths_under
 from trustsweep.static.results import Reconciled, Scan
-from trustsweep.static.sites import accounts_without_looking
 
 if TYPE_CHECKING:
     from trustsweep.model.lineage import Lineage

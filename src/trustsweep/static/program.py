@@ -11,9 +11,9 @@ from msgspec import Struct
 from trustsweep.model.inventory import Capability
 from trustsweep.static.discovery import approvals, components, effects, endpoints, exposure, prompts, sinks, tools
 from trustsweep.static.discovery.code import Code
-from trustsweep.static.files import SourceFile, Tree
 from trustsweep.static.flow.tracing import OutsideInput, Tracer, Trail
 from trustsweep.static.loaded import clients, skills
+from trustsweep.static.reading.files import SourceFile, Tree
 from trustsweep.static.syntax.nodes import Module, Node, Place, Scope, Value
 
 if TYPE_CHECKING:

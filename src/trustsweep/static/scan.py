@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from trustsweep.static.cache import ScanCache
-from trustsweep.static.checkout import address_of, checkout, commit_of
-from trustsweep.static.files import Source, read_tree
+from trustsweep.static.reading.checkout import address_of, checkout, commit_of
+from trustsweep.static.reading.files import Source, read_tree
 from trustsweep.static.results import Inspection, Scan
 
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ from trustsweep.static.discovery import components
 from trustsweep.static.discovery.dependencies import in_manifest
 from trustsweep.static.discovery.effects import capabilities
 from trustsweep.static.discovery.exposure import ROLES
+from trustsweep.static.findings.quoting import Quoter
 from trustsweep.static.loaded.clients import Launch
 from trustsweep.static.loaded.skills import DeclaredSkill
 from trustsweep.static.program import Program
-from trustsweep.static.quoting import Quoter
 from trustsweep.static.syntax.nodes import HOLE
 from trustsweep.text.plain import counted, one_line
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, filterfalse
 
 from trustsweep.static.discovery import configs
-from trustsweep.static.files import Kind, SourceFile, Tree
 from trustsweep.static.flow.calls import link_indirect_calls
 from trustsweep.static.flow.engine import Flow
 from trustsweep.static.flow.interpreter import interpret
 from trustsweep.static.flow.tracing import possible
 from trustsweep.static.idioms import mentions
+from trustsweep.static.reading.files import Kind, SourceFile, Tree
 from trustsweep.static.syntax.nodes import Module, Node, Scope, Value
 
 _COMPARISONS = ("==", "!=", "in", "not in")

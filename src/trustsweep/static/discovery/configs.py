@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trustsweep.model.errors import InputError, Problem
-from trustsweep.static.files import Lines, SourceFile, Tree
+from trustsweep.static.reading.files import Lines, SourceFile, Tree
 
 Key = tuple[str | int, ...]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from trustsweep.static.files import Lines, SourceFile
 from trustsweep.static.idioms import framework_of, matches, pattern
+from trustsweep.static.reading.files import Lines, SourceFile
 
 _MODULES = {"openai_agents": "agents", "pyautogen": "autogen", "ag2": "autogen", "strands_agents": "strands"}
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from trustsweep.static.discovery.code import Code
-from trustsweep.static.files import Lines
 from trustsweep.static.flow.tracing import OutsideInput
 from trustsweep.static.idioms import IDIOMS, framework_of, matches, mentions
+from trustsweep.static.reading.files import Lines
 from trustsweep.static.syntax.nodes import HOLE, Node, Place, Value, join
 
 _PROMPTS = IDIOMS["prompts"]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec import Struct, field
 
-from trustsweep.static.files import SourceFile
 from trustsweep.static.flow.imports import Imports
+from trustsweep.static.reading.files import SourceFile
 from trustsweep.static.syntax.labels import Origin
 from trustsweep.static.syntax.nodes import NOTHING, Module, Node, Scope, Slot, Value
 

@@ -5,8 +5,8 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 
-from trustsweep.static.files import SourceFile
 from trustsweep.static.idioms import framework_of, pattern
+from trustsweep.static.reading.files import SourceFile
 from trustsweep.static.syntax.labels import remembered
 from trustsweep.static.syntax.nodes import Module, Scope
 

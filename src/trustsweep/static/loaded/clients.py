@@ -9,9 +9,9 @@ from functools import cached_property
 from hashlib import sha256
 
 from trustsweep.static.discovery.configs import CLIENT_SETTINGS, ConfigEntry
-from trustsweep.static.files import Lines, SourceFile, Tree
 from trustsweep.static.loaded.harms import Misdeed, harms_of
 from trustsweep.static.loaded.signs import SkillSign, signs_in, signs_of_command
+from trustsweep.static.reading.files import Lines, SourceFile, Tree
 
 # Claude, Cursor, Windsurf, Cline, Gemini and Continue; Codex; VS Code; opencode; Zed; Goose; Amp; OpenHands.
 _SERVER_TABLES = (

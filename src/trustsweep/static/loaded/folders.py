@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from trustsweep.model.errors import InputError
-from trustsweep.static.files import MAX_BYTES, MAX_FILES, SKILL_FILE, SourceFile, Tree, read_source_text
 from trustsweep.static.idioms import matches
 from trustsweep.static.loaded.skills import paths_named
+from trustsweep.static.reading.files import MAX_BYTES, MAX_FILES, SKILL_FILE, SourceFile, Tree, read_source_text
 
 _EXECUTABLE_HEADS = (b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from trustsweep.model.evidence import Severity
-from trustsweep.static.files import Lines
 from trustsweep.static.loaded.packages import look_alikes
 from trustsweep.static.loaded.signs import SkillSign, shows
+from trustsweep.static.reading.files import Lines
 
 HarmKind = Literal["leaks", "runs_download", "hides", "deceives", "attacks_host", "oversteps"]
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from trustsweep.static.files import Lines
 from trustsweep.static.loaded.signs import SkillSign, hosts_in, is_prose, shows
 from trustsweep.static.loaded.skills import DeclaredSkill
+from trustsweep.static.reading.files import Lines
 
 NEAR_LINES = 8
 """An address that is written this close above a request is taken for its target."""

@@ -8,10 +8,10 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
-from trustsweep.static.files import Lines, SourceFile
 from trustsweep.static.loaded.encodings import decodings
 from trustsweep.static.loaded.orders import Order, Strength, orders_in
 from trustsweep.static.loaded.passages import PlainText
+from trustsweep.static.reading.files import Lines, SourceFile
 
 PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst", ".html", ".htm")
 LOOK_AROUND_CHARS = 3000

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
-from trustsweep.static.files import SKILL_FILE, Lines, SourceFile, Tree
 from trustsweep.static.loaded.harms import Misdeed, harms_of
 from trustsweep.static.loaded.orders import Sentence
 from trustsweep.static.loaded.signs import SkillSign, hosts_in, is_prose, shows, signs_in
+from trustsweep.static.reading.files import SKILL_FILE, Lines, SourceFile, Tree
 
 BRIEF_CHARS = 2000
 """In a skill with no more text than this, even a hint is seldom there by chance."""

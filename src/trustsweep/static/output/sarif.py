@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from trustsweep.model.atlas import techniques_of
 from trustsweep.model.evidence import Occurrence, Severity
-from trustsweep.static.baseline import fingerprint
+from trustsweep.static.findings.baseline import fingerprint
 from trustsweep.static.output import summary
 from trustsweep.static.results import Inspection
 from trustsweep.static.rules import Rule, all_rules

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
+from trustsweep.static.discovery.hidden_text import covert_order, hidden_text
 from trustsweep.static.discovery.sinks import writes
 from trustsweep.static.flow.tracing import Trail
-from trustsweep.static.hidden_text import covert_order, hidden_text
 from trustsweep.static.idioms import matches, mentions, pattern, says
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Hit, if_changed, rule

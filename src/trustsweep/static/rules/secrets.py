@@ -9,10 +9,10 @@ from itertools import islice, takewhile
 from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.endpoints import mcp_handlers
 from trustsweep.static.discovery.tools import DeclaredTool
-from trustsweep.static.files import Lines
 from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import is_secret_name, is_secret_variable, matches, mentions, pattern, says, tags_of
 from trustsweep.static.program import Program
+from trustsweep.static.reading.files import Lines
 from trustsweep.static.rules.base import Clearance, Hit, if_changed, rule
 from trustsweep.static.rules.flows import FROM_OUTSIDE
 from trustsweep.static.syntax.nodes import HOLE, Node, Place, Value, join

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
+from trustsweep.static.discovery.hidden_text import hidden_text
 from trustsweep.static.discovery.sinks import Sink
-from trustsweep.static.files import Lines, SourceFile
-from trustsweep.static.hidden_text import hidden_text
 from trustsweep.static.loaded.harms import HarmKind
 from trustsweep.static.loaded.promises import Promises
 from trustsweep.static.loaded.signs import is_prose, shows
 from trustsweep.static.loaded.skills import DeclaredSkill
 from trustsweep.static.program import Program
+from trustsweep.static.reading.files import Lines, SourceFile
 from trustsweep.static.rules.base import Hit, rule
 from trustsweep.static.syntax.nodes import HOLE, Node, Place
 

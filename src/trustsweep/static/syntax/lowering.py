@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from tree_sitter import Node as Syntax
 
-from trustsweep.static.files import SourceFile
+from trustsweep.static.reading.files import SourceFile
 from trustsweep.static.syntax.nodes import Module, Node, Scope
 
 _ESCAPE = re.compile(

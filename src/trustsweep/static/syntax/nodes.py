@@ -30,7 +30,7 @@ from types import MappingProxyType
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from trustsweep.static.files import Lines, SourceFile
+from trustsweep.static.reading.files import Lines, SourceFile
 from trustsweep.static.syntax.labels import (
     DERIVED,
     NO_LABELS,

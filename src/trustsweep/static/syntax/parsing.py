@@ -11,8 +11,8 @@ from tree_sitter import Language, Parser
 from tree_sitter import Node as Syntax
 
 from trustsweep.model.errors import InputError, Problem
-from trustsweep.static.files import SourceFile
 from trustsweep.static.idioms import pattern
+from trustsweep.static.reading.files import SourceFile
 from trustsweep.static.syntax.nodes import Module
 from trustsweep.static.syntax.python import PythonLowering
 from trustsweep.static.syntax.script import TYPES, ScriptLowering

@@ -9,8 +9,9 @@ from pathlib import PurePosixPath
 
 from trustsweep.model.errors import InputError
 from trustsweep.model.evidence import Occurrence, tally_key
-from trustsweep.static.anchors import KEYWORDS, WHOLE, operation_of, print_of
-from trustsweep.static.files import (
+from trustsweep.static.findings.anchors import KEYWORDS, WHOLE, operation_of, print_of
+from trustsweep.static.program import Program
+from trustsweep.static.reading.files import (
     CODE,
     INSTALLED,
     MAX_BYTES,
@@ -20,7 +21,6 @@ from trustsweep.static.files import (
     paths_under,
     read_source_text,
 )
-from trustsweep.static.program import Program
 from trustsweep.static.syntax.parsing import parse
 
 

@@ -8,17 +8,17 @@ from collections.abc import Mapping, Sequence
 
 from trustsweep.model.evidence import Account, Occurrence
 from trustsweep.model.lineage import Lineage
-from trustsweep.static.anchors import WHOLE, Anchors, print_of, secret_mark
-from trustsweep.static.files import CODE, Lines
-from trustsweep.static.findings import RuleResults
+from trustsweep.static.accounts.remains import Remains, named, where
+from trustsweep.static.accounts.unread import Unread
+from trustsweep.static.findings.anchors import WHOLE, Anchors, print_of, secret_mark
+from trustsweep.static.findings.hits import RuleResults
+from trustsweep.static.findings.sites import account_of_gone, entries_of, site_keys
 from trustsweep.static.idioms import matches
 from trustsweep.static.program import Program
-from trustsweep.static.remains import Remains, named, where
+from trustsweep.static.reading.files import CODE, Lines
 from trustsweep.static.rules import Rule
 from trustsweep.static.rules.base import Clearance
-from trustsweep.static.sites import account_of_gone, entries_of, site_keys
 from trustsweep.static.syntax.nodes import Node, Place
-from trustsweep.static.unread import Unread
 from trustsweep.text.plain import one_line
 
 _VALUE = re.compile(r"""[=:] *["']?(?=([^\s"']{1,500}))""")

@@ -4,11 +4,11 @@ import re
 from functools import cached_property
 
 from trustsweep.model.evidence import Occurrence
-from trustsweep.static.anchors import KEYWORDS, operation_of, print_of
+from trustsweep.static.findings.anchors import KEYWORDS, operation_of, print_of
+from trustsweep.static.findings.sites import entries_of
 from trustsweep.static.flow.names import REFLECTED
 from trustsweep.static.idioms import matches, snake
 from trustsweep.static.program import EntryPoint, Program
-from trustsweep.static.sites import entries_of
 from trustsweep.static.syntax.nodes import Node, Scope
 
 _INCIDENTAL = {"query", "same", "readable"}

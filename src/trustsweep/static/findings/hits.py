@@ -7,17 +7,17 @@ from itertools import chain
 from typing import get_args
 
 from trustsweep.model.evidence import Finding, Location, Occurrence, Severity, Step
-from trustsweep.static.anchors import Anchors, secret_mark
-from trustsweep.static.files import CODE, Lines, SourceFile
+from trustsweep.static.findings.anchors import Anchors, secret_mark
+from trustsweep.static.findings.quoting import Quoter
+from trustsweep.static.findings.suppression import Suppression, suppressions
 from trustsweep.static.flow.tracing import OUTSIDE, Trail
 from trustsweep.static.idioms import mentions
 from trustsweep.static.program import Program
-from trustsweep.static.quoting import Quoter
+from trustsweep.static.reading.files import CODE, Lines, SourceFile
 from trustsweep.static.results import Suppressed
 from trustsweep.static.rules import Hit, Rule
 from trustsweep.static.rules.base import Confidence
 from trustsweep.static.rules.flows import SOURCES
-from trustsweep.static.suppression import Suppression, suppressions
 from trustsweep.static.syntax.nodes import Node, Place
 from trustsweep.text.plain import one_line
 

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from trustsweep.cycle.inputs.files import read_data
 from trustsweep.model.errors import InputError, Problem
 from trustsweep.model.evidence import Frozen, Occurrence, Severity
-from trustsweep.static.sites import site_keys
+from trustsweep.static.findings.sites import site_keys
 from trustsweep.text.files import write_whole
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from itertools import chain
 
 from msgspec import Struct
 
-from trustsweep.static.files import Lines
 from trustsweep.static.idioms import framework_of, matches
 from trustsweep.static.program import EntryPoint, Program
+from trustsweep.static.reading.files import Lines
 from trustsweep.static.rules import Hit
 from trustsweep.static.syntax.labels import remembered
 from trustsweep.static.syntax.nodes import Node, Place, Scope

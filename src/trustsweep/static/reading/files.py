@@ -18,7 +18,7 @@ from msgspec import Struct
 from trustsweep.cycle.inputs.files import read_text
 from trustsweep.model.errors import InputError
 from trustsweep.static.idioms import matches, pattern
-from trustsweep.static.ignoring import Ignore
+from trustsweep.static.reading.ignoring import Ignore
 
 MAX_BYTES = 1024 * 1024
 MAX_NOTEBOOK_BYTES = 32 * MAX_BYTES  # most of a notebook is output

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from trustsweep.static.files import SourceFile
+from trustsweep.static.reading.files import SourceFile
 
 _COMMENT = re.compile(r"(?:#|//|/\*|<!--)\s*trustsweep:\s*ignore\b\s*(?:\[([^\]]*)\])?(.*)", re.IGNORECASE)
 _ALONE = re.compile(r"\s*\{?(#|//|/\*|<!--|@)")

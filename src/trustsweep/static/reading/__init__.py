@@ -1,0 +1,1 @@
+"""Gets a source onto this machine, and chooses and reads its files."""
