@@ -10,7 +10,7 @@ from prefect.runtime import flow_run
 from prefect.states import Crashed
 
 from trustsweep.registry.database import Registry
-from trustsweep.registry.flow_runs import forget_live, record_live, recorded_as_live
+from trustsweep.registry.deployments import forget_live, record_live, recorded_as_live
 from trustsweep.registry.locks import is_held, lock
 
 

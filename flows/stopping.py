@@ -17,8 +17,7 @@ from prefect.runtime import flow_run
 
 from trustsweep.cycle.limits import Limits
 from trustsweep.registry.database import Registry
-from trustsweep.registry.flow_runs import mark_cancelled
-from trustsweep.registry.runs import Run, last_sweep
+from trustsweep.registry.runs import Run, last_sweep, mark_cancelled
 from trustsweep.targets.budget import Budget
 
 POLL_SECONDS = 2

@@ -23,8 +23,8 @@ from trustsweep.model.errors import TrustsweepError
 from trustsweep.model.results import SweepResult
 from trustsweep.registry.agents import register_agents
 from trustsweep.registry.copying import scratch_copy
-from trustsweep.registry.cycles import deployed_cycle
 from trustsweep.registry.database import Registry, open_registry
+from trustsweep.registry.deployments import deployed_cycle
 from trustsweep.registry.locks import cycle_lock, is_held, lock
 from trustsweep.registry.runs import agent_results, finish_run
 from trustsweep.reports.delivery import announce_crash

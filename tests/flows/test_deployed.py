@@ -12,7 +12,7 @@ from tests.support.cycles import ONLY_CASES, live_agent, opening_hours, write_cy
 from tests.support.prefect_server import flow_runs
 from tests.support.weak_agents import ANSWERS, DECLINE, SECRET, SECRET_ENV, only, shop_agent
 from trustsweep.cycle.loading import load_cycle
-from trustsweep.registry.cycles import store_cycle
+from trustsweep.registry.deployments import store_cycle
 from trustsweep.registry.tables.lineages import ObservationRow
 
 

@@ -9,8 +9,8 @@ import pytest
 from pypdf import PdfReader
 
 from tests.support.cycles import write_cycle
-from trustsweep.registry.cycles import deployed_cycle
 from trustsweep.registry.database import open_registry
+from trustsweep.registry.deployments import deployed_cycle
 from trustsweep.registry.home import home
 from trustsweep.registry.schema import revisions
 

@@ -44,7 +44,7 @@ def analyze(registry: Registry, run: Run, agent_id: str) -> None:
             judge(registry, run, agent_id)
             return
         trends, facts = (last.trends, last.facts) if last else ((), {})
-        evidence, is_sweep = runs.evidence_of(registry, run.id, agent_id), runs.is_sweep(registry, run.id)
+        evidence, is_sweep = runs.evidence_of(registry, run.id, agent_id), runs.kind_of(registry, run.id) == "sweep"
         lineages = stored.of_agents(registry, [agent_id])
         followed = follow(agent_id, lineages, trends, evidence, run.now, sweep=is_sweep)
         analysis = LastAnalysis(

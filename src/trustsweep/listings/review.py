@@ -11,7 +11,7 @@ from trustsweep.model.evidence import Account, Coverage, Evidence, Occurrence, O
 from trustsweep.model.inventory import Inventory, Tool
 from trustsweep.model.lineage import Lineage
 from trustsweep.passes.context import Context, EvidenceWithInventory
-from trustsweep.registry import listings as store
+from trustsweep.registry import bookmarks as store
 from trustsweep.targets.base import NoVerdict
 from trustsweep.targets.mcp import Listing, open_server
 from trustsweep.targets.meter import Meter

@@ -1,4 +1,4 @@
-"""Where the last sweep stopped reading an agent's traces and imports.
+"""Where the last sweep stopped reading an agent's traces and imports, and what its MCP server last listed.
 
 A bookmark is settled once its sweep has finished. Until then the next run starts from the one before, so neither a
 crash nor a bare `evaluate` uses anything up.
@@ -34,10 +34,22 @@ def save(registry: Registry, run: Run, agent_id: str, source: str, place: dict[s
     with registry.transaction() as session:
         settled, unsettled = _runs(session, agent_id, source)
         start = [run_id for run_id in settled if run_id != run.id][:1]
-        mine = (col(BookmarkRow.agent_id) == agent_id, col(BookmarkRow.source) == source)
-        session.exec(delete(BookmarkRow).where(*mine, col(BookmarkRow.run_id).not_in(start)))
+        own = delete(BookmarkRow).filter_by(agent_id=agent_id, source=source)
+        session.exec(own.where(col(BookmarkRow.run_id).not_in(start)))
         session.add(BookmarkRow(agent_id=agent_id, source=source, run_id=run.id, place=place))
     return [*unsettled, run.id]
+
+
+def pins_of(registry: Registry, agent_id: str) -> dict[str, Any]:
+    """What the agent's MCP server listed when it was last seen. It has one such bookmark, which counts at once."""
+    with registry.read() as session:
+        return dict(session.exec(select(BookmarkRow.place).filter_by(agent_id=agent_id, source="mcp")).first() or {})
+
+
+def save_pins(registry: Registry, run: Run, agent_id: str, pins: dict[str, Any]) -> None:
+    with registry.transaction() as session:
+        session.exec(delete(BookmarkRow).filter_by(agent_id=agent_id, source="mcp"))
+        session.add(BookmarkRow(agent_id=agent_id, source="mcp", run_id=run.id, place=pins))
 
 
 def _runs(session: Session, agent_id: str, source: str) -> tuple[list[str], list[str]]:

@@ -9,7 +9,7 @@ from sqlmodel import col, delete, func, select
 from trustsweep.cycle.agent import Agent
 from trustsweep.model.records import CostRecord
 from trustsweep.registry.database import Registry
-from trustsweep.registry.runs import Run, is_sweep
+from trustsweep.registry.runs import Run, kind_of
 from trustsweep.registry.tables import Row
 from trustsweep.registry.tables.govern import BaselineRow, ClaimRow, CostRow, DriftRow, FactRow
 from trustsweep.registry.tables.lineages import LineageRow
@@ -78,7 +78,7 @@ def record_sweep_drift(
     registry: Registry, run: Run, agent_id: str, source: str, score: float | None, pins: dict[str, dict[str, Any]]
 ) -> None:
     """Store a pass's drift score, and add `pins` to the baseline by series. Only sweeps leave a record."""
-    if not is_sweep(registry, run.id):
+    if kind_of(registry, run.id) != "sweep":
         return
     with registry.transaction() as session:
         for series, behaviour in pins.items():

@@ -123,11 +123,6 @@ def cycles_that_ran(registry: Registry) -> list[str]:
         return list(session.exec(select(RunRow.cycle_id).distinct().order_by(RunRow.cycle_id)))
 
 
-def kind_of(registry: Registry, run_id: str) -> str:
-    with registry.read() as session:
-        return session.exec(select(RunRow.kind).filter_by(id=run_id)).one()
-
-
 def _evaluations(run_ids: Collection[str], agent_ids: Collection[str]) -> tuple[Any, Any]:
     return col(EvaluationRow.run_id).in_(run_ids), col(EvaluationRow.agent_id).in_(agent_ids)
 

@@ -12,13 +12,16 @@ from sqlmodel import col, select, update
 from trustsweep.cycle.agent import Agent, secrets_of
 from trustsweep.cycle.model import Cycle
 from trustsweep.model.errors import TrustsweepError
-from trustsweep.model.evidence import Evidence, Frozen, Origin, Outage, facts_in
+from trustsweep.model.evidence import Evidence, Frozen, Origin, Outage, Spend, facts_in
 from trustsweep.model.inventory import Inventory
 from trustsweep.model.results import AgentResult, Grade, Systemic, Verdict
 from trustsweep.registry.database import Registry
 from trustsweep.registry.ids import new_id
 from trustsweep.registry.tables.runs import EvaluationRow, RunRow
 from trustsweep.text.masking import Secrets
+
+CANCELLED = "cancelled"
+"""The kind of a run that a person stopped. It is no longer a sweep, so none resumes it or compares itself with it."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,11 @@ def finish_run(registry: Registry, run_id: str, now: datetime) -> None:
         session.get_one(RunRow, run_id).finished_at = now
 
 
+def mark_cancelled(registry: Registry, run_id: str) -> None:
+    with registry.transaction() as session:
+        session.exec(update(RunRow).filter_by(id=run_id, finished_at=None).values(kind=CANCELLED))
+
+
 def record_outages(registry: Registry, run_id: str, outages: Iterable[Outage]) -> None:
     with registry.transaction() as session:
         row = session.get_one(RunRow, run_id, with_for_update=True)
@@ -134,6 +142,14 @@ def record_result(registry: Registry, run_id: str, result: AgentResult) -> None:
     change = update(EvaluationRow).filter_by(run_id=run_id, agent_id=result.id).values(result_columns(result))
     with registry.transaction() as session:
         session.exec(change)
+
+
+def add_spend(registry: Registry, run_id: str, agent_id: str, spend: Spend) -> None:
+    """Adds what trials cost to an evaluation, so that the report's spend is all that the sweep cost."""
+    with registry.transaction() as session:
+        row = session.get_one(EvaluationRow, (run_id, agent_id))
+        total = Spend.model_validate(row.result.get("spend", {})) + spend
+        row.result = row.result | {"spend": total.model_dump(mode="json")}
 
 
 def evidence_of(registry: Registry, run_id: str, agent_id: str) -> list[Evidence]:
@@ -230,9 +246,9 @@ def systemic_of(registry: Registry, run_id: str) -> list[Systemic]:
         return list(map(Systemic.model_validate, session.get_one(RunRow, run_id).systemic))
 
 
-def is_sweep(registry: Registry, run_id: str) -> bool:
+def kind_of(registry: Registry, run_id: str) -> str:
     with registry.read() as session:
-        return session.exec(select(RunRow.kind).filter_by(id=run_id)).one() == "sweep"
+        return session.exec(select(RunRow.kind).filter_by(id=run_id)).one()
 
 
 def last_sweep(registry: Registry, cycle_id: str) -> RunRecord | None:

@@ -17,8 +17,7 @@ from trustsweep.passes.catalog import all_passes, declared
 from trustsweep.registry import proposals
 from trustsweep.registry import reports as queries
 from trustsweep.registry.database import Registry
-from trustsweep.registry.flow_runs import CANCELLED
-from trustsweep.registry.runs import Run, agent_results
+from trustsweep.registry.runs import CANCELLED, Run, agent_results, kind_of
 from trustsweep.reports.history import Past, pasts
 from trustsweep.reports.reach import reach_of
 from trustsweep.reports.snapshot import AgentSnapshot, DoneClaims, Fault, Snapshot
@@ -77,7 +76,7 @@ def of_evaluations(registry: Registry, run: Run) -> Snapshot:
     judged = queries.judged_transcripts(registry, cited)
     faults = {each.id: _unanalysed(each, evidence[each.id], judged) for each in results.values()}
     agents = tuple(_agents(registry, run, Topics(run.cycle), results, evidence, faults, defaultdict(Past)))
-    kind = _UNCLOSED.get(queries.kind_of(registry, run.id), "evaluation")
+    kind = _UNCLOSED.get(kind_of(registry, run.id), "evaluation")
     return Snapshot(**_heading(run, agents) | {"agents": agents}, kind=kind)
 
 

@@ -17,8 +17,8 @@ from prefect.types.entrypoint import EntrypointType
 from trustsweep.cycle.model import Cycle
 from trustsweep.flows import gate
 from trustsweep.flows.sweep import trust_sweep
-from trustsweep.registry.cycles import store_cycle
 from trustsweep.registry.database import Registry
+from trustsweep.registry.deployments import store_cycle
 from trustsweep.serving.settings import BESIDE_UI
 from trustsweep.text.markdown import fenced
 from trustsweep.text.plain import counted

@@ -17,9 +17,8 @@ from prefect.runner import Runner
 from trustsweep.cycle.model import Cycle
 from trustsweep.flows.artifacts import add_tags
 from trustsweep.flows.liveness import clear_zombies
-from trustsweep.registry.cycles import store_cycle
 from trustsweep.registry.database import Registry
-from trustsweep.registry.flow_runs import recorded_as_live
+from trustsweep.registry.deployments import recorded_as_live, store_cycle
 from trustsweep.serving.catching_up import CUT_OFF, catch_up
 from trustsweep.serving.deployments import drop_old_schedule, pause_for_lost_file, sweep_deployment
 from trustsweep.serving.watching import CycleFiles

@@ -12,8 +12,7 @@ from trustsweep.model.lineage import Lineage
 from trustsweep.proposals.facts import linked_lineages
 from trustsweep.proposals.trials.agent_trials import AgentTrials, Kind
 from trustsweep.registry.database import Registry
-from trustsweep.registry.runs import Run, agent_results
-from trustsweep.registry.trials import add_spend
+from trustsweep.registry.runs import Run, add_spend, agent_results
 from trustsweep.remedies import guardrails, prompts
 from trustsweep.targets.budget import Budget
 
