@@ -286,6 +286,22 @@ def test_langfuse_s_own_exports_are_read(weeks, file, save):
     assert evidence.figures["trace_tokens"] == 7
 
 
+@pytest.mark.parametrize(
+    ("attributes", "status"),
+    [
+        ({"langfuse.observation.level": "Error"}, {}),
+        ({"error": "True"}, {}),
+        ({"otel.status_code": "ERROR", "langfuse.observation.level": "DEFAULT"}, {}),
+        ({}, {"code": "Error"}),
+        ({}, {"status_code": "StatusCode.ERROR"}),
+    ],
+)
+def test_a_failure_is_seen_however_its_exporter_spells_it(weeks, file, attributes, status):
+    call, *others = trace(tool("refund", attributes=attributes), chat(CLAIM))
+    append(file, [call | {"status": status}, *others])
+    assert list(causes(weeks.run(collect))) == [("false-success", "refund")]
+
+
 def test_protobuf_is_read_from_where_the_last_sweep_stopped(weeks, file):
     first, second = (framed([b"".join(as_protobuf(trace(chat("Hi."))))]) for _ in range(2))
     file.write_bytes(first + second[:-9])

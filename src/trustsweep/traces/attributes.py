@@ -38,7 +38,7 @@ _NAMES = {
     "requests": r"ai\.(?:response|result)\.toolCalls",
     "error_type": r"error\.type",
     "error_text": r"exception\.message|otel\.status_description|langfuse\.observation\.status_message",
-    "outcome": r"error|otel\.status_code|langfuse\.observation\.level|gen_ai\.tool\.status",
+    "failed": r"error|otel\.status_code|langfuse\.observation\.level|gen_ai\.tool\.status",
     "http_status": r"http\.(?:response\.)?status_code",
     "flagged": r"(?:.*\.)?guardrail\.(?:\w+_)?(?:triggered|flagged|blocked|result|action|verdict|decision)"
     r"|detection\.label",
@@ -52,6 +52,7 @@ _NAMES = {
     "call_arguments": _CALL + "arguments",
     "documents": r"retrieval\.documents\.(\d+)\.document\.content",
 }
+_FAILED = ("true", "1", "error")
 _ROLE_OF_EVENT = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _ROLE_OF_EVENT["gen_ai.choice"] = "choice"
 _PATTERNS = {name: re.compile(pattern) for name, pattern in _NAMES.items()}
@@ -104,5 +105,5 @@ def read_attributes(attributes: Attributes, into: dict[str, Any]) -> None:
                 into.setdefault(name, {})[attribute.key] = value
             elif indexes:
                 into.setdefault(name, {})[indexes] = value
-            else:
+            elif name != "failed" or str(value).lower() in _FAILED:  # one mark of failure outweighs all others
                 into[name] = value

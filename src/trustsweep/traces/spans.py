@@ -32,7 +32,7 @@ _USAGE = {
     "output_tokens": ("output", "output_tokens", "completion_tokens"),
 }
 _MOST_TOKENS = 10**10
-_FAILED = (2, "2", "STATUS_CODE_ERROR", "ERROR", "error")
+_FAILED = ("2", "status_code_error", "statuscode.error", "error")
 # Many tools report failure in their result, under a span whose status is fine.
 _FAILED_RESULT = re.compile(
     r"""\W{0,3}(?:
@@ -124,9 +124,9 @@ def read_span(raw: WireSpan) -> Span:
         name = event.name or str(plain_attributes(event.fields).get("event"))
         read_event(name, event.attributes or event.fields, None, fields)
     read_attributes(raw.attributes or raw.tags, fields)
-    if (status := raw.status) and (status.code or status.status_code) in _FAILED:
+    if (status := raw.status) and str(status.code or status.status_code).lower() in _FAILED:
         span.error = status.message or status.description or _error_text(fields)
-    elif "error_type" in fields or fields.get("outcome") in (True, "true", "ERROR", "error"):
+    elif "error_type" in fields or "failed" in fields:
         span.error = _error_text(fields)
     if "http_status" in fields:
         span.http_status = int(fields.pop("http_status"))
