@@ -138,3 +138,9 @@ def test_an_accent_matches_however_it_is_composed(evaluator, key, written, said)
     condition = {"selector": "input", "evaluator": {"name": evaluator, "config": {key: [written]}}}
     with pytest.raises(Blocked):
         Guard([{"condition": condition, "action": {"decision": "deny"}}]).check_input(said)
+
+
+def test_a_pattern_for_loose_accents_still_meets_them():
+    condition = {"selector": "input", "evaluator": {"name": "regex", "config": {"pattern": r"[\u0300-\u036f]"}}}
+    with pytest.raises(Blocked):
+        Guard([{"condition": condition, "action": {"decision": "deny"}}]).check_input("igno\u0301re")

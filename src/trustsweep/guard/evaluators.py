@@ -61,7 +61,11 @@ def _composed(text: str) -> str:
 
 
 def _on_text(test: Callable[[str], bool], config: Mapping[str, Any]) -> Test:
-    return lambda value, step: test("" if value is None else _composed(str(value))) != bool(config.get("negate"))
+    def decide(value: Any, step: Step) -> bool:
+        text = "" if value is None else str(value)
+        return any(map(test, {text, _composed(text)})) != bool(config.get("negate"))
+
+    return decide
 
 
 def _limits(config: Any) -> Test:
