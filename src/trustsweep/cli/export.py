@@ -41,7 +41,7 @@ def inventory(cycle: str | None, out: Path | None) -> None:
     if out is None:
         return frame.emit(json.loads(document), lambda: click.echo(document))
     try:
-        write_whole(out, f"{document}\n")
+        write_whole(out.resolve() if out.is_file() else out, f"{document}\n")
     except OSError as error:
         raise TrustsweepError(f"{out} cannot be written: {error.strerror}. Check --out.") from None
     frame.emit(
