@@ -6,7 +6,7 @@ from trustsweep.text.files import write_whole
 
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write_whole(pipe, "text")
         assert (reader.read(), pipe.is_fifo()) == (b"text", True)
 
