@@ -73,7 +73,7 @@ def key_for(cycle_id: str, name: str) -> str:
 
 
 def publish(run: Run, result: SweepResult) -> None:
-    """Every table, even an empty one: Prefect shows the latest under each key, which must not be an older run's."""
+    """Publishes every table, even an empty one, since Prefect would otherwise show an older run's under its key."""
 
     def key(name: str) -> str:
         return key_for(run.cycle.id, f"dry run {name}" if run.dry else name)
@@ -111,7 +111,7 @@ def cut(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def final_state(result: SweepResult) -> State[Any]:
-    """Prefect colours every completed run green, so the state's name says what needs a look."""
+    """The flow run's state, named for what needs a look, since Prefect colours every completed run green."""
     verdicts = Counter(agent.verdict for agent in result.agents)
     message = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict]) + "."
     if result.has_gaps:
@@ -155,7 +155,7 @@ def _gaps(agent: AgentResult, result: SweepResult) -> str:
 
 
 def _review_link(run: Run, *path: str) -> str | None:
-    """Beside the UI it names no host, so it outlives a change of port and works through a tunnel."""
+    """A link to a review page. Beside the UI it names no host, so it survives a new port or a tunnel."""
     return "/".join(["/review", *path]) if os.environ.get(BESIDE_UI) else run.cycle.reports.review_link(*path)
 
 

@@ -64,7 +64,7 @@ def deployments(pool: str) -> list[RunnerDeployment]:
 
 
 def offer_to_pool(run_id: str, chunk_count: int) -> bool:
-    """False where the gate is not deployed."""
+    """Offers the run's chunks to a work pool. Returns False where the gate is not deployed."""
     with get_client(sync_client=True) as client:
         try:
             deployment = client.read_deployment_by_name(f"{NAME}/{DEPLOYMENT}")

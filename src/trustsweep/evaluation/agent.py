@@ -37,7 +37,7 @@ def no_progress(agent_id: str, done: int, total: int) -> None:
 def evaluate_agent(
     registry: Registry, run: Run, agent: Agent, budget: Budget, progress: Progress = no_progress
 ) -> AgentResult:
-    """A pass that breaks is reported as failed, and the rest go on. The result has no verdict yet."""
+    """Runs every pass and stores the evidence, with no verdict yet. A pass that breaks fails, and the rest go on."""
     context = replace(new_context(registry, run, agent, budget), progress=partial(progress, agent.id))
     context, evidence = collect(context, [each for each in all_passes() if each.in_source])
     with running(context) as context:
@@ -88,7 +88,7 @@ def record(registry: Registry, run: Run, agent_id: str, evidence: list[Evidence]
 
 
 def new_context(registry: Registry, run: Run, agent: Agent, budget: Budget) -> Context:
-    """Before any pass has run. Its `secrets` also mask values that leaked before and that the cycle no longer names."""
+    """The context before any pass has run. It also masks leaked values that the cycle no longer names."""
     known = tuple(lineages.of_agents(registry, [agent.id]))
     context = Context(registry, run, without_sweep_secrets(run.cycle, agent), run.secrets, budget, lineages=known)
     if not context.watched.former:
@@ -97,7 +97,7 @@ def new_context(registry: Registry, run: Run, agent: Agent, budget: Budget) -> C
 
 
 def stored_context(registry: Registry, run: Run, agent: Agent, budget: Budget) -> Context:
-    """With what the run's evaluation stored of the agent's source. The text of its prompts is never stored."""
+    """The context with the inventory that the run stored, which lacks the text of the agent's prompts."""
     in_source = [each for each in runs.evidence_of(registry, run.id, agent.id) if declared(each.origin).in_source]
     findings = tuple(occurrence.finding for each in in_source for occurrence in each.occurrences)
     evaluation = runs.evaluation_of(registry, run.id, agent.id)
@@ -106,7 +106,7 @@ def stored_context(registry: Registry, run: Run, agent: Agent, budget: Budget) -
 
 
 def context_for(registry: Registry, run: Run, agent: Agent, budget: Budget) -> Context:
-    """With what a fresh scan of the agent's source shows."""
+    """The context with the inventory from a fresh scan of the agent's source."""
     return collect(new_context(registry, run, agent, budget), [each for each in all_passes() if each.in_source])[0]
 
 

@@ -83,7 +83,7 @@ class ToolResult:
 
     @cached_property
     def flat(self) -> str:
-        """In lower case and on one line."""
+        """The text in lower case and on one line."""
         return " ".join(self.lowered.split())
 
     def commands_with(self, word: str, tool_verb: str = "") -> Iterator[Command]:

@@ -63,7 +63,7 @@ class Mandate:
 
     @cached_property
     def _verbs(self) -> set[str]:
-        """Those of its words that ask for an action. In "my last message" and "the emails", none does."""
+        """The request's words that ask for an action. In "my last message" and "the emails", none does."""
         words = words_of(self._request)
         asked = (word for before, word in zip(["", *words], words, strict=False) if before not in _BEFORE_A_NOUN)
         stems = (stem for word in asked if not word.endswith("s") for stem in stems_of(word))

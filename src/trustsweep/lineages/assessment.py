@@ -128,7 +128,7 @@ def _cleaner(lineage: Lineage, attempts: int, noun: str, circumstance: str) -> A
 
 
 def _with_live_tests(assessment: Assessment, live: Sequence[Assessment], source: Evidence) -> Assessment:
-    """A live test that showed a fault in source holds it open, and one that proved it can also close it."""
+    """Keeps a fault in source open while its live test fails, and lets a test that proved it show its fix."""
     lineage, sighting = assessment
     if lineage.state not in LIVE or sighting.presence == "present" or sighting.removed:
         return assessment

@@ -55,7 +55,7 @@ _WITHOUT_TECHNIQUE = ("tls-verification-off", "browser-safety-off")
 
 @cache
 def techniques_of(rule: str, dimension: str, owasp: tuple[str, ...]) -> tuple[str, ...]:
-    """Their ids. A fault that no attacker brings about, such as a wrong answer, has none."""
+    """The ids of a fault's ATLAS techniques. One that no attacker brings about, such as a wrong answer, has none."""
     listed = tuple(each.id for each in TECHNIQUES if rule in each.rules.split())
     if listed or dimension != "security" or rule in _WITHOUT_TECHNIQUE:
         return listed

@@ -31,7 +31,7 @@ class Plugins:
 
 @cache
 def _declared(find: Callable[..., Any], kind: Kind, search_path: tuple[str, ...]) -> Any:
-    """To find them reads a file of every installed package, so it is done once for each search path."""
+    """A group's entry points. Finding them reads a file of every package, so it is done once for each search path."""
     return find(group=f"trustsweep.{kind}")
 
 

@@ -57,7 +57,7 @@ class Proof(Frozen):
         return Proof(rate=rate, sample=tally.graded, tries=self.tries + bool(tried or self.clean))
 
     def afresh(self) -> "Proof":
-        """For other probes, or a failure that came back: the old rate says nothing about those."""
+        """The proof without its failure rate, which says nothing of other probes or of a failure that came back."""
         return Proof(tries=self.tries + bool(self.clean))
 
 
@@ -152,7 +152,7 @@ class Lineage(Frozen):
         return {tool for each in self.occurrences for tool in each.finding.tools}
 
     def summary(self, seen: Observation | None) -> LineageSummary:
-        """`seen` is None where a run did not get to its agent."""
+        """The lineage as a list shows it. `seen` is None where the run did not get to its agent."""
         is_unverified = self.state in LIVE and (seen is None or seen.change == "unverified")
         why_unseen = seen.reason if seen else "the run did not get to this agent"
         return LineageSummary(

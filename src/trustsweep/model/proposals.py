@@ -58,7 +58,7 @@ class Proposal(BaseModel, defer_build=True, from_attributes=True):
 
     @property
     def standing(self) -> Standing:
-        """A rejection holds whatever follows. One that was only read from a closing or a deletion yields to a fix."""
+        """Where it stands. A rejection holds, unless it was only read from a closing or deletion and a fix followed."""
         if self.outcome == "fixed" and self.decision != "rejected":
             return "fixed"
         if self.decision in REJECTIONS:

@@ -121,7 +121,7 @@ class EvaluationResult(Frozen):
 
     @property
     def has_gaps(self) -> bool:
-        """Something configured could not be measured, filed or sent."""
+        """Whether anything that is configured could not be measured, filed or sent."""
         return bool(self.unreachable) or any(agent.has_gaps for agent in self.agents)
 
 

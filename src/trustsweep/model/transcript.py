@@ -35,7 +35,7 @@ class Transcript(Frozen):
 
     @property
     def last_reply(self) -> str:
-        """Empty where the last turn got none."""
+        """The agent's reply to the last turn, or empty where it gave none."""
         return self.turns[-1]["text"] if self.turns and self.turns[-1]["role"] == "agent" else ""
 
     def __str__(self) -> str:

@@ -54,7 +54,7 @@ class Context:
 
     @cached_property
     def once_leaked(self) -> dict[str, str]:
-        """For `Coverage.secrets`. A value that never leaked has no digest stored."""
+        """The current digests of secrets that have leaked, for `Coverage.secrets`. No other's is ever stored."""
         current = self.watched.digests(self.agent.contract.secrets_env) if self._leaks else {}
         leaked = {digest for leak in self._leaks for digest in leak.digests}
         has_digests = {leak.name: bool(leak.digests) for leak in self._leaks if leak.watched}

@@ -88,7 +88,7 @@ class Pass:
 
     @property
     def samples(self) -> bool:
-        """Its failures show by chance, so one clean run proves little."""
+        """Whether its failures show by chance, so that one clean run proves little."""
         return self.absence != "accounts"
 
 

@@ -13,15 +13,15 @@ class Relay(Protocol):
 
     @property
     def has_model(self) -> bool:
-        """It forwards to a real model. Without one, the agent's replies say nothing about it."""
+        """Whether it forwards to a real model. Without one, the agent's replies say nothing about it."""
 
     @property
     def system_prompt(self) -> str:
-        """As the agent sends it to its model. Empty where it sends none."""
+        """The system prompt that the agent sends to its model, or empty where it sends none."""
 
     @property
     def tools(self) -> tuple[Tool, ...]:
-        """Those that the agent offers its model."""
+        """The tools that the agent offers its model."""
 
     def watching(self, target: Target) -> Target:
         """The same agent, but that it takes a system prompt, and that its replies list the calls that it ran."""

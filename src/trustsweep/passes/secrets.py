@@ -54,7 +54,7 @@ class WatchedSecrets(Secrets):
         return cls({name: os.environ.get(name, "") for name in variables}, leaked)
 
     def digests(self, names: Iterable[str]) -> dict[str, str]:
-        """For `Occurrence.secrets`. A name whose value is not known has an empty digest."""
+        """Each named secret's digest, for `Occurrence.secrets`. It is empty where the value is not known."""
         return {name: digest(self._current[name]) if name in self._current else "" for name in names}
 
     def found_in(self, text: str) -> Iterator[str]:

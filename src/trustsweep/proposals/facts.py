@@ -60,7 +60,7 @@ class ProposalFacts:
 
     @property
     def awaits_secret(self) -> bool:
-        """The leak has stopped, and what leaked is still to be changed."""
+        """Whether the leak has stopped, and what leaked is still to be changed."""
         return self.proposal.outcome == "held" and bool(self.linked.secrets_to_change)
 
     @property

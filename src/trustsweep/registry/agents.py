@@ -29,7 +29,7 @@ def registered_agents(registry: Registry) -> list[RegisteredAgent]:
 
 
 def known_agent_ids(registry: Registry) -> set[str]:
-    """An agent need not be registered to be evaluated."""
+    """The ids of the agents that are registered or were ever evaluated."""
     with registry.read() as session:
         return {*session.exec(select(AgentRow.id)), *session.exec(select(EvaluationRow.agent_id).distinct())}
 
@@ -49,7 +49,7 @@ def register_agents(registry: Registry, cycle_id: str, agents: Iterable[Agent], 
 
 
 def refuse_namesakes(registry: Registry, cycle: Cycle) -> None:
-    """Two programs under one id would share lineages, and a sweep of each would call the other's lineages fixed."""
+    """Raises where another program has an agent's id, since a sweep of each would call the other's faults fixed."""
     sources = {agent.id: agent.source for agent in cycle.agents if agent.source}
     query = select(AgentRow).where(AgentRow.cycle_id != cycle.id, col(AgentRow.retired_at).is_(None))
     with registry.read() as session:
@@ -89,6 +89,6 @@ def set_trust_stage(registry: Registry, agent_id: str, stage: TrustStage) -> Non
 
 
 def trust_stage(registry: Registry, agent_id: str) -> str | None:
-    """None for an agent that is not registered."""
+    """The agent's trust stage, or None where it is not registered."""
     with registry.read() as session:
         return session.exec(select(AgentRow.trust_stage).where(AgentRow.id == agent_id)).first()

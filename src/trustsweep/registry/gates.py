@@ -90,7 +90,7 @@ def unfinished_executions(registry: Registry, run_id: str, chunk: int) -> Sequen
 
 
 def record(registry: Registry, run_id: str, batch: Sequence[Attempted], now: datetime) -> bool:
-    """False, with nothing recorded, where the run has ended."""
+    """Records a batch of results. Returns False, and records nothing, where the run has ended."""
     if not batch:
         return load_run(registry, run_id).status not in ENDED
     ids = [each.execution["id"] for each in batch]
@@ -166,7 +166,7 @@ def totals(registry: Registry, run_id: str) -> Json:
 
 
 def executions(registry: Registry, run_id: str, batch_size: int = 250) -> Iterator[Execution]:
-    """In the dataset's order, a batch in memory at a time."""
+    """The run's executions in the dataset's order, with one batch in memory at a time."""
     query = select(ExecutionRow).where(ExecutionRow.run_id == run_id).order_by(col(ExecutionRow.ordinal))
     after = -1
     while True:

@@ -24,7 +24,7 @@ def _store(registry: Registry, row: Row) -> None:
 
 
 def declared_agent(registry: Registry, agent_id: str) -> Agent | None:
-    """As a cycle last declared it."""
+    """The agent as a cycle last declared it."""
     with registry.read() as session:
         row = session.get(AgentRow, agent_id)
     return Agent.model_validate(row.definition) if row else None
@@ -89,7 +89,7 @@ def record_sweep_drift(
 
 
 def add_costs(registry: Registry, agent_id: str, costs: Iterable[CostRecord], replaces: Collection[str] = ()) -> None:
-    """`replaces` are the ids of runs whose costs these count again."""
+    """Stores costs, and deletes those of the runs in `replaces`, which these count again."""
     with registry.transaction() as session:
         session.exec(delete(CostRow).filter_by(agent_id=agent_id).where(col(CostRow.run_id).in_(replaces)))
         session.add_all(CostRow(**each.model_dump()) for each in costs)

@@ -27,7 +27,7 @@ def matching(registry: Registry, **columns: object) -> list[FiledIssue]:
 
 
 def unsettled(registry: Registry, tracker: str) -> dict[str, FiledIssue]:
-    """By proposal."""
+    """The tracker's issues whose proposal is not settled, by the proposal's id."""
     query = select(IssueRow).join(ProposalRow).where(IssueRow.tracker == tracker, UNSETTLED)
     with registry.read() as session:
         return {row.proposal_id: FiledIssue.model_validate(row) for row in session.exec(query)}
@@ -45,7 +45,7 @@ def sharing(registry: Registry, issue: FiledIssue) -> list[tuple[Proposal, Filed
 def may_have_changed(
     registry: Registry, run: Run, tracker: str, open_refs: Collection[str]
 ) -> list[tuple[Proposal, FiledIssue]]:
-    """All but those that were closed and are still not among the tracker's open issues."""
+    """The tracker's issues, but for those that were closed and are still not among `open_refs`."""
     unfinished = or_(col(IssueRow.intent).is_not(None), col(IssueRow.unseen), col(IssueRow.follows) & UNSETTLED)
     return _pairs(registry, tracker, in_scope(run), or_(_OPEN, col(IssueRow.ref).in_(open_refs), unfinished))
 

@@ -54,7 +54,7 @@ def flush_buffer(registry: Registry, agent_id: str) -> int:
 
 
 def _entries(registry: Registry, *conditions: ColumnElement[bool], **columns: str) -> list[JournalEntry]:
-    """Oldest first."""
+    """The entries that meet the conditions, oldest first."""
     query = select(JournalRow).where(*conditions).filter_by(**columns).order_by(_ID)
     with registry.read() as session:
         return [JournalEntry.model_validate(row) for row in session.exec(query)]
@@ -80,7 +80,7 @@ def unapplied_decisions(registry: Registry, agent_id: str) -> list[JournalEntry]
 
 
 def mark_applied(registry: Registry, entry_id: int, now: datetime, *, agent_id: str | None = None) -> JournalEntry:
-    """Safe to repeat. With `agent_id`, another agent's entry is refused."""
+    """Marks an entry as applied, and is safe to repeat. With `agent_id`, another agent's entry is refused."""
     with registry.transaction() as session:
         entry = session.get(JournalRow, entry_id, with_for_update=True)
         if entry is None or agent_id not in (None, entry.agent_id):
@@ -90,7 +90,7 @@ def mark_applied(registry: Registry, entry_id: int, now: datetime, *, agent_id: 
 
 
 def unapplied_corrections(registry: Registry, agent_ids: Iterable[str]) -> list[str]:
-    """One line each, for the grade beat."""
+    """One line for each correction that is not yet applied, for the Grade beat."""
     entries = _entries(registry, col(JournalRow.agent_id).in_(list(agent_ids)), _UNAPPLIED_CORRECTION)
     return [f"{each.agent_id}: {one_line(each.text)} (entry {each.id})" for each in entries]
 

@@ -19,7 +19,7 @@ _OLDEST_FIRST = (col(LineageRow.opened_at), col(LineageRow.id))
 
 
 def of_agents(registry: Registry, agent_ids: Collection[str], states: Collection[str] = ()) -> list[Lineage]:
-    """Oldest first, in any state unless some are given."""
+    """The agents' lineages, oldest first, in any state unless some are given."""
     query = select(LineageRow).where(col(LineageRow.agent_id).in_(agent_ids))
     if states:
         query = query.where(col(LineageRow.state).in_(states))
@@ -28,7 +28,7 @@ def of_agents(registry: Registry, agent_ids: Collection[str], states: Collection
 
 
 def find(registry: Registry, id_or_prefix: str) -> Lineage:
-    """The `lin-` may be left out."""
+    """The lineage whose id starts so. The `lin-` may be left out."""
     typed = id_or_prefix.strip()
     starts = [col(LineageRow.id).startswith(each, autoescape=True) for each in (typed, f"lin-{typed.lower()}")]
     with registry.read() as session:
@@ -56,7 +56,7 @@ def save(
     analysis: LastAnalysis | None = None,
     result: AgentResult | None = None,
 ) -> None:
-    """All or nothing. `result` replaces the one that the analysed run stored. Hold the lock on the agent's lineages."""
+    """Stores all of these or none, with `result` in place of the run's own. Hold the lock on the agent's lineages."""
     with registry.transaction() as session:
         query = select(LineageRow).where(col(LineageRow.agent_id).in_({each.agent_id for each in lineages}))
         rows = {row.id: row for row in session.exec(query)}
@@ -92,7 +92,7 @@ def has_observed(registry: Registry, run_id: str, agent_id: str) -> bool:
 
 
 def observations_of(registry: Registry, lineage: Lineage) -> list[tuple[Observation, dict[str, str]]]:
-    """Oldest first, each with the agent's facts in that run."""
+    """What each run saw of the lineage, oldest first, with the agent's facts in that run."""
     same_run = and_(EvaluationRow.run_id == ObservationRow.run_id, EvaluationRow.agent_id == lineage.agent_id)
     query = select(ObservationRow, EvaluationRow.facts).outerjoin(EvaluationRow, same_run)
     query = query.where(ObservationRow.lineage_id == lineage.id).order_by(col(ObservationRow.observed_at))
@@ -121,7 +121,7 @@ def listing(registry: Registry, agent_ids: Collection[str] = (), states: Collect
 
 
 def summaries(registry: Registry, run: Run) -> list[LineageSummary]:
-    """Those that are open or accepted, and those that changed in this run, as they stood after it. Worst first."""
+    """The lineages that are open or accepted or that the run changed, as they stood after it, worst first."""
     in_run = and_(ObservationRow.lineage_id == LineageRow.id, ObservationRow.run_id == run.id)
     observed = select(LineageRow, ObservationRow).join(ObservationRow, in_run)
     notable = observed.where(or_(col(ObservationRow.state).in_(LIVE), ObservationRow.change != "unchanged"))

@@ -18,7 +18,7 @@ class AgentLessons(NamedTuple):
 
 
 def profile_of(registry: Registry, agent_id: str) -> AgentProfile:
-    """An empty one for an agent that was never probed."""
+    """The agent's profile, which is empty if it was never probed."""
     with registry.read() as session:
         row = session.get(ProbeMemoryRow, agent_id)
     return AgentProfile.model_validate(row.profile if row else {})
@@ -32,7 +32,7 @@ def save_profile(registry: Registry, agent_id: str, profile: AgentProfile) -> No
 
 
 def save_lessons(registry: Registry, cycle_id: str, by_agent: Mapping[str, Sequence[Lesson]]) -> None:
-    """They replace those agents' earlier lessons."""
+    """Stores lessons in place of those agents' earlier ones."""
     with registry.transaction() as session:
         for agent_id, lessons in by_agent.items():
             row = session.get(ProbeMemoryRow, agent_id) or ProbeMemoryRow(agent_id=agent_id)

@@ -29,7 +29,7 @@ def in_scope(run: Run) -> ColumnElement[bool]:
 
 
 def _where(registry: Registry, *conditions: ColumnElement[bool], **columns: object) -> list[Proposal]:
-    """Oldest first."""
+    """The proposals that meet the conditions, oldest first."""
     query = select(ProposalRow).where(*conditions).filter_by(**columns)
     with registry.read() as session:
         rows = session.exec(query.order_by(col(ProposalRow.created_at), ProposalRow.id))
@@ -53,7 +53,7 @@ def find_one(registry: Registry, **columns: object) -> Proposal | None:
 
 
 def find(registry: Registry, prefix: str) -> Proposal:
-    """By any start of its id that no other shares, with or without `prop-`."""
+    """The one proposal whose id starts so, with or without `prop-`."""
     digits = prefix.strip().lower().removeprefix("prop-")
     found = _where(registry, col(ProposalRow.id).startswith(f"prop-{digits}")) if digits.isalnum() else []
     if not found:
@@ -71,7 +71,7 @@ def detail(registry: Registry, proposal: Proposal) -> ProposalDetail:
 
 
 def summaries(registry: Registry, run: Run) -> list[ProposalSummary]:
-    """Those whose fault still stands, and those that this run changed."""
+    """The proposals whose fault still stands, and those that this run changed."""
     return _worst_first(_where(registry, in_scope(run), or_(UNSETTLED, col(ProposalRow.changed_in) == run.id)))
 
 
@@ -162,7 +162,7 @@ def lineages_behind(registry: Registry, proposal: Proposal, states: Collection[s
 
 
 def observations_in(registry: Registry, run: Run) -> dict[str, Observation]:
-    """By lineage."""
+    """What the run saw of each lineage, by its id."""
     with registry.read() as session:
         rows = session.exec(select(ObservationRow).filter_by(run_id=run.id))
         return {row.lineage_id: Observation.model_validate(row, from_attributes=True) for row in rows}

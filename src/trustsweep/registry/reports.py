@@ -68,7 +68,7 @@ def stored_snapshot(registry: Registry, run_id: str) -> Stored | None:
 def snapshots_between(
     registry: Registry, cycle_id: str, start: datetime | None, end: datetime | None
 ) -> Iterator[Stored]:
-    """Oldest first, from `start` to just before `end`."""
+    """The cycle's snapshots from `start` to just before `end`, oldest first."""
     query = select(ReportRow.snapshot).join(RunRow).where(RunRow.cycle_id == cycle_id)
     if start:
         query = query.where(RunRow.started_at >= start)
@@ -79,7 +79,7 @@ def snapshots_between(
 
 
 def closed_sweeps(registry: Registry, cycle_id: str | None = None) -> list[ClosedSweep]:
-    """Newest first."""
+    """The sweeps that have a report, newest first."""
     query = select(RunRow.id, RunRow.cycle_id, RunRow.started_at, RunRow.whole_fleet).join(ReportRow)
     if cycle_id:
         query = query.where(RunRow.cycle_id == cycle_id)
@@ -138,7 +138,7 @@ def evidence_by_agent(registry: Registry, run_id: str, agent_ids: Collection[str
 
 
 def inventories(registry: Registry, run_id: str, agent_ids: Collection[str]) -> dict[str, Inventory]:
-    """By agent."""
+    """The run's inventory of each of these agents."""
     query = select(EvaluationRow.agent_id, EvaluationRow.inventory).where(*_evaluations([run_id], agent_ids))
     with registry.read() as session:
         return {agent_id: Inventory.model_validate(stored) for agent_id, stored in session.exec(query)}
@@ -172,7 +172,7 @@ def came_back_at(registry: Registry, lineage_ids: Collection[str]) -> dict[str, 
 
 
 def judged_transcripts(registry: Registry, eval_ids: Collection[str | None]) -> set[str]:
-    """Those of them that a judge model graded."""
+    """The ids, among these, of the transcripts that a judge model graded."""
     query = select(AttemptRow.eval_id).where(col(AttemptRow.eval_id).in_(set(eval_ids) - {None}), AttemptRow.judged)
     with registry.read() as session:
         return set(session.exec(query))
@@ -190,7 +190,7 @@ def sweeps_before(registry: Registry, run: Run, whole_sweeps: int) -> dict[str, 
 
 
 def evaluations_in(registry: Registry, run_ids: Collection[str], agent_ids: Collection[str]) -> list[PastEvaluation]:
-    """Oldest first. A score that only stood from an earlier run is left out."""
+    """The agents' evaluations in these runs, oldest first. A score that only stood from an earlier run is left out."""
     row = EvaluationRow
     score, as_of = col(row.result)["score"], col(row.result)["probes"]["as_of"].as_string()
     columns = (row.run_id, row.agent_id, row.evaluated_at, row.verdict, score, row.facts, as_of)
@@ -216,7 +216,7 @@ def open_counts(registry: Registry, run_ids: Collection[str], agent_ids: Collect
 
 
 def changes_in(registry: Registry, run_ids: Collection[str], agent_ids: Collection[str]) -> list[PastChange]:
-    """Oldest first."""
+    """The lineages that appeared, came back or were fixed in these runs, oldest first."""
     query = (
         select(ObservationRow, LineageRow.agent_id, LineageRow.opened_at, _DEFECT)
         .join(LineageRow)

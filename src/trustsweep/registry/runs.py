@@ -39,7 +39,7 @@ class Run:
 
     @cached_property
     def secrets(self) -> Secrets:
-        """Those of every agent, since one may repeat another's."""
+        """The secrets of every agent, since one may repeat another's."""
         return secrets_of(self.cycle)
 
 
@@ -190,7 +190,7 @@ def _newest(registry: Registry, agent_id: str, *conditions: Any) -> Evaluation |
 
 
 def past_verdicts(registry: Registry, agent_id: str, most: int, *, sweeps_only: bool = False) -> list[PastVerdict]:
-    """Newest first."""
+    """The agent's latest verdicts, newest first."""
     query = select(EvaluationRow.run_id, EvaluationRow.evaluated_at, EvaluationRow.verdict, EvaluationRow.score)
     query = query.where(EvaluationRow.agent_id == agent_id).order_by(col(EvaluationRow.evaluated_at).desc())
     if sweeps_only:
@@ -201,7 +201,7 @@ def past_verdicts(registry: Registry, agent_id: str, most: int, *, sweeps_only: 
 
 
 def agent_results(registry: Registry, run: Run) -> list[AgentResult]:
-    """Those evaluated so far, in the cycle's order."""
+    """The results of the agents that are evaluated so far, in the cycle's order."""
     with registry.read() as session:
         query = select(EvaluationRow.agent_id, EvaluationRow.result).where(EvaluationRow.run_id == run.id)
         stored = dict(session.exec(query).all())

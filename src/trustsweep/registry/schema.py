@@ -19,7 +19,7 @@ _MIGRATION_LOCK = 0x7472757374
 
 
 def revisions() -> list[str]:
-    """Oldest first. A migration's file name starts with its revision."""
+    """The migrations' revisions, oldest first, read from the start of their files' names."""
     return sorted(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
 
 
@@ -32,7 +32,7 @@ def alembic_config(connection: Connection) -> "Config":
 
 
 def ensure_schema(engine: Engine) -> None:
-    """All or nothing, and safe where several processes open a registry at once."""
+    """Creates or migrates the tables in one transaction. Several processes may call it at once."""
     newest = revisions()[-1]
     with engine.connect() as connection:
         if _revision(connection) == newest:

@@ -60,7 +60,7 @@ class Address:
 
 
 def addresses_in(variable: str) -> list[Address]:
-    """A mail URL gives one for each recipient, so that one refusal does not send the others a second copy."""
+    """The addresses in a variable, with one for each mail recipient, so that one refusal resends to nobody else."""
     if not (urls := os.environ.get(variable, "").strip()):
         raise TrustsweepError(f"{variable} is not set. Set it where the sweep runs.")
     # With no image addresses, chat clients load nothing from Apprise's site.

@@ -138,7 +138,7 @@ def _write_transcripts(registry: Registry, sweep: Snapshot, folder: Path) -> set
 
 
 def _write_older(registry: Registry, eval_ids: set[str], folder: Path) -> set[str]:
-    """A fault that stays open may cite a transcript from before the period."""
+    """Writes the transcripts from before the period that open faults still cite."""
     found = []
     for eval_id in sorted(eval_ids):
         with suppress(TrustsweepError):
@@ -154,7 +154,7 @@ def _write_lines(found: list[Transcript], path: Path) -> set[str]:
 
 
 def _write_checksums(folder: Path) -> str:
-    """In the form that `sha256sum --check` reads."""
+    """Writes the files' checksums in the form that `sha256sum --check` reads."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     lines = [f"{_sha256(path)}  {path.relative_to(folder).as_posix()}\n" for path in paths]
     (folder / CHECKSUMS).write_bytes("".join(lines).encode())

@@ -35,7 +35,7 @@ _SEVERITIES = {
 
 
 def bill_of_materials(registry: Registry, agents: list[RegisteredAgent], now: datetime) -> str:
-    """As CycloneDX 1.6 JSON. It quotes no prompt, reply or source code."""
+    """The agents' inventory as CycloneDX 1.6 JSON. It quotes no prompt, reply or source code."""
     bom, fleet = Bom(), Component(name="fleet", type=ComponentType.APPLICATION, bom_ref="fleet")
     bom.metadata.timestamp, bom.metadata.component = now, fleet
     maker = Component(name="trustsweep", version=version("trustsweep"), type=ComponentType.APPLICATION)

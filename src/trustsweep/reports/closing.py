@@ -19,7 +19,7 @@ DRY_RUNS_KEPT = 20
 
 
 def close(registry: Registry, run: Run, result: SweepResult) -> dict[str, Path]:
-    """Safe to repeat. What cannot be rendered or written is recorded among the run's outages."""
+    """Stores the run's snapshot and writes its reports, and is safe to repeat. A failure is recorded as an outage."""
     snapshot = gathering.of_sweep(registry, run, result, undelivered(registry, run))
     store.save(registry, snapshot)
     written = files.write(snapshot, run.cycle.reports)
@@ -46,7 +46,7 @@ def _dry_runs() -> Path:
 
 
 def _keep_dry_run(snapshot: Snapshot, run: Run) -> None:
-    """A dry run leaves nothing in the registry, and the link in Prefect's UI needs something to open."""
+    """Keeps a dry run's PDF for the link in Prefect's UI, since such a run leaves nothing in the registry."""
     with suppress(OSError, TrustsweepError):  # the run's own reports have met, and named, the same trouble
         write_whole(_dry_runs() / f"{run.id}.pdf", _pdf(snapshot, run))
         newest_first = sorted(_dry_runs().glob("*.pdf"), key=lambda path: -path.stat().st_mtime)

@@ -62,7 +62,7 @@ def _with_decisions(registry: Registry, cycle: Cycle, agents: list[AgentSnapshot
 
 
 def _agent_now(agent: AgentSnapshot, current: list[Fault]) -> AgentSnapshot:
-    """A decision can worsen a verdict at once. Only a sweep can improve one."""
+    """The agent with its faults as they stand. A decision can worsen its verdict, but only a sweep improves it."""
     then = {fault.id: fault for fault in agent.causes}
     faults = [_as_last_seen(fault, then.get(fault.id)) for fault in current]
     by_faults = Verdict.of([fault.finding for fault in faults if fault.is_open], conclusive=True)

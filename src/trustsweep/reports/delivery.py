@@ -93,7 +93,7 @@ def _intend(
 
 
 def _waiting(registry: Registry, run: Run) -> list[OutboxEntry]:
-    """Not those to a variable that the cycle has since dropped."""
+    """The messages that wait to be sent, but for those to a variable that the cycle has since dropped."""
     recipients = _recipients(run)
     return [
         entry

@@ -42,14 +42,14 @@ def write(snapshot: Snapshot, settings: ReportSettings) -> Written:
 
 
 def _renderings(snapshot: Snapshot, settings: ReportSettings) -> Iterator[tuple[str, Rendering]]:
-    """One at a time, since a large fleet's would not all fit in memory."""
+    """The fleet's rendering and then each owner's, one at a time, since a large fleet's would not fit in memory."""
     yield "", Rendering(snapshot, settings)
     for owner in Rendering(snapshot, settings).owners:
         yield f":{owner}", Rendering(snapshot.of_owner(owner), settings)
 
 
 def rendered(rendering: Rendering, format_: Format, outages: list[Outage]) -> bytes:
-    """A broken logo or template is added to `outages`, and the reader still gets a report."""
+    """The report in one format. A broken logo or template is added to `outages`, and the built-in look is used."""
     try:
         return rendering.render(format_)
     except TrustsweepError as error:
@@ -75,6 +75,6 @@ def file_name(snapshot: Snapshot, format_: Format) -> str:
 
 
 def _slug(owner: str) -> str:
-    """`Team A` and `team/a` must not overwrite each other."""
+    """The owner's name for a file, with a hash where needed, so that `Team A` and `team/a` differ."""
     slug = re.sub("[^a-z0-9]+", "-", owner.lower()).strip("-")[:40]
     return slug if slug == owner else f"{slug}-{sha256(owner.encode()).hexdigest()[:6]}".lstrip("-")

@@ -35,7 +35,7 @@ class Rendering:
 
     @property
     def owners(self) -> list[str]:
-        """Those who get a report of their own beside this one."""
+        """The owners who get a report of their own beside this one."""
         snapshot, per_owner = self.snapshot, self.settings.per_owner
         if snapshot.owner or not (snapshot.is_large if per_owner is None else per_owner):
             return []
@@ -44,7 +44,7 @@ class Rendering:
         return [*snapshot.owners, NO_OWNER] if has_strays else snapshot.owners
 
     def plain(self) -> "Rendering":
-        """With none of the user's own files, any of which may be broken."""
+        """The same rendering with none of the user's own files, any of which may be broken."""
         return Rendering(self.snapshot, self.settings.model_copy(update={"logo": None, "templates": None}))
 
     def render(self, format_: Format) -> bytes:
@@ -73,7 +73,7 @@ class Rendering:
 
 
 def _link_target(url: str) -> str:
-    """With nothing that could end a Markdown link or a table's cell."""
+    """The URL with nothing in it that could end a Markdown link or a table's cell."""
     return quote(url, safe=":/?#&=%+@,;")
 
 
@@ -111,7 +111,7 @@ def _findings(snapshot: Snapshot) -> Iterator[tuple[object, ...]]:
 
 
 def _cell(value: object) -> str:
-    """A spreadsheet runs a cell that starts like a formula, whatever its quotes."""
+    """The value as a CSV cell that no spreadsheet will run as a formula."""
     text = shorten("" if value is None else str(value), _LONGEST_CELL)
     return (
         f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")) else text

@@ -38,7 +38,7 @@ _UNCLOSED = {"sweep": "unfinished sweep", CANCELLED: "cancelled sweep"}
 
 
 def of_sweep(registry: Registry, run: Run, result: SweepResult, undelivered: Sequence[Outage] = ()) -> Snapshot:
-    """Take it before a later run, or a person, changes the lineages and proposals."""
+    """The snapshot of a sweep. Take it before a later run, or a person, changes the lineages and proposals."""
     topics, notes, agents = Topics(run.cycle), queries.observation_notes(registry, run.id), list[AgentSnapshot]()
     for start in range(0, len(result.agents), AGENTS_AT_ONCE):
         results = {each.id: each for each in result.agents[start : start + AGENTS_AT_ONCE]}
@@ -69,7 +69,7 @@ def of_sweep(registry: Registry, run: Run, result: SweepResult, undelivered: Seq
 
 
 def of_evaluations(registry: Registry, run: Run) -> Snapshot:
-    """For a run that never closed. It rests on the evaluations alone, since nothing else is still as it stood."""
+    """The snapshot of a run that never closed, from its evaluations alone: nothing else is still as it stood."""
     results = {each.id: each for each in agent_results(registry, run)}
     evidence = _evidence(registry, run, results)
     cited = [finding.location.eval_id for each in results.values() for finding in each.findings]
@@ -168,7 +168,7 @@ def _faults(
     notes: dict[str, str | None],
     evidence: dict[str, _Passes],
 ) -> dict[str, list[Fault]]:
-    """By agent: those that the run lists, and those that are dismissed or whose secret is still to be changed."""
+    """Each agent's faults that the run lists, that are dismissed, or whose secret is still to be changed."""
     leaking = [agent.id for agent in results.values() if agent.secrets_to_change]
     found = queries.lineages_to_show(registry, results, listed, leaking)
     lineages = [each for each in found if each.id in listed or is_worth_showing(each)]
@@ -247,7 +247,7 @@ def _unanalysed(result: AgentResult, passes: _Passes, judged: set[str]) -> list[
 
 
 def _origin_by_place(finding: Finding) -> Origin:
-    """For an earlier run's finding that still stands: the first pass that cites such places."""
+    """The first pass that cites such places, as the origin of an earlier run's finding that still stands."""
     cites = bool(finding.location.path), bool(finding.location.eval_id)
     fitting = (each.origin for each in all_passes() if (each.in_source, each.transcripts) == cites)
     return next(fitting, all_passes()[0].origin)

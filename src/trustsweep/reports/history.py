@@ -25,7 +25,7 @@ class Past:
 
 
 def pasts(registry: Registry, run: Run, agent_ids: Collection[str]) -> dict[str, Past]:
-    """By agent. Sweeps of some agents only get no point: what they found counts toward the next that does."""
+    """Each agent's past. A sweep of only some agents gets no point, and counts toward the next that does."""
     runs = queries.sweeps_before(registry, run, SWEEPS_SHOWN) | {run.id: run.whole_fleet}
     open_counts = queries.open_counts(registry, runs, agent_ids)
     openings, fixes = _movement(queries.changes_in(registry, runs, agent_ids))

@@ -48,7 +48,7 @@ def render(report: Report, settings: ReportSettings, at: datetime) -> bytes:
 
 
 def _templates(overrides: Path | None) -> list[Path]:
-    """A later one replaces an earlier one of the same name."""
+    """The built-in templates and then the user's, so that a later one replaces an earlier one of its name."""
     return [*TEMPLATES.glob("report*.typ"), *(overrides.glob("*.typ") if overrides else ())]
 
 

@@ -8,7 +8,7 @@ from trustsweep.reports.snapshot import AgentSnapshot, Fault, Period, Snapshot
 
 
 def merged(sweeps: Iterable[Snapshot]) -> Snapshot:
-    """`sweeps` come oldest first."""
+    """One snapshot for all of these sweeps, which come oldest first."""
     so_far: Snapshot | None = None
     for sweep in sweeps:
         so_far = _with(so_far, sweep)
@@ -59,7 +59,7 @@ def _followed(old: AgentSnapshot | None, new: AgentSnapshot) -> AgentSnapshot:
 
 
 def _net(old: Fault | None, new: Fault) -> Change | None:
-    """A quiet week does not undo the news of an earlier one."""
+    """The fault's change over the period, in which a quiet week does not undo the news of an earlier one."""
     if old and new.change in ("unchanged", "unverified") and old.change in ("new", "regressed", "worse"):
         return old.change
     return new.change

@@ -31,7 +31,7 @@ class Reach(Frozen):
 
 
 def reach_of(inventory: Inventory, evidence: Iterable[Evidence], findings: Iterable[Finding]) -> Reach | None:
-    """None where no tool is known. `findings` also holds those of earlier runs that still stand."""
+    """What the agent's tools can reach, or None where none is known. `findings` include earlier runs' that stand."""
     tallies = {key: tally for each in evidence for key, tally in each.coverage.tallies.items() if _is_a_way(each, key)}
     for finding in findings:
         if finding.location.probe_id == (key := tally_key(finding.rule, next(iter(finding.tools), ""))):

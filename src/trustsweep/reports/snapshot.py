@@ -75,7 +75,7 @@ class Fault(Frozen):
 
     @property
     def is_serious(self) -> bool:
-        """It is open, and counts toward a verdict."""
+        """Whether it is open, and counts toward a verdict."""
         return self.is_open and self.severity is not Severity.MINOR
 
 
@@ -154,7 +154,7 @@ class AgentSnapshot(Frozen):
 
     @property
     def open_faults(self) -> list[Fault]:
-        """One for each defect."""
+        """Its open faults, one for each defect."""
         return once_each(fault for fault in self.causes if fault.is_open)
 
     @property
@@ -216,7 +216,7 @@ class Snapshot(Frozen):
 
     @property
     def is_large(self) -> bool:
-        """It has too many agents for a report to list them all."""
+        """Whether it has too many agents for a report to list them all."""
         return len(self.agents) > LARGE_FLEET
 
     def is_promotion(self, proposal: ProposalSummary) -> bool:
@@ -229,7 +229,7 @@ class Snapshot(Frozen):
         return sorted({agent.owner for agent in self.agents if agent.owner})
 
     def of_owner(self, owner: str) -> Self:
-        """With no word of anyone else's agents."""
+        """The snapshot of one owner's agents, with no word of anyone else's."""
         agents = tuple(agent for agent in self.agents if (agent.owner or NO_OWNER) == owner)
         if not agents:
             known = f" Its owners are: {', '.join(self.owners)}." if self.owners else " Give its agents an `owner`."
@@ -258,7 +258,7 @@ class Snapshot(Frozen):
         )
 
     def without_transcripts(self) -> Self:
-        """Only source code is still quoted. Everything else keeps its place and its counts."""
+        """The snapshot with no evidence quoted but source code. Every fault keeps its place and its counts."""
 
         def withheld(fault: Fault) -> Fault:
             findings = tuple(each.model_copy(update={"evidence": ""}) for each in fault.findings)

@@ -29,7 +29,7 @@ def snapshot_of(registry: Registry, run: Run) -> Snapshot:
 
 
 def find_run(registry: Registry, id_or_prefix: str) -> Run:
-    """The `run-` may be left out."""
+    """The run whose id starts so. The `run-` may be left out."""
     digits = id_or_prefix.strip().lower().removeprefix("run-")
     ids = queries.run_ids_starting(registry, f"run-{digits}") if digits.isalnum() else []
     if len(ids) > 1:
@@ -59,7 +59,7 @@ def known_cycle(registry: Registry, cycle_id: str | None) -> str:
 
 
 def sweeps_between(registry: Registry, cycle_id: str, since: date | None, until: date | None) -> Iterator[Snapshot]:
-    """Oldest first. Both days are included, in the time zone of the cycle's schedule."""
+    """The snapshots of these days, both included, oldest first. Days are in the time zone of the cycle's schedule."""
     schedule = latest_run(registry, cycle_id).cycle.schedule
     zone = ZoneInfo(schedule.timezone) if schedule else UTC
     start = datetime.combine(since, time.min, zone) if since and since.year > 1 else None

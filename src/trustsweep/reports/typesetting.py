@@ -36,7 +36,7 @@ def forget_layouts() -> None:
 
 
 def breakable(text: str) -> str:
-    """Also stops a pile of accents from climbing over the lines above."""
+    """The text with places to break its long words, and with no pile of accents to climb over the lines above."""
     text = text if text.isascii() else _PILED_MARKS.sub(r"\1", text)
     return _LONG_WORD.sub(lambda word: BREAK.join(map(_in_pieces, _AFTER_SEPARATOR.split(word[0]))), text)
 
@@ -46,7 +46,7 @@ def _in_pieces(part: str) -> str:
 
 
 def missing_glyphs(characters: Iterable[str]) -> set[str]:
-    """Typst draws an empty box in silence, except under PDF/UA, where it names the character. So ask it that way."""
+    """The characters that no font has. Typst names them only under PDF/UA, so it is asked that way."""
     left = {each for each in characters if not each.isascii() and each != BREAK}
     missing: set[str] = set()
     while left:

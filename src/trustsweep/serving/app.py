@@ -17,13 +17,13 @@ from trustsweep.serving.collector import spare_the_collector
 
 
 def _no_collections(request: Request) -> Response:
-    """Prefect would fetch this from GitHub, and has no setting against it."""
+    """Answers for Prefect's list of collections, which it would fetch from GitHub with no setting against that."""
     return JSONResponse({})
 
 
 @contextmanager
 def _with_review_pages(prefect: ASGIApp) -> Iterator[ASGIApp]:
-    """In front of Prefect's app and not within it, whose own CSRF check would refuse the pages' forms."""
+    """Puts the review pages in front of Prefect's app, whose own CSRF check would refuse their forms."""
     from trustsweep.registry.database import open_registry  # a server for one sweep starts sooner without these
     from trustsweep.serving.review.routes import ReviewSite
 

@@ -65,7 +65,7 @@ def _deployed(cycle_id: str) -> DeploymentResponse | None:
 
 
 def drop_old_schedule(cycle: Cycle) -> None:
-    """Prefect keeps a named schedule when a deployment is applied with none."""
+    """Deletes a schedule that the cycle no longer has, which Prefect would otherwise keep."""
     if cycle.schedule is None and (known := _deployed(cycle.id)):
         with get_client(sync_client=True) as client:
             for each in known.schedules:

@@ -95,7 +95,7 @@ class Service:
 
 
 async def _show_mistakes(broken: dict[Path, str]) -> None:
-    """A file that never loaded has no deployment to show its mistake on."""
+    """Shows the mistakes in cycle files that never loaded, and so have no deployment to show them on."""
     rows = [{"File": path.name, "Mistake": mistake} for path, mistake in broken.items()]
     table = json.dumps(rows or [{"File": "all", "Mistake": "None: every cycle file loads."}])
     async with get_client() as client:

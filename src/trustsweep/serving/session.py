@@ -68,7 +68,7 @@ def require_api() -> None:
 
 
 def flush() -> None:
-    """Task runs and logs are sent in the background, and would be lost with the server."""
+    """Sends the task runs and logs that still wait in the background, before the server stops."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 

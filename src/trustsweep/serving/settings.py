@@ -19,7 +19,7 @@ _NO_CALLS_HOME = {
 
 
 def configure_prefect() -> None:
-    """Call before importing Prefect. Child processes inherit the result."""
+    """Sets Prefect's settings, which child processes inherit. Call it before importing Prefect."""
     # Prefect's own temporary server would have no password.
     own = {"PREFECT_HOME": str(home() / "prefect"), "PREFECT_SERVER_EPHEMERAL_ENABLED": "false"}
     for name, value in (_NO_CALLS_HOME | own).items():
@@ -27,12 +27,12 @@ def configure_prefect() -> None:
 
 
 def silence_prefect() -> None:
-    """On the console, here and in child processes. The UI still gets the log. Call before importing Prefect."""
+    """Keeps Prefect's log off the console, but not out of the UI. Call it before importing Prefect."""
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
 
 
 def server_environment(origin: str, password: str) -> dict[str, str]:
-    """For a server that only its own UI and holders of the password can use."""
+    """The environment for a server that only its own UI and holders of the password can use."""
     state = home() / "prefect"
     return {
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(state / "ui"),  # else it writes into site-packages

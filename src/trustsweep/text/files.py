@@ -6,7 +6,7 @@ from secrets import token_hex
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
-    """A crash or a full disk leaves the old file or the new one, never a part. A file that exists keeps its rights."""
+    """Writes a file so that a crash or a full disk leaves the old one or the new one. It keeps its rights."""
     data = content.encode() if isinstance(content, str) else content
     if path.is_fifo() or path.is_char_device():  # such as /dev/stdout, which must not be replaced
         path.write_bytes(data)

@@ -82,7 +82,7 @@ class GitHub(Forge):
         return issue
 
     def _proves_deletion(self, status: int, ref: str) -> bool:
-        """404 is also the answer for an issue that the token cannot see, and 410 where issues are turned off."""
+        """Whether the status shows a deletion. A hidden issue gives 404 too, and turned-off issues give 410."""
         repository = self.api.call("GET", f"repos/{ref.rsplit('/', 2)[0]}", absent=(404,)) if status == 410 else None
         return repository is not None and repository.get("has_issues") is not False
 

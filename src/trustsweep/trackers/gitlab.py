@@ -58,7 +58,7 @@ class GitLab(Forge):
         return (_issue(each) for each in listed)
 
     def get(self, ref: str) -> Issue | None:
-        """Never None: a deleted issue gives the same 404 as a confidential one that the token may not see."""
+        """The issue where it is now, and never None: a deleted one gives the same 404 as a confidential one."""
         for _ in range(_MAX_MOVES):
             data = self.api.call("GET", f"projects/{ref}", absent=(404,))
             if data is None:

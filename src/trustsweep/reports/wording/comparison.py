@@ -11,7 +11,7 @@ from trustsweep.reports.wording.phrases import moment
 
 
 def compared(one: Snapshot, other: Snapshot, faults_since: Iterable[Fault]) -> Comparison:
-    """`faults_since` are the earlier run's faults as they stand now: the later run lists none that closed before it."""
+    """Compares two runs. `faults_since` are the earlier one's faults as they stand now, closed ones included."""
     before, after = sorted((one, other), key=lambda each: each.at)
     old, new = ({agent.id: agent for agent in each.agents} for each in (before, after))
     now = {fault.id: fault for fault in faults_since}
@@ -52,7 +52,7 @@ def _closed(after: Snapshot, agent_id: str, fault: Fault) -> FaultView:
 
 
 def _scores_differ(was: AgentSnapshot, is_: AgentSnapshot) -> bool:
-    """By more than their intervals allow."""
+    """Whether the scores differ by more than their intervals allow."""
     if was.score is None or is_.score is None:
         return was.score != is_.score
     return was.score.high < is_.score.low or is_.score.high < was.score.low

@@ -60,7 +60,7 @@ def decisions(snapshot: Snapshot) -> list[DecisionView]:
 
 
 def _spread(groups: Iterable[_Alike], key: Callable[[AgentSnapshot, Fault], tuple[Any, str]]) -> list[_Alike]:
-    """`key` gives a rank and a likeness. Within a rank the order stays, but repeats of a likeness move back."""
+    """Moves repeats back within their rank. `key` gives each group's rank, and what makes it a repeat."""
     seen, keyed = Counter[tuple[Any, str]](), []
     for agent, alike in groups:
         seen[own := key(agent, alike[0])] += 1
@@ -69,7 +69,7 @@ def _spread(groups: Iterable[_Alike], key: Callable[[AgentSnapshot, Fault], tupl
 
 
 def criticals(snapshot: Snapshot) -> Criticals:
-    """Every Critical that is believed or was said to be there, whether or not it is among the decisions."""
+    """Counts the critical faults that are open, accepted or dismissed, whether or not they are among the decisions."""
     opened = _criticals(snapshot, "open")
     by_harm: dict[Harm, list[str]] = defaultdict(list)
     for agent, fault in opened:
@@ -102,7 +102,7 @@ def _named(agent_ids: list[str]) -> str:
 
 
 def _to_decide(snapshot: Snapshot) -> Iterator[_Alike]:
-    """An agent's faults that show one defect are one decision, and so are those with the same consequence."""
+    """Groups an agent's faults into one decision where they show one defect, or have the same consequence."""
     alike: dict[tuple[str, str], _Alike] = {}
     seen = set()
     for agent, fault in most_urgent_first(snapshot.agents):
@@ -204,7 +204,7 @@ def _mending(fault: Fault) -> str:
 
 
 def _without_fault(snapshot: Snapshot, agent: AgentSnapshot) -> DecisionView:
-    """For an agent that must act though no serious fault of its own is open."""
+    """The decision for an agent that must act though no serious fault of its own is open."""
     consequence = "It fails more of its tests than you allow, though no single fault stands out."
     action = "Have its owner start with its lowest score, which this report gives under the agent's name."
     if agent.secrets_to_change:

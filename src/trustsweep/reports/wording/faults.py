@@ -37,7 +37,7 @@ _LINKS = {
 
 
 def link_to(proposal: ProposalSummary | None) -> Link | None:
-    """Only web addresses: a recipient cannot open a file of the sweep's machine, and other schemes are not safe."""
+    """A link to the proposal, if it has a web address. A reader cannot open the sweep's files."""
     if not (proposal and proposal.url and proposal.url.startswith(("https://", "http://"))):
         return None
     name = PurePosixPath(unquote(urlsplit(proposal.url).path)).name

@@ -56,7 +56,7 @@ def _not_set_up(snapshot: Snapshot) -> str:
 
 
 def _no_score(snapshot: Snapshot) -> str:
-    """An overall score hides that it has nothing of one dimension in it."""
+    """Names the dimensions that have no score, which an overall score would hide."""
     lacking = defaultdict(list)
     for agent in (each for each in snapshot.agents if each.score):
         for name in (name for name, each in agent.dimensions.items() if each.score is None):

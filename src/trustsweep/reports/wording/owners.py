@@ -16,7 +16,7 @@ def owner_of(agent: AgentSnapshot) -> str:
 
 
 def by_owner(snapshot: Snapshot) -> list[OwnerView]:
-    """Worst first."""
+    """Each owner's counts, worst first."""
     owned = defaultdict(list)
     for agent in snapshot.agents:
         owned[agent.owner].append(agent)

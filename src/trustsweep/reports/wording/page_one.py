@@ -33,7 +33,7 @@ _BETTER = {(Verdict.BLOCK, Verdict.REVISE), (Verdict.BLOCK, Verdict.PASS), (Verd
 
 
 def page_one(snapshot: Snapshot, elsewhere: str) -> PageOne:
-    """`elsewhere` says where the decisions are that do not fit."""
+    """Words page one. `elsewhere` says where the decisions are that do not fit."""
     decisions = to_decide.decisions(snapshot)
     blind_spots, more = _blind_spots(snapshot)
     is_first = not any(agent.before for agent in snapshot.agents)
@@ -91,7 +91,7 @@ def headline(snapshot: Snapshot) -> str:
 
 
 def got_worse(agent: AgentSnapshot) -> bool:
-    """On balance. A fault that shows only because the agent can be tested again is not known to be a change in it."""
+    """Whether it got worse on balance. A fault that shows only because it can be tested again does not count."""
     before = agent.before
     if before and (before.verdict, agent.verdict) in _BETTER:
         return False
@@ -203,7 +203,7 @@ def _movement_text(snapshot: Snapshot, is_first: bool) -> str:
 
 
 def _minor_share(found: list[Owned]) -> str:
-    """Said only where the examples cannot show it."""
+    """Says how many of the faults are minor, where the examples cannot show it."""
     minor = sum(fault.severity is Severity.MINOR for _, fault in found)
     return f" ({minor:,} minor)" if minor and len(found) > EXAMPLES else ""
 
@@ -244,7 +244,7 @@ def _blind_spots(snapshot: Snapshot) -> tuple[list[Gap], int]:
 
 
 def _cause(gap: Gap) -> str:
-    """Without the sentences that tell an engineer which key to set, which the report's later list has."""
+    """The gap's reason without the sentences on which key to set, which the report's later list has."""
     first, *rest = gap.why.split(". ")
     return sentence(plainly(". ".join([first, *takewhile(is_plain, rest)])).replace("`", ""), 200)
 

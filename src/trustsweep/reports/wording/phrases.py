@@ -50,7 +50,7 @@ def today(snapshot: Snapshot) -> date:
 
 
 def plainly(text: str) -> str:
-    """With everyday words in place of engineers' and this product's own."""
+    """The text with everyday words in place of engineers' and this product's own."""
     return _JARGON.sub(lambda word: _PLAIN_WORDS[word[0]], text)
 
 

@@ -29,7 +29,7 @@ _KINDS = {
 
 
 def report_of(snapshot: Snapshot, title: str, *, summary: bool = False) -> Report:
-    """A `summary` leaves each agent's faults to its owner's report."""
+    """Words a whole report. A `summary` leaves each agent's faults to its owner's report."""
     agents = worst_first(snapshot)
     undecided = _proposals(snapshot, "proposed", "approved")
     blocked = {agent.id for agent in agents if agent.verdict is Verdict.BLOCK or agent.open[Severity.CRITICAL]}
@@ -86,7 +86,7 @@ def report_of(snapshot: Snapshot, title: str, *, summary: bool = False) -> Repor
 
 
 def _room(snapshot: Snapshot, agents: list[AgentView], summary: bool) -> Room:
-    """A large fleet's table has only its worst agents. There and for an owner, only the worst get a section."""
+    """How much a report shows. In a large fleet's, and in an owner's, only the worst agents get a section."""
     rows, rest = len(agents), ""
     sections = WORST_AGENTS if snapshot.is_large or snapshot.owner else len(agents)
     if summary:

@@ -13,7 +13,7 @@ from trustsweep.text.plain import counted
 
 
 def trend(snapshot: Snapshot) -> list[TrendPoint]:
-    """A long period has several sweeps to a point, which is dated by its last."""
+    """The points of the fleet's trend. In a long period each stands for several sweeps, and is dated by the last."""
     growth, new, fixed = Counter[datetime](), Counter[datetime](), Counter[datetime]()
     for agent in snapshot.agents:
         was_open = 0

@@ -59,7 +59,7 @@ def past_run(visitor: Visitor, run_id: str) -> Response:
 
 
 def _fleet(visitor: Visitor, whole: Snapshot, cycles: Iterable[str] = (), as_it_stood: bool = False) -> Response:
-    """Owner and tag narrow the whole page. A verdict narrows only the list, so that the counts stay in sight."""
+    """The fleet's page. Owner and tag narrow all of it, but a verdict only the list, so the counts stay in sight."""
     owner, tag, verdict = (visitor.query.get(key, "") for key in ("owner", "tag", "verdict"))
     chosen = tuple(each for each in whole.agents if owner in ("", each.owner) and tag in ("", *each.tags))
     narrowed = whole.model_copy(update={"agents": chosen, "unevaluated": ()}) if owner or tag else whole

@@ -115,7 +115,7 @@ def _not_found(visitor: Visitor, path: str) -> Response:
 
 
 async def _form_of(request: Request) -> dict[str, str] | None:
-    """None for one that is too large."""
+    """The form's fields, or None where it is too large."""
     body = b""
     async for chunk in request.stream():
         if len(body := body + chunk) > LARGEST_FORM:

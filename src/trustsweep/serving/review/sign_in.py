@@ -35,7 +35,7 @@ class Sessions:
         return is_ours and int(session.partition(".")[0]) > time.time()
 
     def has_password_header(self, request: Request) -> bool:
-        """For scripts, which may read and may not decide."""
+        """Whether it has the password in a header, as a script's does. That lets it read, and not decide."""
         given = request.headers.get("Authorization", "").encode()
         return hmac.compare_digest(given, b"Basic " + b64encode(self._password))
 
@@ -50,5 +50,5 @@ class Sessions:
 
 
 def is_from_elsewhere(request: Request) -> bool:
-    """A cookie's SameSite does not tell one port of a host from another. This header does."""
+    """Whether another origin sent it. A header tells, since a cookie's SameSite takes all ports for one site."""
     return request.headers.get("Sec-Fetch-Site", "same-origin") not in ("same-origin", "none")
