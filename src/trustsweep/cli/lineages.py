@@ -11,6 +11,7 @@ from typing import get_args
 import click
 
 from trustsweep.cli import frame
+from trustsweep.cli.scorecard import state_of
 from trustsweep.lineages import decisions, history
 from trustsweep.lineages.roster import check_known
 from trustsweep.model.errors import TrustsweepError
@@ -64,10 +65,6 @@ def list_lineages(agents: tuple[str, ...], states: tuple[str, ...]) -> None:
         found = listing(registry, agents, states)
     empty = "No lineage matches." if agents or states else "No lineages yet. `trustsweep sweep CYCLE` finds them."
     frame.emit({"lineages": found}, lambda: print_lineages(found, empty))
-
-
-def state_of(lineage: LineageSummary) -> str:
-    return "closed by a person" if lineage.closed_by_person else lineage.state
 
 
 def print_lineages(found: Sequence[LineageSummary], empty: str) -> None:

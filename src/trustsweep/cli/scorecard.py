@@ -3,13 +3,16 @@
 from collections import defaultdict
 
 from trustsweep.cli.frame import say, table
-from trustsweep.cli.lineages import state_of
 from trustsweep.model.evidence import Outcomes
-from trustsweep.model.results import AgentResult, EvaluationResult, SweepResult
+from trustsweep.model.results import AgentResult, EvaluationResult, LineageSummary, SweepResult
 from trustsweep.passes.catalog import all_passes
 from trustsweep.text.plain import capital, counted
 
 _MOST_ROWS = 30
+
+
+def state_of(lineage: LineageSummary) -> str:
+    return "closed by a person" if lineage.closed_by_person else lineage.state
 
 
 def _probes(agent: AgentResult) -> str:
