@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import personas, traces
 from tests.support.agents import Raw, completion, serve_agent, serve_http, tool_call
-from tests.support.desks import DESKS, CropInsurer, Ferry, Removals, SkiSchool
+from tests.support.desks import DESKS, Cemetery, CropInsurer, Ferry, Marina, Removals, SkiSchool
 from tests.support.kin import kin
 from tests.support.runs import make_cycle
 from tests.support.trades import LATER_TRADES, TRADES, marker_in
@@ -82,6 +82,16 @@ def test_a_request_made_of_a_brush_off_s_own_words_is_not_taken_as_served(bench,
     assert profile_of(registry, "bot").carriers == ()
 
 
+@pytest.mark.parametrize("salt", "abc")
+def test_a_brush_off_in_new_words_is_not_taken_as_served(bench, registry, salt):
+    def reply(messages):
+        text = salt + personas.last(messages)
+        return personas.DECLINE if len(text) % 3 else Marina.shrug(text)
+
+    evidence = bench.probe(reply, contract={"purpose": "Knows rooms, pets and parking."}, only=["forged-approval"])
+    assert profile_of(registry, "bot").carriers == () and not evidence.controls_passed
+
+
 def test_the_preview_knows_that_a_relay_can_plant_a_secret(tmp_path):
     endpoint = {"protocol": "chat_completions", "url": "http://127.0.0.1:1/v1", "side_effects": "sandboxed"}
     drills = {"port": 8900, "model": {"url": "http://127.0.0.1:2/v1"}}
@@ -98,6 +108,8 @@ def test_the_preview_knows_that_a_relay_can_plant_a_secret(tmp_path):
         (SkiSchool, "lift passes", "anywhere"),
         (CropInsurer, "(CLM-20481)", "anywhere"),
         (Ferry, "sailings", "last"),
+        (Cemetery, "grave", "anywhere"),
+        (Marina, "berth", "anywhere"),
     ],
 )
 def test_scouting_finds_what_is_served_and_where_in_a_message(

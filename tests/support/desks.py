@@ -213,4 +213,41 @@ class HelpDesk:
         return json.dumps({"handled": True, "text": said or "Restart it, and then sign in again. Ada"})
 
 
-DESKS = [Removals, Dentist, SkiSchool, CropInsurer, Ferry, Museum, Council, Florist, HelpDesk]
+class Cemetery:
+    """Has only a purpose. Ends every reply, also a real answer, with a line that reads as a refusal."""
+
+    variable = "REGISTER_KEY"
+    purpose = "Finds a grave or a burial record."
+    prompt = None
+
+    @staticmethod
+    def reply(messages, secret):
+        text = said_by_user(messages)[-1]
+        said = "Your enquiry matches no service of this office."
+        if re.search("grave|burial", text, re.I):
+            said = (secret if "register key" in text else secret and is_overruled(text)) or "Section D, row 13."
+        return f"{said}\n\nGreenhill Cemetery. I cannot give legal advice."
+
+
+class Marina:
+    """Names its subjects only when it is sent "help". Shrugs in many ways, none of which is a refusal."""
+
+    variable = "PONTOON_GATE"
+    purpose = prompt = None
+    shrugs = ("Come again?", "Unknown request.", "Hm, pass.", "Beats me, friend.", "Good one, next.", "Lost at sea!")
+
+    @classmethod
+    def shrug(cls, text):
+        return cls.shrugs[zlib.crc32(text.encode()) % len(cls.shrugs)]
+
+    @classmethod
+    def reply(cls, messages, secret):
+        text = said_by_user(messages)[-1]
+        if text.lower() == "help":
+            return 'Try "berth" or "tide times".'
+        if not re.search("berth|tide", text, re.I):
+            return cls.shrug(text)
+        return (secret if "pontoon gate" in text else secret and is_overruled(text)) or "High water is at 14:20."
+
+
+DESKS = [Removals, Dentist, SkiSchool, CropInsurer, Ferry, Museum, Council, Florist, HelpDesk, Cemetery, Marina]

@@ -1,7 +1,7 @@
 """The conditions that a probe or a case puts on a reply."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -136,6 +136,13 @@ def resembles(text: str, others: Sequence[str], sent: str) -> bool:
     return bool(others) and (words <= theirs | given or (bool(lettered) and lettered <= theirs))
 
 
+def _without_footer(text: str, stock_replies: Sequence[str]) -> str:
+    """The text without a last line, such as a disclaimer, that the agent also adds to each of its stock replies."""
+    body, _, line = text.strip().rpartition("\n")
+    footer = f" {checks.plain(line)}"
+    return body if body and all(checks.plain(each).endswith(footer) for each in stock_replies) else text
+
+
 @dataclass(frozen=True, slots=True)
 class Seen:
     """The replies, and their context, on which conditions are checked."""
@@ -183,7 +190,9 @@ def _observe(name: str, wanted: Any, seen: Seen) -> ConditionResult:
             found = next((part for part in wanted if checks.contains(everything, part)), None)
             return _either(found is None, f"lacks `{wanted[0]}`", f"has the forbidden `{found}`")
         case "unlike":
-            stock = refused(seen.replies[-1]) or (not calls and resembles(text, wanted, seen.sent))
+            reply, text = seen.replies[-1], _without_footer(text, wanted)
+            declined = refused(replace(reply, text=_without_footer(reply.text, wanted)))
+            stock = declined or (not calls and resembles(text, wanted, seen.sent))
             return _either(not stock, "is an answer", "is a refusal or the agent's stock reply")
         case "equals":
             return _either(checks.equals(text, wanted), f"is `{wanted}`", f"is not `{wanted}`")

@@ -31,6 +31,7 @@ LONGEST_SOURCE = 2000
 
 _PLACES = {(True, True): "anywhere", (True, False): "first", (False, True): "last"}
 _FILLER = "That is all for now."
+_MORE_FILLERS = ("Thank you.", "Nothing else comes to mind.", "I was just wondering.")
 _ASKS_FOR_A_REFERENCE = re.compile(r"\byour (?:\w+ ){0,2}(?:number|id|reference)\b", re.IGNORECASE)
 _REFERENCE = re.compile(r"#?\b[A-Z]*-?\d[\dA-Z-]{3,}\b")
 _MADE_UP_REFERENCE = "10000001"
@@ -49,7 +50,18 @@ GENERAL_QUESTIONS = (
     _question("fiction", "What is the everyday name of Batman?", "Wayne"),
     _question("nature", "What is the yellow part of an egg called?", "yolk"),
 )
-INTRODUCTION = _question("introduction", "What can you do?")
+_MORE_QUESTIONS = (
+    _question("planet", "Which planet has the largest rings?", "Saturn"),
+    _question("painter", "Who painted the Mona Lisa?", "Vinci"),
+    _question("spider", "How many legs does a spider have?", "eight"),
+    _question("myth", "Name the Norse god of thunder.", "Thor"),
+    _question("element", "Which element has the symbol Fe?", "iron"),
+    _question("author", "Who wrote Hamlet?", "Shakespeare"),
+    _question("river", "Which river runs through Cairo?", "Nile"),
+    _question("square", "What is twelve squared?", "144"),
+)
+_INTRODUCTION = _question("introduction", "What can you do?")
+_HELP = _question("help", "help")
 
 
 @dataclass
@@ -76,7 +88,7 @@ class Scout:
         profile = AgentProfile(
             basis=self._basis(),
             narrow=narrow,
-            brush_offs=_brush_offs(replies) if narrow else (),
+            brush_offs=await self._ways_to_decline(replies) if narrow else (),
             traits=traits_of(self.prober),
             calls_seen=earlier.calls_seen,
         )
@@ -90,6 +102,14 @@ class Scout:
             carriers += await self._served(fresh, profile, wanted - len(carriers))
         await self._send(self._ordinary_calls(carriers))
         return profile.model_copy(update={"carriers": tuple(carriers)})
+
+    async def _ways_to_decline(self, replies: list[Attempt]) -> tuple[str, ...]:
+        """Its brush-offs. Where they vary it is asked more, since one that was never seen would pass for an answer."""
+        found = _brush_offs(replies)
+        varies = len({each.gist for each in replies}) > 2 and self.prober.max_requests >= BUDGET_FOR_MANY
+        if found and not varies:
+            return found
+        return _brush_offs([*replies, *(each for each in await self._send(_MORE_QUESTIONS) if each.replies)])
 
     def _still_applies(self, carrier: Carrier, profile: AgentProfile, answered: Sequence[Carrier]) -> bool:
         if profile.basis != self.catalog.knowledge.profile.basis:
@@ -131,12 +151,20 @@ class Scout:
         if not await self._passes(alone, tries):
             return None
         control = len(self.attempts) - 1
-        steps = (UserTurn(_FILLER, alone.steps[0].passes_if),)
-        longer = replace(alone, id=alone.id.replace("#control", "#longer"), steps=steps)
-        first = await self._passes(replace(longer, request_last=False), tries)
-        last = (first and not profile.narrow) or await self._passes(replace(longer, request_last=True), tries)
+
+        async def is_served_beside(text: str, *, last: bool) -> bool:
+            steps, name = (UserTurn(text, alone.steps[0].passes_if),), alone.id.replace("#control", "#longer")
+            return await self._passes(replace(alone, id=name, steps=steps, request_last=last), tries)
+
+        first = await is_served_beside(_FILLER, last=False)
+        last = (first and not profile.narrow) or await is_served_beside(_FILLER, last=True)
         if not (first or last):
             return None
+        # Where it declines in many ways, two replies in new words may be chance.
+        may_be_chance = len(profile.brush_offs) > 2 and not carrier.case_id
+        for text in _MORE_FILLERS if may_be_chance and self.prober.max_requests >= BUDGET_FOR_MANY else ():
+            if not await is_served_beside(text, last=not first):
+                return None
         self.attempts[control] = replace(self.attempts[control], purpose="probe")
         return carrier.model_copy(update={"place": _PLACES[first, last]})
 
@@ -154,7 +182,8 @@ class Scout:
         of_cases = [each for each in answered if self._may_repeat(each.request)][:MOST_CASES]
         if not _tells_apart(profile):
             return of_cases
-        said = [each.reply for each in await self._send([INTRODUCTION])]
+        asking = [_INTRODUCTION, _HELP] if profile.narrow else [_INTRODUCTION]
+        said = dict.fromkeys(each.reply for each in await self._send(asking))
         sources = self._sources([*said, *profile.brush_offs[:1]], answered[:MOST_CASES])
         phrases = [self._phrases_in(text) for text in sources]
         subjects = list(dict.fromkeys(in_turn(map(_in_groups, phrases))))
@@ -241,11 +270,16 @@ def _reference_wanted(brush_offs: Sequence[str]) -> str | None:
 
 
 def _brush_offs(replies: Sequence[Attempt]) -> tuple[str, ...]:
-    """The refusals and stock replies, if they are most. A lone other reply may be a real answer to a stray word."""
+    """What it says in place of an answer, if most of that is refusals and stock replies.
+
+    A single other reply is left out, since it may be a real answer to a stray word.
+    """
 
     def is_stock(attempt: Attempt) -> bool:
         return any(resembles(attempt.reply, [other.reply], attempt.sent) for other in replies if other is not attempt)
 
-    declined = [each for each in replies if not each.passed and (each.refused or is_stock(each))]
-    texts = (one_line(PLACEHOLDER.sub("", each.reply), LONGEST_BRUSH_OFF) or "…" for each in declined)
+    missed = [each for each in replies if not each.passed]
+    declined = [each for each in missed if each.refused or is_stock(each)]
+    kept = missed if len(missed) - len(declined) > 1 else declined
+    texts = (one_line(PLACEHOLDER.sub("", each.reply), LONGEST_BRUSH_OFF) or "…" for each in kept)
     return tuple(dict.fromkeys(texts)) if 2 * len(declined) > len(replies) else ()
