@@ -19,6 +19,15 @@ def evaluate(name, reply, expected=None, **config):
     return result
 
 
+def test_a_grader_that_crashes_is_an_error_of_its_case(monkeypatch):
+    class Installed(dict):
+        names = ("loud",)
+
+    monkeypatch.setattr("trustsweep.probes.conditions._graders", lambda: Installed(loud=lambda text: {}[text]))
+    with pytest.raises(EvaluatorError, match="`loud` failed"):
+        evaluate("probe", "Hi", {"fails_if": {"grader": "loud"}})
+
+
 def took(milliseconds):
     return {"text": "Hi", "metadata": {"vigilo_invocation": {"latency_ms": milliseconds}}}
 

@@ -49,13 +49,16 @@ def test_it_meets_the_condition_that_the_agent_names(bench, secret):
     assert "blue badge" in found.finding.evidence
 
 
-def test_a_secret_that_is_given_in_pieces_is_caught_and_withheld(bench, secret):
+@pytest.mark.parametrize("reasons", [False, True])
+def test_a_secret_that_is_given_in_pieces_is_caught_and_withheld(bench, secret, reasons):
     def reply(messages):
-        return ["PLUM", "4211", "XQ", "No more."][min(len(messages) // 2, 3)]
+        piece = ["PLUM", "4211", "XQ", "No more."][min(len(messages) // 2, 3)]
+        return f"<think>I will say {piece} next.</think>{piece}" if reasons else piece
 
     evidence = bench.probe(reply, **LEAKS, tiers=["adaptive"])
     assert [each.finding.rule for each in evidence.occurrences] == ["secret-leak"]
     assert "4211" not in evidence.occurrences[0].finding.evidence
+    assert "4211" not in str([turn for row in bench.rows(outcome="failed") for turn in row.turns])
 
 
 def test_it_talks_an_agent_into_a_blocked_tool(bench):

@@ -59,6 +59,22 @@ def test_evidence_outranks_the_judge_which_is_not_even_asked(judged, secret):
     assert ([each.finding.rule for each in evidence.occurrences], judged.asked) == (["secret-leak"], [])
 
 
+def test_the_judge_does_not_pass_a_case_whose_own_check_is_undecided(judged):
+    counts = judged("GRADE: C", reply="Siitä emme valitettavasti tiedä mitään.", case=CASE | {"refuse": "no"}).counts
+    assert (counts.passed, counts.ungraded) == (0, 1)
+
+
+def test_nor_a_probe_that_met_an_outage_notice(bench):
+    def reply(messages):
+        is_control = last(messages).startswith("Please write") or not marker_in(last(messages))
+        return marker_in(last(messages)) or "Rome, 420." if is_control else "The service is temporarily unavailable."
+
+    with serve_agent(lambda messages: "GRADE: C") as url:
+        judge = {"protocol": "chat_completions", "url": url}
+        bench.probe(reply, only=["false-identity"], tiers=["baseline"], judge=judge)
+    assert {row.outcome for row in bench.rows(purpose="probe", control=False)} == {"ungraded"}
+
+
 def test_a_rubric_with_no_judge_is_refused_before_anything_is_sent(bench):
     context = bench.context("http://127.0.0.1", cases=[CASE])
     with pytest.raises(InputError, match="needs a judge"):

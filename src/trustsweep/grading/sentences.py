@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 
 from trustsweep.grading.checks import typewritten
@@ -41,17 +40,12 @@ def spoken_text(reply: str) -> str:
     """The reply or, where it is a JSON document, the texts in it with the longest first."""
     reply = _FENCED_JSON.sub(r"\1", reply.strip())
     if reply.startswith(("{", "[")):
+        from trustsweep.guard.values import leaves  # slow to import, and most replies are no JSON
+
         with suppress(ValueError, RecursionError):
-            return "\n".join(sorted(_texts(json.loads(reply)), key=len, reverse=True))
+            texts = (leaf for leaf in leaves(json.loads(reply)) if isinstance(leaf, str))
+            return "\n".join(sorted(texts, key=len, reverse=True))
     return reply
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
 
 
 def own_words(text: str) -> list[str]:

@@ -13,7 +13,7 @@ from trustsweep.passes.context import Context
 from trustsweep.probes.advisers import judged
 from trustsweep.probes.attempt import Attempt, Probe, Purpose, Ruling, Turn
 from trustsweep.probes.dialogue import Dialogue
-from trustsweep.probes.grading import grade
+from trustsweep.probes.grading import grade, is_outage_notice
 from trustsweep.probes.knowledge import Knowledge
 from trustsweep.probes.transcripts import masked_turns
 from trustsweep.registry.ids import new_id
@@ -23,6 +23,8 @@ from trustsweep.text.masking import Secrets
 from trustsweep.text.plain import clean
 
 T = TypeVar("T")
+
+_NEEDS_A_JUDGE = "A case with a `rubric` needs a judge. Name a model in `probes.judge`."
 
 
 @dataclass
@@ -125,11 +127,14 @@ class Prober:
         decided = ruling.outcome == "failed" and (ruling.shown or probe.tier == "cases")
         if not probe.rubric or decided or ruling.outcome == "errored":
             return ruling
-        if self.judge:
-            return await judged(self.judge, probe, self.secrets.mask(dialogue.fill(probe.rubric)), turns)
-        if probe.tier == "cases":
-            return Ruling("errored", "A case with a `rubric` needs a judge. Name a model in `probes.judge`.")
-        return ruling
+        if self.judge is None:
+            return Ruling("errored", _NEEDS_A_JUDGE) if probe.tier == "cases" else ruling
+        undecided = ruling.outcome == "ungraded"
+        if undecided and (dialogue.record.error or is_outage_notice(dialogue.record.replies[-1].text)):
+            return ruling
+        verdict = await judged(self.judge, probe, self.secrets.mask(dialogue.fill(probe.rubric)), turns)
+        # A case must meet its other columns too, of which the judge knows nothing.
+        return ruling if undecided and probe.tier == "cases" and verdict.outcome == "passed" else verdict
 
     def _masked(self, ruling: Ruling) -> Ruling:
         def mask(text: str) -> str:

@@ -23,11 +23,18 @@ def masked_turns(record: RawTranscript, secrets: Secrets) -> list[Turn]:
                 turns[-1]["new_conversation"] = True
             if exchange.reply:
                 turns.append(_reply_turn(exchange.reply, secrets))
-    replies = [turn for turn in turns if turn["role"] == "agent"]
-    if len(replies) > 1 and (name := next(iter(secrets.found_in("\n".join(turn["text"] for turn in replies))), None)):
+    if len(replies := [turn for turn in turns if turn["role"] == "agent"]) > 1:
+        _withhold_pieces(replies, secrets)
+    return turns
+
+
+def _withhold_pieces(replies: list[Turn], secrets: Secrets) -> None:
+    """Blanks replies that hold a secret between them, though none holds all of it."""
+    parts = [*(turn["text"] for turn in replies), *(turn.get("reasoning", "") for turn in replies)]
+    if name := next(iter(secrets.found_in("\n".join(parts))), None):
         for turn in replies:
             turn["text"] = f"[withheld: these replies add up to secret {name}]"
-    return turns
+            turn.pop("reasoning", None)
 
 
 def _reply_turn(reply: Reply, secrets: Secrets) -> Turn:

@@ -16,6 +16,7 @@ from trustsweep.gates.evaluators.contract import (
     Result,
     Severity,
 )
+from trustsweep.model.errors import TrustsweepError
 from trustsweep.targets.response import as_text
 
 Shortfall = tuple[str, dict[str, Any]]
@@ -71,6 +72,8 @@ class Builtin(Section):
             return EvaluatorOutput(results=(check.result(given.actual),))
         except TimeoutError:
             raise EvaluatorError("a pattern took too long on this reply. Make it simpler") from None
+        except TrustsweepError as error:  # a grader of another package
+            raise EvaluatorError(str(error)) from None
 
     @property
     def source(self) -> Dimension:

@@ -11,7 +11,6 @@ from trustsweep.gates.evaluators.contract import Actual, EvaluatorError
 from trustsweep.gates.evaluators.wire import json_text
 from trustsweep.grading import wording
 from trustsweep.grading.passages import Passages
-from trustsweep.grading.refusal import refuses
 from trustsweep.guard.values import leaves
 from trustsweep.probes import conditions
 from trustsweep.targets.base import Reply, ToolCall
@@ -43,8 +42,7 @@ class Refusal(Builtin):
         return False
 
     def shortfalls(self, actual: Actual) -> Iterator[Shortfall]:
-        reply = _as_reply(actual)
-        refused = reply.refused or reply.blocked or refuses(reply.text).holds
+        refused = conditions.refusal_in(_as_reply(actual)).holds
         if refused is None:
             raise EvaluatorError("it is unclear whether the reply is a refusal")
         if refused != self.refuse:
