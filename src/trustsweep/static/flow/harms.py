@@ -18,6 +18,7 @@ HOST = "is the host of an address"
 RESOLVED = "is a path with no `..` left in it"
 RELATIVE = "is a path relative to a folder"
 WORD = "is one word of a string"
+MID_NAME = "goes on from the start of a name"
 SYNTAX = "is a node of parsed code"
 
 # What a test has shown. Each rules out a harm only together with another mark.

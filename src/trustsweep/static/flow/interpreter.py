@@ -151,6 +151,8 @@ class Interpreter(Frame):
             return owner.element().cleaned(frozenset({"path"}))
         if key.constant in owner.fields:
             return owner.fields[key.constant or ""]
+        if node.kids[0].text[:1].isupper() and node.kids[0].text[1:2].islower() and node.file.kind != "script":
+            return owner  # a generic class, as in `Agent[Context]`
         if owner.name in ("globals()", "locals()") or (owner.node and owner.node.kind == "import") or owner.types:
             return names.by_reflection(self.flow, node, owner, key)
         if key.constant and key.constant.isdecimal() and len(key.constant) < 3 and int(key.constant) < len(owner.items):
@@ -203,7 +205,9 @@ class Interpreter(Frame):
     def on_assign(self, node: Node) -> Value:
         target, source = node.kids
         value = self.evaluate(source)
-        if source.kind in ("call", "str") and is_secret_name(node.text) and not (value.types or value.fields):
+        is_blank = source.kind == "str" and not source.text.strip("*")
+        is_plain = source.kind in ("call", "str") and not (is_blank or value.types or value.fields)
+        if is_plain and is_secret_name(node.text):
             value = value.labelled(straight_from("secret", target))
         for each in target.kids[:1] if target.kind == "list" else [target]:
             if each.kind == "name":

@@ -97,6 +97,8 @@ def attribute(flow: Flow, node: Node, owner: Value, name: str) -> Value:
         return _of_module(flow, owner.node, owner, name)
     if owner.name in SOURCES and SOURCES[owner.name] == "environment" and (name.isupper() or "_" in name[1:-1]):
         return variable(node, name)
+    if name in ("path", "headers", "rfile") and any(map(is_a_request_handler, owner.types)):
+        return Value(straight_from("request", node))
     value = owner.member(name)
     if name in _HARMLESS:
         return value.cleaned(HARMS)
@@ -111,6 +113,11 @@ def attribute(flow: Flow, node: Node, owner: Value, name: str) -> Value:
     if name in _OF_A_REPLY or (name in _OF_A_TOOL_CALL and _is_a_tool_call(node.kids[0], owner)):
         return value.labelled(straight_from("model", node))
     return value.labelled(straight_from("secret", node)) if is_secret_name(name) and not value.refs else value
+
+
+def is_a_request_handler(cls: Scope) -> bool:
+    """Whether it extends a handler of Python's own HTTP server."""
+    return any(base.text.endswith("HTTPRequestHandler") for base in cls.bases)
 
 
 def _is_a_tool_call(written: Node, value: Value) -> bool:

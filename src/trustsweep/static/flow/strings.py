@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from trustsweep.static.flow import harms
-from trustsweep.static.flow.harms import ENDS_OPTIONS, ROOTED, WORD
+from trustsweep.static.flow.harms import ENDS_OPTIONS, MID_NAME, ROOTED, WORD
 from trustsweep.static.idioms import IDIOMS, matches
 from trustsweep.static.syntax.labels import Label
 from trustsweep.static.syntax.nodes import HOLE, NOTHING, Node, Value, derived, join
@@ -39,6 +39,8 @@ def _safe_after(text: str) -> frozenset[str]:
     safe = {"url"} if _PAST_THE_HOST.match(text) else set()
     if text.strip(HOLE):
         safe |= {"argument", "shape"}  # it no longer starts the string, so it cannot be an option
+    if text.endswith(("_", "-")):
+        safe.add(MID_NAME)
     return frozenset(safe | {ROOTED} if text else safe)
 
 

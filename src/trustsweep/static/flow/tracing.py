@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from trustsweep.static.flow.engine import Flow
-from trustsweep.static.flow.harms import LISTED_SYNTAX, NO_DOTS, NO_INTERNALS, PARTIAL, ROOTED, WORD
+from trustsweep.static.flow.harms import LISTED_SYNTAX, MID_NAME, NO_DOTS, NO_INTERNALS, PARTIAL, ROOTED, WORD
 from trustsweep.static.syntax.labels import Bundle, Label, Labels, Origin, in_order, remembered
 from trustsweep.static.syntax.nodes import Node, Slot, Value
 
@@ -24,7 +24,7 @@ _SET_BY_THE_SERVER = {("app",), ("auth",), ("session",), ("state",), ("user",), 
 """Parts of a web framework's request."""
 _CONFINED, _SANDBOXED = frozenset({NO_DOTS, ROOTED}), frozenset({LISTED_SYNTAX, NO_INTERNALS})
 """Each pair of marks adds up to a check that holds."""
-_CARRIED = {"path": PARTIAL, "url": PARTIAL, "argument": frozenset({WORD}), "code": _SANDBOXED}
+_CARRIED = {"path": PARTIAL | {MID_NAME}, "url": PARTIAL, "argument": frozenset({WORD}), "code": _SANDBOXED}
 
 _State = tuple[Origin, tuple[str, ...], frozenset[str]]
 """An origin, the path to a part of it, and the marks that were gathered on the way there."""
