@@ -3,10 +3,8 @@
 import json
 from pathlib import Path
 
-from scripts.references import commands, keys, probes, rules
+from scripts.references import commands, gates, keys, probes, rules
 from trustsweep.cycle.model import Cycle
-from trustsweep.gates.dataset import Dataset
-from trustsweep.gates.profile import Profile
 
 DOCS = Path(__file__).parents[2] / "docs"
 GENERATED = "<!-- The rest is written by scripts/references. -->"
@@ -17,7 +15,7 @@ def pages():
     references = {
         "cli.md": commands.reference(),
         "cycle.md": keys.reference(Cycle),
-        "gate-reference.md": ["## Profile", *keys.reference(Profile), "## Dataset", *keys.reference(Dataset)],
+        "gate-reference.md": gates.reference(),
         "rules.md": rules.reference(),
         "probe-reference.md": probes.reference(),
     }

@@ -12,7 +12,8 @@ import pytest
 from tests.support.gates import binding, dataset, group, profile, run_gate, serve_echo
 from trustsweep.gates.evaluators.builtin import BUILT_IN
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "evaluators.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+GUIDE, REFERENCE = (DOCS / "evaluators.md").read_text(), (DOCS / "gate-reference.md").read_text()
 
 
 def block(language):
@@ -21,7 +22,7 @@ def block(language):
 
 @pytest.mark.parametrize("ref", BUILT_IN)
 def test_each_built_in_evaluator_is_documented_with_its_keys(ref):
-    (row,) = [line for line in GUIDE.splitlines() if line.startswith(f"| `{ref}`")]
+    (row,) = [line for line in REFERENCE.splitlines() if line.startswith(f"| `{ref}`")]
     assert all(f"`{key}" in row for key in BUILT_IN[ref].needs)
 
 
