@@ -57,11 +57,10 @@ class Label(Struct, frozen=True, cache_hash=True):
     safe: frozenset[str] = frozenset()
     """The harms that it has been checked or escaped against, and the marks of `flow.harms`."""
 
-    def at(self, step: str) -> "Label":
-        path = self.path
-        if (step == DERIVED and path[-1:] == (DERIVED,)) or self.kind == "bundle":
+    def at(self, steps: tuple[str, ...]) -> "Label":
+        if self.kind == "bundle" or (path := _longer(self.path, steps)) == self.path:
             return self
-        return _label(self.kind, self.origin, _longer(path, step), self.safe)
+        return _label(self.kind, self.origin, path, self.safe)
 
     def cleaned(self, harms: frozenset[str]) -> "Label":
         return self if harms <= self.safe else _label(self.kind, self.origin, self.path, _with(self.safe, harms))
@@ -86,8 +85,11 @@ _label = remembered(2**14)(Label)
 
 
 @remembered()
-def _longer(path: tuple[str, ...], step: str) -> tuple[str, ...]:
-    return (*path, step) if len(path) < _MAX_PATH else (*path[:-1], DERIVED)
+def _longer(path: tuple[str, ...], steps: tuple[str, ...]) -> tuple[str, ...]:
+    for step in steps:
+        if step != DERIVED or path[-1:] != (DERIVED,):
+            path = (*path, step) if len(path) < _MAX_PATH else (*path[:-1], DERIVED)
+    return path
 
 
 @remembered()
@@ -100,10 +102,9 @@ def straight_from(kind: str, origin: Origin) -> Labels:
     return bounded(frozenset([Label(kind, origin)]))
 
 
-@remembered()
-def all_at(labels: Labels, step: str) -> Labels:
+def all_at(labels: Labels, steps: tuple[str, ...]) -> Labels:
     """The labels of one part of a value that has these."""
-    return _shared(frozenset([label.at(step) for label in labels]))
+    return _shared(frozenset([label.at(steps) for label in labels]))
 
 
 @remembered()

@@ -9,12 +9,13 @@ from typing import ClassVar
 from tree_sitter import Node as Syntax
 
 from trustsweep.static.reading.files import SourceFile
-from trustsweep.static.syntax.nodes import Module, Node, Scope
+from trustsweep.static.syntax.nodes import FullNode, Module, Node, Scope
 
 _ESCAPE = re.compile(
     r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|U000([0-9a-fA-F]{5})|x([0-9a-fA-F]{2})|(.))", re.S
 )
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
+_FULL = frozenset({"call", "handler", "function", "class", "module"})
 _MAX_SHARED, _MAX_REPEATED = 150_000, 50_000
 _shared_numbers: list[int] = []
 
@@ -78,7 +79,9 @@ class Lowering:
 
     def make(self, kind: str, syntax: Syntax, text: str = "", kids: Sequence[Node] = ()) -> Node:
         start, end = self._offsets[syntax.start_byte], self._offsets[syntax.end_byte]
-        node = Node(kind, text, tuple(kids), start, end, self.scope, kids[0].text if kind == "call" else text)
+        node = (FullNode if kind in _FULL else Node)(kind, text, tuple(kids), start, end, self.scope)
+        if kind in _FULL:
+            node.method = kids[0].text if kind == "call" else text
         for kid in kids:
             kid.parent = node
         self.module.nodes[kind].append(node)
@@ -109,7 +112,7 @@ class Lowering:
         """A third of all nodes are names, so this does without `make`."""
         start, end = self._offsets[syntax.start_byte], self._offsets[syntax.end_byte]
         name = sys.intern(self.data[start:end].decode("utf-8", "replace"))
-        node = Node("name", name, (), start, end, self.scope, name)
+        node = Node("name", name, (), start, end, self.scope)
         self.module.nodes["name"].append(node)
         return node
 
@@ -171,7 +174,7 @@ class Lowering:
         if any(part.kind != "str" for part in parts):
             return self.make("concat", syntax, "", parts)
         if len(parts) == 1:
-            parts[0].start, parts[0].end = syntax.start_byte, syntax.end_byte
+            parts[0].start, parts[0].end = self._offsets[syntax.start_byte], self._offsets[syntax.end_byte]
             return parts[0]
         return self.make("str", syntax, "".join([part.text for part in parts]))
 

@@ -25,7 +25,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from hashlib import sha256
 from itertools import zip_longest
+from operator import attrgetter
 from types import MappingProxyType
+from typing import cast
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -99,7 +101,9 @@ class Value(Struct, frozen=True, eq=False):
 
     def at(self, path: Sequence[str]) -> "Value":
         value = self
-        for step in path:
+        for done, step in enumerate(path):
+            if value.labels and not (value.fields or value.items):
+                return _part(value.labels, *path[done:])
             value = value.element() if step == DERIVED else value.member(step)
         return value
 
@@ -167,8 +171,8 @@ class Slot(Struct, eq=False):
 
 
 @remembered()
-def _part(labels: Labels, step: str) -> Value:
-    return Value(all_at(labels, step))
+def _part(labels: Labels, *steps: str) -> Value:
+    return Value(all_at(labels, steps))
 
 
 @remembered(2**12)
@@ -188,7 +192,7 @@ def derived(values: Iterable[Value], safe: frozenset[str] = frozenset()) -> Labe
 
 @remembered()
 def _derived(labels: Labels, safe: frozenset[str]) -> tuple[Label, ...]:
-    return tuple([label.at(DERIVED).cleaned(safe) for label in labels])
+    return tuple([label.at((DERIVED,)).cleaned(safe) for label in labels])
 
 
 def join(values: Iterable[Value]) -> Value:
@@ -249,15 +253,16 @@ class Node(Struct, eq=False):
     start: int
     end: int
     scope: "Scope"
-    method: str
-    """The last name of what a call calls, or of a decorator."""
     parent: "Node | None" = None
-    defines: "Scope | None" = None
-    # The flow engine fills in the rest. Only a call has the last three.
     value: Value = NOTHING
-    name: str = ""
-    tags: frozenset[str] = frozenset()
-    targets: Sequence["Scope"] = ()
+    """Set by the flow engine."""
+
+    # Only a `FullNode` has room for these. Nine nodes in ten do without, and are a third smaller for it.
+    method = cast("str", property(attrgetter("text")))
+    defines = cast("Scope | None", None)
+    name = ""
+    tags = frozenset[str]()
+    targets = cast("Sequence[Scope]", ())
 
     def __repr__(self) -> str:
         return f"<{self.kind} {self.text!r} at {self.file.path}:{self.line}>"
@@ -354,6 +359,20 @@ class Node(Struct, eq=False):
         return " ".join(
             [node.text for node in self.walk() if node.text and (node.kind != "str" or len(node.text) < 40)]
         )
+
+
+class FullNode(Node):
+    """A call, a handler or a definition."""
+
+    method: str = ""
+    """The last name of what a call calls. Of any other node, such as a decorator, its text."""
+    defines: "Scope | None" = None
+    name: str = ""
+    """What a call calls, as a library names it, or the variable that holds a handler's error."""
+    tags: frozenset[str] = frozenset()
+    """The keys of `[calls]` in idioms.toml that a call falls under."""
+    targets: Sequence["Scope"] = ()
+    """The source's own functions that a call may run."""
 
 
 Place = Node | Lines
