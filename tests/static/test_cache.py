@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +11,7 @@ from tests.static.sources import SHELL_TOOL, write
 from tests.static.test_accounts import NOW
 from trustsweep.cycle.contract import Contract
 from trustsweep.lineages.assessment import assess
+from trustsweep.model.evidence import Location
 from trustsweep.static import analysis, cache
 from trustsweep.static.rules import built_in_rules, rule
 from trustsweep.static.scan import scan
@@ -90,8 +92,9 @@ def test_a_scan_in_which_a_rule_failed_is_not_kept(tmp_path, monkeypatch):
 
 def test_a_home_that_cannot_be_used_changes_nothing(tmp_path, monkeypatch):
     first = scan(write(tmp_path, FILES))
-    monkeypatch.setenv("TRUSTSWEEP_HOME", str(tmp_path / "agent.py"))
-    assert scan(str(tmp_path)) == first
+    for unusable in (str(tmp_path / "agent.py"), "~nobody-of-this-name/state"):
+        monkeypatch.setenv("TRUSTSWEEP_HOME", unusable)
+        assert scan(str(tmp_path)) == first
 
 
 def test_an_entry_that_is_long_unused_is_deleted(tmp_path):
@@ -114,3 +117,38 @@ def test_threads_change_no_result_and_neither_does_their_lack(tmp_path, monkeypa
         assert list(threads.map(scan, [source] * 3)) == [alone] * 3
     monkeypatch.setattr(threading.Thread, "start", refuse)
     assert scan(source) == alone
+
+
+def test_a_rule_that_changes_and_keeps_its_size_and_time_changes_the_key(tmp_path, monkeypatch):
+    keys = set()
+    monkeypatch.setattr(cache, "__file__", str(tmp_path / "static" / "cache.py"))
+    for changed in ("static/rules/injection.py", "cycle/contract.py"):
+        for text in ("LIMIT = 1", "LIMIT = 2"):
+            write(tmp_path, {changed: text})
+            os.utime(tmp_path / changed, (1, 1))
+            keys.add(cache._key_of_own_code.__wrapped__())
+    assert len(keys) == 4
+
+
+@pytest.mark.parametrize("change", ["rule removed", "back at one place", "moved and milder"])
+def test_a_recalled_scan_says_of_a_fixed_lineage_what_an_analysis_does(tmp_path, monkeypatch, change):
+    lineage = lineages_of(scan(write(tmp_path, FILES | {"examples/agent.py": SHELL_TOOL})))[0]
+    here = lineage.occurrences[0]
+    elsewhere = here.model_copy(update={"finding": here.finding.model_copy(update={"location": Location(path="a.py")})})
+    changed = {
+        "rule removed": {"rule": "withdrawn", "occurrences": (elsewhere,)},
+        "back at one place": {"occurrences": (here, elsewhere)},
+        "moved and milder": {"occurrences": (elsewhere,)},
+    }[change]
+    known = [lineage.model_copy(update={"state": "fixed", "gone": True, **changed})]
+    recalled = scan(str(tmp_path), None, known)
+    monkeypatch.setattr(cache, "MIN_BYTES", 10**9)
+    assert recalled == scan(str(tmp_path), None, known)
+
+
+def test_an_account_that_rests_on_another_folder_is_not_kept(tmp_path):
+    known = lineages_of(scan(write(tmp_path / "old", FILES)))
+    new = write(tmp_path / "new", FILES | {"agent.py": SHELL_TOOL.replace("(command)", "('ls')")})
+    assert {scan(new, None, known).evidence.coverage.accounts[known[0].id].presence for _ in range(2)} == {"unobserved"}
+    shutil.rmtree(tmp_path / "old")
+    assert scan(new, None, known).evidence.coverage.accounts[known[0].id].presence == "absent"

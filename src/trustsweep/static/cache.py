@@ -5,7 +5,6 @@ someone who has that very source can read it, and a changed source, contract or 
 A cache that cannot be read or written only makes a scan slower.
 """
 
-import os
 import sys
 import time
 from base64 import urlsafe_b64encode
@@ -14,7 +13,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from hashlib import sha256
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -23,7 +21,7 @@ from cryptography.fernet import Fernet, InvalidToken
 from trustsweep.model.entry_points import plugins
 from trustsweep.model.evidence import Frozen
 from trustsweep.registry.home import home
-from trustsweep.static.findings.sites import accounts_without_looking
+from trustsweep.static.accounts.known import account_of_gone, accounts_without_looking
 from trustsweep.static.reading.files import MAX_BYTES, Source, paths_under
 from trustsweep.static.results import Reconciled, Scan
 
@@ -34,9 +32,10 @@ MIN_BYTES = 10_000
 """A smaller source is analysed in about the time that it takes to recall."""
 KEPT_SECONDS = 90 * 24 * 3600
 """An entry that has not been used for this long is deleted."""
-_DECIDING = ("static", "text", "model", "guard", "cycle/inputs")
+_DECIDING = ("static", "text", "model", "guard", "cycle")
 """The folders of this package whose code decides a finding."""
-_PARSERS = ("tree_sitter", "tree_sitter_python", "tree_sitter_typescript")
+_UNUSABLE = (OSError, ValueError, RuntimeError)
+"""The last is raised for a user who has no home folder."""
 _Model = TypeVar("_Model", bound=Frozen)
 
 
@@ -60,7 +59,7 @@ class _Entry:
         self._cipher = Fernet(urlsafe_b64encode(key))
 
     def read(self, model: type[_Model]) -> _Model | None:
-        with suppress(OSError, InvalidToken, ValueError):
+        with suppress(*_UNUSABLE, InvalidToken):
             path = home() / "scans" / self._name
             found = model.model_validate_json(self._cipher.decrypt(path.read_bytes()))
             with suppress(OSError):
@@ -70,7 +69,7 @@ class _Entry:
 
     def write(self, value: Frozen) -> None:
         """A torn entry fails its signature, and is written again. A value that is no valid Unicode is not kept."""
-        with suppress(OSError, ValueError):
+        with suppress(*_UNUSABLE):
             path = home() / "scans" / self._name
             if not path.exists():
                 path.parent.mkdir(exist_ok=True)
@@ -95,9 +94,13 @@ class ScanCache:
         if not stored or plugins("rules").names:
             return None
         scan = stored.restored()
-        accounts = accounts_without_looking(self._known, scan.evidence.occurrences)
+        accounts = accounts_without_looking(self._known, scan.evidence)
         if accounts is not None:
             return replace(scan, evidence=scan.evidence.with_coverage(accounts=accounts))
+        sought = (each for lineage in self._known if not account_of_gone(lineage) for each in lineage.occurrences)
+        # Whether a source that has moved is the same one depends on what is left at its old place, which no key holds.
+        if any(each.means.get("root") != self._source.root for each in sought):
+            return None
         self._looked_for = _Entry(self._name + min(each.id for each in self._known), self._key_of_lineages())
         reconciled = self._looked_for.read(Reconciled)
         return scan.reconciled(reconciled) if reconciled else None
@@ -111,7 +114,7 @@ class ScanCache:
     def _key_of_source(self) -> bytes:
         tree = self._source.tree
         files = [(file.path, file.kind, len(file.text)) for file in tree.files]
-        left_out = tree.excluded, tree.skipped, tree.compiled
+        left_out = [getattr(tree, name) for name in tree.__struct_fields__ if name != "files"]
         digest = sha256(_key_of_own_code() + ascii((self._name, files, left_out)).encode())
         for file in tree.files:
             digest.update(file.text.encode(errors="surrogatepass"))
@@ -122,20 +125,32 @@ class ScanCache:
         digest = sha256(self._key)
         for each in sorted(self._known, key=lambda each: each.id):
             digest.update(ascii(each.model_dump(include={"id", "rule", "state", "gone", "occurrences"})).encode())
-        for path in paths_under(self._source.folder):
-            digest.update(ascii(path).encode())
-            with suppress(OSError), (self._source.folder / path).open("rb") as file:
-                digest.update(sha256(file.read(MAX_BYTES + 1)).digest())
+        digest.update(_digest_of_files(self._source.folder))
         return digest.digest()
 
 
 @cache
 def _key_of_own_code() -> bytes:
-    """Worked out once, since a process keeps running the code that it loaded, whatever is installed later."""
-    package = Path(__file__).parents[1]
-    paths = [f"{package}/{folder}/{path}" for folder in _DECIDING for path in paths_under(package / folder)]
-    paths += [spec.origin for spec in map(find_spec, _PARSERS) if spec and spec.origin]
-    return repr([sys.version, *[(stat.st_size, stat.st_mtime_ns) for stat in map(os.stat, paths)]]).encode()
+    """Worked out once, since a process keeps running the code that it loaded, whatever is installed later.
+
+    It covers the versions of Python and of each installed package, and the contents of this package's own files, since
+    some installers give every file the same time.
+    """
+    packages = sorted(each.name for folder in sys.path for each in Path(folder).glob("*.dist-info"))
+    digest = sha256(ascii((sys.version, packages)).encode())
+    for folder in _DECIDING:
+        digest.update(_digest_of_files(Path(__file__).parents[1] / folder))
+    return digest.digest()
+
+
+def _digest_of_files(folder: Path) -> bytes:
+    """Of the name of each file below it, and of as much of the file as a scan would read."""
+    digest = sha256()
+    for path in paths_under(folder):
+        digest.update(ascii(path).encode())
+        with suppress(OSError), open(f"{folder}/{path}", "rb") as file:  # noqa: PTH123 (a Path is slow to make)
+            digest.update(sha256(file.read(MAX_BYTES + 1)).digest())
+    return digest.digest()
 
 
 def _delete_unused(folder: Path) -> None:

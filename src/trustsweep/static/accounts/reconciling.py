@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 
 from trustsweep.model.evidence import Account, Occurrence
 from trustsweep.model.lineage import Lineage
+from trustsweep.static.accounts.known import account_of_gone, not_among, undiminished
 from trustsweep.static.accounts.remains import Remains, named, where
 from trustsweep.static.accounts.unread import Unread
 from trustsweep.static.findings.anchors import WHOLE, Anchors, print_of, secret_mark
 from trustsweep.static.findings.hits import RuleResults
-from trustsweep.static.findings.sites import account_of_gone, entries_of, site_keys
+from trustsweep.static.findings.sites import entries_of
 from trustsweep.static.idioms import matches
 from trustsweep.static.program import Program
 from trustsweep.static.reading.files import CODE, Lines
@@ -29,51 +30,12 @@ def reconcile(
     known: Sequence[Lineage], results: RuleResults, program: Program, rules: Mapping[str, Rule], unread: Unread
 ) -> tuple[list[Occurrence], dict[str, Account]]:
     """This run's occurrences, and an account of each lineage that is not in its place among them."""
-    found = _undiminished(results.occurrences, known)
-    sites = {(each.finding.rule, site_keys(each)["exact"]) for each in found}
+    found = undiminished(results.occurrences, known)
     accountant, accounts = _Accountant(program, rules, unread, results.reported), {}
-    for lineage in known:
-        if lineage.rule in rules and all(
-            (lineage.rule, site_keys(each)["exact"]) not in sites for each in lineage.occurrences
-        ):
-            account = accountant.account(lineage)
-            accounts[lineage.id] = account.model_copy(
-                update={"reason": one_line(results.quoter.mask(account.reason), 400)}
-            )
+    for lineage in not_among(found, known, rules):
+        account = accountant.account(lineage)
+        accounts[lineage.id] = account.model_copy(update={"reason": one_line(results.quoter.mask(account.reason), 400)})
     return found, accounts
-
-
-def _undiminished(found: Sequence[Occurrence], known: Sequence[Lineage]) -> list[Occurrence]:
-    """The occurrences, none of them milder only because its path was lost or its code was moved.
-
-    One whose path is lost is left out, so that its lineage is accounted for. One that has moved keeps its severity.
-    """
-    before: dict[tuple[object, ...], Occurrence] = {}
-    for each in (each for lineage in known for each in lineage.occurrences):
-        before |= {
-            (each.finding.rule, *key): each
-            for key in site_keys(each).items()
-            if key[0] not in ("shape", "call in function")
-        }
-    kept = []
-    for each in found:
-        olds = [old for key in site_keys(each).items() if (old := before.get((each.finding.rule, *key)))]
-        old = olds[0] if olds and olds[0].finding.severity.rank > each.finding.severity.rank else None
-        if old and each.finding.confidence == "low" and old.finding.confidence != "low" and old.finding.flow:
-            continue
-        if old and _is_only_rearranged(old, each):
-            finding = each.finding.model_copy(update={"severity": old.finding.severity})
-            each = each.model_copy(update={"finding": finding, "means": each.means | {"rearranged": "yes"}})
-        kept.append(each)
-    return kept
-
-
-def _is_only_rearranged(old: Occurrence, new: Occurrence) -> bool:
-    def where(each: Occurrence) -> object:
-        return each.finding.location.path, each.means.get("symbol"), bool(entries_of(each))
-
-    has_moved = where(old) != where(new) or "rearranged" in old.means
-    return has_moved and "essence" in old.means and old.means["essence"] == new.means.get("essence")
 
 
 class _Accountant:
