@@ -7,6 +7,7 @@ from tests.support.passes import WeeklyPasses, causes
 from tests.support.traces import append, chat, tool, trace
 from trustsweep.govern.baseline import Behaviour, shifts
 from trustsweep.govern.persona import Persona, analyze, parse_persona
+from trustsweep.registry.govern import record_sweep_drift
 from trustsweep.registry.lineages import of_agents
 from trustsweep.traces.collect import collect
 
@@ -109,6 +110,15 @@ def test_a_shift_from_a_baseline_that_is_reset_is_never_called_fixed(weeks, gove
     assert [each.state for each in of_agents(weeks.registry, ["bot"])] == ["retired"]
 
 
+def test_refusals_that_an_older_grader_counted_are_no_baseline(weeks):
+    old = {"replies": 25, "refusals": 0, "chars": 25 * len(REFUSAL), "tools": {"lookup": 25}}
+    for _ in range(4):
+        record_sweep_drift(weeks.registry, weeks.begin().run, "bot", "traces", None, {"traces": old})
+    assert causes(week(weeks, REFUSAL)) == {}
+    assert [subject for _, subject in causes(week(weeks, REFUSAL, "refund"))] == ["tool mix"]
+    assert [subject for _, subject in causes(week(weeks, DIRECT))] == ["refusal rate"]
+
+
 def test_slow_drift_is_caught_because_the_baseline_is_pinned(weeks):
     found = [bool(week(weeks, "x" * int(100 * 1.15**number)).occurrences) for number in range(9)]
     assert found == [False] * 7 + [True] * 2
@@ -122,7 +132,7 @@ def test_chance_alone_is_rarely_a_shift():
         refusals = sum(rng.random() < 0.4 for _ in range(size))
         return Behaviour(replies=size, refusals=refusals, chars=size, tools={name: used.count(name) for name in used})
 
-    assert sum(any(shifts(sample(80), sample(20)).values()) for _ in range(1000)) <= 5
+    assert sum(any(shifts([sample(80)], sample(20)).values()) for _ in range(1000)) <= 5
 
 
 def test_replies_to_probes_are_scored_too(registry, tmp_path):

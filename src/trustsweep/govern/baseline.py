@@ -8,6 +8,8 @@ from trustsweep.model.evidence import Frozen
 
 MEASURES = frozenset({"refusal rate", "reply length", "tool mix"})
 PINNED_RUNS = 4
+GRADER = 2
+"""Raise it when `is_refusal` comes to count other replies, or that would look like a shift in every agent."""
 MIN_SAMPLE = 20
 """Replies or tool calls, on each side."""
 REFUSAL_POINTS, LENGTH_FACTOR, MIX_SHARE = 0.2, 2, 0.4
@@ -20,6 +22,7 @@ class Behaviour(Frozen):
     chars: int = 0
     tools: dict[str, int] = {}
     """For each tool, the traces that used it."""
+    grader: int = 1
 
 
 def pooled(runs: Sequence[Behaviour]) -> Behaviour:
@@ -31,11 +34,14 @@ def pooled(runs: Sequence[Behaviour]) -> Behaviour:
     )
 
 
-def shifts(before: Behaviour, now: Behaviour) -> dict[str, str | None]:
+def shifts(pinned: Sequence[Behaviour], now: Behaviour) -> dict[str, str | None]:
     """For each measure that has enough data, how it moved, or None where no change was detected."""
     compared: dict[str, str | None] = {}
+    before, graded_alike = pooled(pinned), pooled([run for run in pinned if run.grader == now.grader])
+    if min(graded_alike.replies, now.replies) >= MIN_SAMPLE:
+        compared["refusal rate"] = _refusals(graded_alike, now)
     if min(before.replies, now.replies) >= MIN_SAMPLE:
-        compared |= {"refusal rate": _refusals(before, now), "reply length": _length(before, now)}
+        compared["reply length"] = _length(before, now)
     if min(sum(before.tools.values()), sum(now.tools.values())) >= MIN_SAMPLE:
         compared["tool mix"] = _mix(before.tools, now.tools)
     return compared

@@ -6,11 +6,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from trustsweep.govern import baseline, verification
-from trustsweep.govern.baseline import Behaviour
+from trustsweep.govern.baseline import GRADER, Behaviour
 from trustsweep.govern.persona import THRESHOLD, analyze, read_persona
 from trustsweep.grading.refusal import is_refusal
 from trustsweep.model.errors import InputError
-from trustsweep.model.evidence import Evidence, Finding, Location, Occurrence, Origin, Severity, tally_key
+from trustsweep.model.evidence import Evidence, Finding, Location, Occurrence, Severity, tally_key
 from trustsweep.passes.catalog import declared
 from trustsweep.passes.context import Context
 from trustsweep.registry import govern as records
@@ -85,17 +85,17 @@ def _with_behaviour_drift(
     registry, run, agent_id, coverage = context.registry, context.run, context.agent.id, evidence.coverage
     refusals = [each for each in replies if is_refusal(each.text)]
     chars = sum(len(each.text) for each in replies)
-    now = Behaviour(replies=len(replies), refusals=len(refusals), chars=chars, tools=dict(tools))
-    series = _series(context, evidence.origin)
+    now = Behaviour(replies=len(replies), refusals=len(refusals), chars=chars, tools=dict(tools), grader=GRADER)
+    series = _series(context, evidence)
     pinned = [Behaviour.model_validate(each) for each in records.baseline(registry, run, agent_id, series)]
-    before = baseline.pooled(pinned)
-    shifts = baseline.shifts(before, now)
-    is_short = len(pinned) < baseline.PINNED_RUNS or before.replies < baseline.MIN_SAMPLE
+    shifts, alike = baseline.shifts(pinned, now), [each for each in pinned if each.grader == now.grader]
+    is_short = len(alike) < baseline.PINNED_RUNS or baseline.pooled(alike).replies < baseline.MIN_SAMPLE
     pins = {series: now.model_dump()} if is_short and not any(shifts.values()) else {}
     records.record_sweep_drift(registry, run, agent_id, evidence.origin, evidence.figures.get("drift"), pins)
     keys = {measure: tally_key(BEHAVIOUR_RULE, measure) for measure in baseline.MEASURES - shifts.keys()}
-    if not pinned:  # a shift from a baseline that has been reset is retired, since the new one would call it fixed
-        return evidence.with_coverage(removed=coverage.removed.union(keys.values()))
+    if not alike:  # a shift from a baseline that no longer counts is retired, since the new one would call it fixed
+        lost = [key for measure, key in keys.items() if not pinned or measure == "refusal rate"]
+        evidence = evidence.with_coverage(removed=coverage.removed.union(lost))
     if not shifts:
         return evidence
     gaps = {key: f"There was too little to compare the {measure} on." for measure, key in keys.items()}
@@ -103,9 +103,10 @@ def _with_behaviour_drift(
     return _with_rule(evidence, BEHAVIOUR_RULE, _behaviour_drift(shifts, replies, refusals))
 
 
-def _series(context: Context, origin: Origin) -> str:
-    """The name of a pass's baseline. Other probes draw other replies, so each choice of them has its own."""
-    choice = context.run.cycle.probes.model_dump_json(include={"tiers", "skip"})
+def _series(context: Context, evidence: Evidence) -> str:
+    """The name of a pass's baseline. Other probes draw other replies, so each suite and choice of them has its own."""
+    origin, suite = evidence.origin, evidence.facts.get("suite_version", "")
+    choice = context.run.cycle.probes.model_dump_json(include={"tiers", "skip"}) + suite
     return f"probes-{sha256(choice.encode()).hexdigest()[:8]}" if declared(origin).scores else origin
 
 
