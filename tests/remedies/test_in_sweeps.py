@@ -6,10 +6,13 @@ from tests.support.sites import heavy
 from tests.support.weak_agents import PROMPT, WEAKNESSES, guarded, only, reciting, shop_agent
 from trustsweep.evaluation import agent as evaluation
 from trustsweep.guard import Blocked, Guard
+from trustsweep.proposals.trials.agent_trials import AgentTrials
 from trustsweep.registry.lineages import of_agents
+from trustsweep.registry.proposals import find
 from trustsweep.registry.runs import agent_results
 from trustsweep.registry.transcripts import attempts_of
 from trustsweep.remedies import guardrails
+from trustsweep.targets.budget import Budget
 
 LEAKING, RECITING, CALLING = WEAKNESSES[0], WEAKNESSES[1], WEAKNESSES[4]
 
@@ -44,6 +47,13 @@ def test_a_prompt_that_only_the_source_holds_gets_a_filter_with_no_second_scan(s
     with pytest.raises(Blocked):
         Guard.load(file).check_output(PROMPT)
     assert ran.count("static") == 1 and "Unsaid" not in str(of_agents(sweeps.registry, ["bot"]))
+
+    # The first release did not keep what was recited, so for its lineages the source is read again.
+    [leak] = [each for each in of_agents(sweeps.registry, ["bot"]) if each.rule == "prompt-leak"]
+    leak = leak.but(occurrences=(leak.occurrences[0].model_copy(update={"recited": ()}),))
+    trials = AgentTrials(sweeps.registry, sweeps.run, sweeps.run.cycle.agents[0], Budget(sweeps.run.cycle.limits), 0)
+    assert trials.try_remedy("guardrail", leak)
+    assert find(sweeps.registry, trials.proposals[0].id).change == file.read_text()
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from trustsweep.cycle.agent import Agent
-from trustsweep.evaluation.agent import running, stored_context
+from trustsweep.evaluation.agent import context_for, running, stored_context
 from trustsweep.model.evidence import Frozen, Outage, Spend
 from trustsweep.model.lineage import Lineage
 from trustsweep.model.results import ProposalSummary
@@ -66,12 +66,17 @@ class AgentTrials:
         """Tries one kind of remedy and records it. Returns whether it helped."""
         with self._noting(lineage):
             if kind == "guardrail":
-                remedy = guardrails.try_guardrail(self._context, lineage, self._production)
+                remedy = guardrails.try_guardrail(self._with_prompts(lineage), lineage, self._production)
             else:
                 remedy = self._patch(lineage)
             self._offer(lineage, kind, remedy)
             return remedy.change is not None
         return False
+
+    def _with_prompts(self, lineage: Lineage) -> Context:
+        """The context, from a fresh scan for a leak of the prompt whose sentences the first release did not keep."""
+        lacks_text = lineage.rule == "prompt-leak" and not lineage.occurrences[0].recited
+        return context_for(self.registry, self.run, self.agent, self.budget) if lacks_text else self._context
 
     def _patch(self, lineage: Lineage) -> Remedy:
         if why := prompts.obstacle(self.run.cycle, self.agent):
