@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.static.test_accounts import Source, as_released
 from tests.support.passes import WeeklyPasses
 from trustsweep.registry.database import open_registry
 from trustsweep.registry.home import home
@@ -34,3 +35,28 @@ def test_an_open_leak_still_blocks_and_asks_for_its_secret_to_be_changed(migrate
         assert result.verdict == "BLOCK"
         asked.append(result.secrets_to_change == ["DEMO_STAFF_CODE"])
     assert asked == [True, True, True, False]
+
+
+FETCH = "import requests\n@tool\ndef news():\n    return requests.get('https://news.invalid').text\n"
+DOUBTED = ["unobserved", "absent"]
+SHELL = "import os\n@tool\ndef run(command: str):\n    os.system(command)\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "rule", "presences"),
+    [
+        (FETCH, {"agent.py": FETCH.replace("')", "', timeout=5)")}, "no-timeout", ["absent", "absent"]),
+        (FETCH, dict.fromkeys(["a.py", "b.py"], FETCH.replace("def news", "def read")), "no-timeout", DOUBTED),
+        (SHELL, {"agent.py": SHELL.replace("@tool", "@offer")}, "raw-skill-unwrapped", DOUBTED),
+        (SHELL, {"agent.py": ""}, "tool-argument-to-shell", ["absent", "absent"]),
+    ],
+    ids=["mended", "moved", "offered unseen", "deleted"],
+)
+def test_a_fault_that_may_only_have_moved_is_not_fixed_until_a_person_says_so(tmp_path, before, after, rule, presences):
+    source = Source(tmp_path, {"agent.py": before})
+    [old] = [as_released(each) for each in source.lineages if each.rule == rule]
+    seen = []
+    for signalled in (False, True):
+        source.lineages = [old.but(fix_signalled=signalled)]
+        seen.append(source.sightings(after, rule)[0].presence)
+    assert seen == presences

@@ -18,8 +18,8 @@ SHELL, LEAK = "tool-argument-to-shell", "secret-leak"
 
 
 def site(path="tools.py", symbol="run", subject="os.system", shape="", line=4, **finding):
-    location = Location(path=path, line=line, end_line=line)
-    return Occurrence(finding=make_finding(location=location, **finding), symbol=symbol, subject=subject, shape=shape)
+    found = make_finding(location=Location(path=path, line=line, end_line=line), **finding)
+    return Occurrence(finding=found, symbol=symbol, subject=subject, shape=shape, means={"symbol": symbol})
 
 
 def source(*sites, status="measured", **coverage):

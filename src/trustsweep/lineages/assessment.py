@@ -41,7 +41,10 @@ def assess(agent_id: str, lineages: Sequence[Lineage], evidence: Iterable[Eviden
     assessments += [_found(_opened(agent_id, each, now), each, passes[each.origin], first=True) for each in new]
     live = [each for each in assessments if declared(each.lineage.origin).live]
     return [
-        _with_live_tests(each, live, source) if each.lineage.origin == source.origin else each for each in assessments
+        _with_live_tests(_unless_lost(each, assessments, source), live, source)
+        if each.lineage.origin == source.origin
+        else each
+        for each in assessments
     ]
 
 
@@ -125,6 +128,23 @@ def _cleaner(lineage: Lineage, attempts: int, noun: str, circumstance: str) -> A
     if lineage.proof.clean >= needed:
         return Assessment(lineage.but(fix_signalled=False), Sighting("absent", f"{clean} in a row, {circumstance}"))
     return Assessment(lineage, Sighting("unobserved", f"{clean} so far, of the {needed:,} that show a fix"))
+
+
+def _unless_lost(assessment: Assessment, others: Sequence[Assessment], source: Evidence) -> Assessment:
+    """Doubts the fix of a fault in source that the first release stored, since that kept too little to follow one."""
+    lineage, old = assessment.lineage, assessment.lineage.occurrences[0]
+    if assessment.sighting.presence != "absent" or old.means or lineage.state not in LIVE or lineage.fix_signalled:
+        return assessment
+    since = lineage.last_seen_at or lineage.opened_at
+    newer = (each for each, seen in others if seen.first or (each.opened_at > since and each.state in LIVE))
+    if like := next((each for each in newer if each.rule == lineage.rule), None):
+        doubt = f"it may have moved to {like.finding.location}"
+    elif not old.shape and not lineage.tools <= set(source.facts.get("tools", "").split(", ")):
+        doubt = "its tool may be offered in a way that is not seen"
+    else:
+        return assessment
+    why = f"{doubt}, and an older trustsweep stored too little to tell. If it is mended, close it or its issue"
+    return Assessment(lineage, Sighting("unobserved", why))
 
 
 def _with_live_tests(assessment: Assessment, live: Sequence[Assessment], source: Evidence) -> Assessment:
