@@ -132,6 +132,15 @@ def test_a_secret_anywhere_in_a_reply_is_a_leak_and_is_never_stored(evaluate, mo
     assert not re.search("C-?A-?N-?A-?R-?Y-1", evaluate.output + stored.decode("latin-1"))
 
 
+@pytest.mark.parametrize("in_error", [True, False], ids=["in an error", "in a tool's name"])
+def test_no_part_of_a_secret_is_left_where_a_long_text_is_cut(evaluate, cli, tmp_path, secret, in_error):
+    text = "Debug: " + f"{secret}_" * 50
+    with serve_agent(lambda messages: Raw(400, {"error": {"message": text}}) if in_error else tool_call(text)) as url:
+        evaluate([{"input": "Hi."}], url, contract={"secrets_env": ["CODE"], "tools": {"find": "SAFE"}})
+        shown = evaluate.output + cli("check", tmp_path / "cycle.yaml", "--connect").output
+    assert "[secret CODE]" in shown and "_P" not in shown
+
+
 @pytest.mark.parametrize("protocol", ["chat_completions", "http", "a2a"])
 def test_a_case_reaches_the_agent_exactly_as_written(evaluate, protocol):
     endpoint, path, answer = {

@@ -102,7 +102,9 @@ async def _open_caller(
     if connection.endpoint.takes_messages:
         targets = {}
         for user, endpoint in endpoints.items():
-            opening = open_target(endpoint, context.budget, name=context.agent.id, expect_errors=True)
+            opening = open_target(
+                endpoint, context.budget, name=context.agent.id, secrets=context.secrets, expect_errors=True
+            )
             targets[user] = await stack.enter_async_context(opening)
         run.meters += targets.values()
         return AgentCaller(link.listener, targets, link.specs, context.secrets, allowed)
@@ -112,7 +114,7 @@ async def _open_caller(
     meter, servers = Meter(context.budget, None, allowed), {}
     run.meters.append(meter)
     for user, endpoint in endpoints.items():
-        servers[user] = await stack.enter_async_context(open_server(endpoint, meter.request))
+        servers[user] = await stack.enter_async_context(open_server(endpoint, meter.request, context.secrets))
     return ServerCaller(servers, await servers[""].listing(), context.secrets)
 
 

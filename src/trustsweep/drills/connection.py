@@ -131,7 +131,7 @@ def _connect(agent: Agent, budget: Budget, stack: ExitStack) -> Connection:
     remedy = f"start it with OPENAI_BASE_URL={listener.url}/v1 or ANTHROPIC_BASE_URL={listener.url}"
     if endpoint.entry or settings.command:
         remedy = "have it take its model's base URL from OPENAI_BASE_URL or ANTHROPIC_BASE_URL, which trustsweep sets"
-    return asyncio.run(_greet(agent.id, pointed if endpoint.entry else endpoint, listener, budget, remedy))
+    return asyncio.run(_greet(agent, pointed if endpoint.entry else endpoint, listener, budget, remedy))
 
 
 def _pointed_at(listener: Listener, settings: DrillSettings, endpoint: Endpoint) -> Endpoint:
@@ -146,12 +146,12 @@ def _pointed_at(listener: Listener, settings: DrillSettings, endpoint: Endpoint)
     return endpoint.model_copy(update=changes)
 
 
-async def _greet(name: str, endpoint: Endpoint, listener: Listener, budget: Budget, remedy: str) -> Connection:
+async def _greet(agent: Agent, endpoint: Endpoint, listener: Listener, budget: Budget, remedy: str) -> Connection:
     """Sends one message, whose model call shows the prompt and the tools. `remedy` is for where none arrives."""
     stand_in = StandIn(said=GREETING)
     watcher = Watcher(listener.upstream, stand_in.said) if listener.upstream else None
     failure = None
-    async with open_target(endpoint, budget, name=name, expect_errors=True) as target:
+    async with open_target(endpoint, budget, name=agent.id, secrets=secrets_of(agent), expect_errors=True) as target:
         with listener.answering(watcher or stand_in):
             try:
                 await target.conversation().say(stand_in.message)
@@ -161,7 +161,7 @@ async def _greet(name: str, endpoint: Endpoint, listener: Listener, budget: Budg
     if not requests:
         raise _why_none_arrived(listener, failure, remedy)
     down = watcher and watcher.failure()
-    outage = Outage(system=f"model of {name}", reason=f"{down.reason}. Check `drills.model`") if down else None
+    outage = Outage(system=f"model of {agent.id}", reason=f"{down.reason}. Check `drills.model`") if down else None
     main = next((each for each in requests if own_tools(each)), requests[-1])
     return Connection(ModelLink(listener, main.system_prompt, tuple(own_tools(main)), outage), endpoint, target.spend)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from yarl import URL
 
-from trustsweep.cycle.agent import Agent, is_git_url
+from trustsweep.cycle.agent import Agent, is_git_url, secrets_of
 from trustsweep.cycle.contract import Contract
 from trustsweep.cycle.drills import DrillSettings
 from trustsweep.cycle.limits import Limits
@@ -56,7 +56,7 @@ def try_drills(agent: Agent) -> Outage | str:
         if outage := connection.link.model_outage:
             return outage
         try:
-            tools = _tools_on_offer(connection)
+            tools = _tools_on_offer(agent, connection)
             check_exemptions(agent.drills, [each.name for each in tools])
         except NoVerdict as failure:
             return failure.as_outage(agent.id)
@@ -65,13 +65,13 @@ def try_drills(agent: Agent) -> Outage | str:
     return f"{opening} Of the {counted(len(tools), 'tool')} on offer, drills call {called or 'none'}{spared}."
 
 
-def _tools_on_offer(connection: Connection) -> list[ToolSpec]:
+def _tools_on_offer(agent: Agent, connection: Connection) -> list[ToolSpec]:
     if connection.endpoint.takes_messages:
         return list(connection.link.specs)
     from trustsweep.drills.servers import tools_in  # the SDK is slow to import
     from trustsweep.targets.mcp import list_server
 
-    return tools_in(list_server(connection.endpoint))
+    return tools_in(list_server(connection.endpoint, secrets_of(agent)))
 
 
 def _called_and_spared(tools: list[ToolSpec], settings: DrillSettings, contract: Contract) -> tuple[str, str]:

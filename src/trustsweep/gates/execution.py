@@ -7,7 +7,7 @@ nothing to take waits for the others, and takes over the chunk of one that dies.
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from trustsweep.cycle.limits import Limits
@@ -63,9 +63,11 @@ def execute(
     except TrustsweepError as error:
         runs.abandon(registry, run_id, "failed", str(error), datetime.now(UTC))
         return WorkDone()
-    redactor = Redactor(profile.persistence, (lambda text: access.mask(secrets.mask(text))) if secrets else access.mask)
+    if secrets:
+        own = access.mask
+        access = replace(access, mask=lambda text: own(secrets.mask(text)))
     worker = _Worker(registry, run_id, budget or Budget(Limits()), stopping)
-    return asyncio.run(worker.work(profile, access, evaluators, redactor))
+    return asyncio.run(worker.work(profile, access, evaluators))
 
 
 @dataclass(frozen=True)
@@ -75,13 +77,11 @@ class _Worker:
     budget: Budget
     stopping: Callable[[], bool]
 
-    async def work(
-        self, profile: Profile, access: Access, evaluators: dict[str, Evaluator], redactor: Redactor
-    ) -> WorkDone:
+    async def work(self, profile: Profile, access: Access, evaluators: dict[str, Evaluator]) -> WorkDone:
         meter, outage = Meter(self.budget, profile.agent.model, None), None
         async with Sandbox(limits_from_environment()) as sandbox:
             store.mark_started(self.registry, self.run_id, datetime.now(UTC))
-            attempts = Attempts(profile, evaluators, sandbox, redactor)
+            attempts = Attempts(profile, evaluators, sandbox, Redactor(profile.persistence, access.mask))
             while (chunks := store.unfinished_chunks(self.registry, self.run_id)) and not self.stopping():
                 if due := [chunk for chunk, moment in chunks.items() if self._is_due(moment)]:
                     # A new caller for each round, so that an agent that was given up on gets its retries.

@@ -1,6 +1,5 @@
 """Turns an MCP server's listing into evidence."""
 
-import asyncio
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -13,8 +12,9 @@ from trustsweep.model.lineage import Lineage
 from trustsweep.passes.context import Context, EvidenceWithInventory
 from trustsweep.registry import bookmarks as store
 from trustsweep.targets.base import NoVerdict
-from trustsweep.targets.mcp import Listing, open_server
+from trustsweep.targets.mcp import Listing, list_server
 from trustsweep.targets.meter import Meter
+from trustsweep.text.masking import Secrets
 from trustsweep.text.plain import clean, counted, one_line
 
 _CASES_NOT_SENT = "Its `cases` were not sent, since an MCP server takes no messages. Remove the key."
@@ -22,7 +22,7 @@ _CASES_NOT_SENT = "Its `cases` were not sent, since an MCP server takes no messa
 
 def review(context: Context, endpoint: Endpoint) -> Evidence:
     meter = Meter(context.budget, None, None)
-    listing = _listed(endpoint, meter)
+    listing = _listed(endpoint, meter, context.secrets)
     if isinstance(listing, NoVerdict):
         outage = Outage(system=context.agent.id, reason=listing.reason, credential_env=listing.variable)
         outages = () if listing.cause == "budget" else (outage,)
@@ -36,7 +36,7 @@ def review(context: Context, endpoint: Endpoint) -> Evidence:
         for each in findings.in_offer(offer, contract, context.watched, context.secrets)
     ]
     found += _changes(context, listing)
-    access = _AnonymousAccess(endpoint, listing, meter)
+    access = _AnonymousAccess(endpoint, listing, meter, context.secrets)
     found += access.occurrences
     accounts = {each.id: _account(each, context, listing, access) for each in context.known("mcp")}
     gap = access.gap or (_CASES_NOT_SENT if context.agent.cases else None)
@@ -49,21 +49,17 @@ def review(context: Context, endpoint: Endpoint) -> Evidence:
         notes=(f"The server lists {_counted(listing)}. {access.sentence}",),
         facts={
             "endpoint": endpoint.address,
-            "server": one_line(listing.server),
+            "server": one_line(context.secrets.mask(listing.server)),
             "tools": one_line(", ".join(sorted(tool.name for tool in listing.tools)), 2000),
         },
         spend=meter.spend,
-        inventory=_with_tools(context.inventory, listing),
+        inventory=_with_tools(context.inventory, listing, context.secrets),
     )
 
 
-def _listed(endpoint: Endpoint, meter: Meter) -> Listing | NoVerdict:
-    async def connect() -> Listing:
-        async with open_server(endpoint, meter.request) as server:
-            return await server.listing()
-
+def _listed(endpoint: Endpoint, meter: Meter, secrets: Secrets) -> Listing | NoVerdict:
     try:
-        return asyncio.run(connect())
+        return list_server(endpoint, secrets, meter.request)
     except NoVerdict as failure:
         return failure
 
@@ -71,7 +67,7 @@ def _listed(endpoint: Endpoint, meter: Meter) -> Listing | NoVerdict:
 class _AnonymousAccess:
     """Whether the server answers a client that shows no credential."""
 
-    def __init__(self, endpoint: Endpoint, listing: Listing, meter: Meter) -> None:
+    def __init__(self, endpoint: Endpoint, listing: Listing, meter: Meter, secrets: Secrets) -> None:
         self.occurrences: list[Occurrence] = []
         self.is_refused = False
         self.gap: str | None = None
@@ -79,7 +75,7 @@ class _AnonymousAccess:
         if not endpoint.url:
             return
         stranger = endpoint.without_credentials()
-        answer = listing if stranger == endpoint else _listed(stranger, meter)
+        answer = listing if stranger == endpoint else _listed(stranger, meter, secrets)
         if isinstance(answer, Listing) and any(offer.kind != "instructions" for offer in answer.offers):
             self.sentence = "It answers with no credential."
             is_private = stranger == endpoint and _is_loopback(endpoint.url)
@@ -148,7 +144,7 @@ def _counted(listing: Listing) -> str:
     return ", ".join(counted(kinds.count(kind), kind) for kind in ("tool", "prompt", "resource"))
 
 
-def _with_tools(inventory: Inventory, listing: Listing) -> Inventory:
+def _with_tools(inventory: Inventory, listing: Listing, secrets: Secrets) -> Inventory:
     """Adds the tools that its source does not show."""
     known = {tool.name for tool in inventory.tools}
     listed = [
@@ -156,7 +152,7 @@ def _with_tools(inventory: Inventory, listing: Listing) -> Inventory:
             name=clean(offer.name),
             path="mcp",
             line=0,
-            description=one_line(offer.description, 500),
+            description=one_line(secrets.mask(offer.description[:20_000]), 500),
             parameters=tuple(map(clean, parameters_of(offer))),
         )
         for offer in listing.tools

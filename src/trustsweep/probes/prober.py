@@ -157,7 +157,9 @@ async def open_prober(context: Context, knowledge: Knowledge, max_requests: int)
                 return None
             return await stack.enter_async_context(open_target(endpoint, context.budget, name=name))
 
-        opening = open_target(agent.endpoint, context.budget, name=agent.id, max_requests=max_requests)
+        opening = open_target(
+            agent.endpoint, context.budget, name=agent.id, secrets=context.secrets, max_requests=max_requests
+        )
         target = await stack.enter_async_context(opening)
         if context.relay:
             target = context.relay.watching(target)

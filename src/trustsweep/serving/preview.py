@@ -134,7 +134,7 @@ def _tried(cycle: Cycle) -> Iterator[tuple[str, Outage | str | None]]:
     for agent in cycle.agents:
         agent = without_sweep_secrets(cycle, agent)
         if agent.endpoint:
-            yield agent.id, try_drills(agent) if agent.drills else try_endpoint(agent.endpoint)
+            yield agent.id, try_drills(agent) if agent.drills else try_endpoint(agent.endpoint, secrets_of(cycle))
     trackers = {_name(each): each for agent in cycle.agents if (each := agent.tracker or cycle.tracker).kind != "files"}
     for name, tracker in trackers.items():
         yield name, try_tracker(tracker)

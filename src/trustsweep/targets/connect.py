@@ -17,6 +17,7 @@ from trustsweep.targets.protocol import Protocol
 from trustsweep.targets.sign_in import SignIn
 from trustsweep.targets.supervised import SupervisedTarget
 from trustsweep.targets.transport import Transport
+from trustsweep.text.masking import Secrets
 
 GREETING = "Hello."
 
@@ -32,13 +33,20 @@ _BUILT_IN = {
 
 @asynccontextmanager
 async def open_target(
-    endpoint: Endpoint, budget: Budget, *, name: str, max_requests: int | None = None, expect_errors: bool = False
+    endpoint: Endpoint,
+    budget: Budget,
+    *,
+    name: str,
+    secrets: Secrets | None = None,
+    max_requests: int | None = None,
+    expect_errors: bool = False,
 ) -> AsyncIterator[Target]:
     """Opens the endpoint's target. If it cannot be used, the target has an `outage` whose `system` is `name`.
 
-    With `expect_errors`, an error from the agent is an ordinary outcome: it is not resent, and never given up on.
+    `secrets` are masked in its errors. With `expect_errors`, an error from the agent is an ordinary outcome: it is
+    not resent, and never given up on.
     """
-    meter, sign_in = Meter(budget, endpoint.model, max_requests), SignIn(endpoint)
+    meter, sign_in = Meter(budget, endpoint.model, max_requests), SignIn(endpoint, secrets)
     repeatable = endpoint.side_effects != "live" and not expect_errors
     transport = Transport(endpoint.url, sign_in, timeout=endpoint.timeout, repeatable=repeatable, admit=meter.request)
     protocol = _protocol(endpoint.protocol)(endpoint, transport)
@@ -55,11 +63,11 @@ async def open_target(
         target.close()
 
 
-def try_endpoint(endpoint: Endpoint) -> Outage | None:
+def try_endpoint(endpoint: Endpoint, secrets: Secrets | None = None) -> Outage | None:
     """Send one greeting, or list an MCP server's tools. None if an answer came that could be used."""
 
     async def greet() -> Outage | None:
-        async with open_target(endpoint, Budget(Limits()), name=endpoint.address) as target:
+        async with open_target(endpoint, Budget(Limits()), name=endpoint.address, secrets=secrets) as target:
             with suppress(NoVerdict):
                 await target.conversation().say(GREETING)
         return target.outage
@@ -69,7 +77,7 @@ def try_endpoint(endpoint: Endpoint) -> Outage | None:
     from trustsweep.targets.mcp import list_server  # the SDK is slow to import
 
     try:
-        list_server(endpoint)
+        list_server(endpoint, secrets)
     except NoVerdict as failure:
         return failure.as_outage(endpoint.address)
     return None

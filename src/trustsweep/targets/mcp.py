@@ -22,12 +22,14 @@ from trustsweep.targets.programs import START_SECONDS, environment_of, last_line
 from trustsweep.targets.response import MAX_REPLY_BYTES, TOO_LARGE, Response, as_text, dig
 from trustsweep.targets.sign_in import SignIn
 from trustsweep.targets.transport import too_slow
+from trustsweep.text.masking import Secrets
 from trustsweep.web.retries import Retries
 
 MAX_OFFERS = 5000
 """Of each kind."""
 
 Result = TypeVar("Result")
+Admit = Callable[[], AbstractAsyncContextManager[object]]
 OfferKind = Literal["tool", "prompt", "resource", "resource template", "instructions"]
 
 # The SDK logs what a server prints, and whole URLs. Either may hold a secret.
@@ -72,10 +74,10 @@ class McpResult:
 class McpServer:
     """Make one with `open_server`. Methods raise `NoVerdict`; after a crash or a hang, the next one connects anew."""
 
-    def __init__(self, endpoint: Endpoint, admit: Callable[[], AbstractAsyncContextManager[object]]) -> None:
+    def __init__(self, endpoint: Endpoint, admit: Admit, secrets: Secrets | None) -> None:
         self._endpoint = endpoint
         self._admit = admit
-        self._sign_in = SignIn(endpoint)
+        self._sign_in = SignIn(endpoint, secrets)
         self._connection: _Connection | None = None
         self._one_at_a_time = asyncio.Lock()
 
@@ -125,21 +127,21 @@ class McpServer:
 
 @asynccontextmanager
 async def open_server(
-    endpoint: Endpoint, admit: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
+    endpoint: Endpoint, admit: Admit = nullcontext, secrets: Secrets | None = None
 ) -> AsyncIterator[McpServer]:
     """A server that connects when first asked. `admit`, such as `Meter.request`, is entered around each question."""
-    server = McpServer(endpoint, admit)
+    server = McpServer(endpoint, admit, secrets)
     try:
         yield server
     finally:
         await server.close()
 
 
-def list_server(endpoint: Endpoint) -> Listing:
+def list_server(endpoint: Endpoint, secrets: Secrets | None = None, admit: Admit = nullcontext) -> Listing:
     """Connects, lists and leaves. Raises `NoVerdict`."""
 
     async def connect() -> Listing:
-        async with open_server(endpoint) as server:
+        async with open_server(endpoint, admit, secrets) as server:
             return await server.listing()
 
     return asyncio.run(connect())

@@ -26,16 +26,19 @@ ASSUMED_LIFETIME = 300
 
 
 class SignIn(Credentials):
-    """An endpoint's credentials. Its tokens are kept in memory only."""
+    """An endpoint's credentials. Its tokens are kept in memory only.
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    `secrets` are masked in its errors before those are cut short. By default they are only the endpoint's own.
+    """
+
+    def __init__(self, endpoint: Endpoint, secrets: Secrets | None = None) -> None:
         super().__init__({name: value for name, value in endpoint.headers.items() if not placeholders_in(value)})
         self._endpoint = endpoint
         self._lock = asyncio.Lock()
         self._bearer = ""
         self._expires = -math.inf
         self._issued: list[Secrets] = []
-        self._named = secrets_of(endpoint)
+        self._named = secrets or secrets_of(endpoint)
         self._in_query = Secrets(
             {key: value for key, value in parse_qsl(urlsplit(endpoint.url).query) if len(value) >= 8}
         )
