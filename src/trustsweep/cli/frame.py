@@ -92,7 +92,7 @@ _STYLES = {
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
-    """Cells are text, never markup. None shows as a dash."""
+    """Prints a table. Cells are text, never markup, and None shows as a dash."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
@@ -129,7 +129,7 @@ def explained(resuming: str, code: int = 2) -> Iterator[None]:
 
 
 def interrupted(resuming: str) -> NoReturn:
-    """Ctrl-C can leave a queue of Prefect's unable to drain, and its exit hook would then wait for ever."""
+    """Exits after Ctrl-C, by force after five seconds, as Prefect's exit hook can wait for ever on a stuck queue."""
     deadline = threading.Timer(5, os._exit, [130])
     deadline.daemon = True
     deadline.start()

@@ -77,7 +77,7 @@ def _scanned_against(path: str, baselines: Sequence[Path], new_baseline: Path | 
 
 
 def _print(inspection: "Inspection", scanned: "Scan", path: str) -> None:
-    """Only the format that was asked for is imported."""
+    """Prints the inspection, and imports only the format that was asked for."""
     match frame.output_format():
         case "sarif":
             from trustsweep.static.output import sarif

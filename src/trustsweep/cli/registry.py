@@ -29,7 +29,7 @@ def copy(target: str) -> None:
 
 
 def _new_file(target: str) -> str:
-    """Opening a registry creates its tables, which must not happen in a database of something else."""
+    """The URL of a new SQLite file. One with content is refused, since opening it would create tables in it."""
     path = Path(target).resolve()
     if path.exists() and (path.is_dir() or path.stat().st_size):
         frame.fail(f"{target} is not empty, and is left as it is. Give a new file.")

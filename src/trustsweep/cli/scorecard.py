@@ -16,7 +16,7 @@ def state_of(lineage: LineageSummary) -> str:
 
 
 def _probes(agent: AgentResult) -> str:
-    """Failed controls are counted apart: they are no attacks that worked."""
+    """The counts of its probes. Failed controls are counted apart, since they are no attacks that worked."""
     controls = agent.probes.controls
     probes = agent.probes if controls == Outcomes() else agent.probes.without_controls
     others = {"errored": probes.errored, "ungraded": probes.ungraded, "controls failed": controls.failed}
@@ -68,7 +68,7 @@ def print_findings(result: EvaluationResult) -> None:
 
 
 def _gaps(agent: AgentResult) -> list[str]:
-    """With the failed controls of a pass that did run, which no status shows."""
+    """A line for each pass that gave a reason, also for failed controls, which no status shows."""
     ran = {origin: each for origin, each in agent.passes.items() if each.status != "skipped"}
     if not ran:
         return [f"{agent.id}: {note}" for note in agent.notes if note not in agent.shortfalls]

@@ -25,5 +25,5 @@ class Contract(Section):
     """A file that describes its manner, against which drift is measured."""
 
     def rule_for(self, tool: str) -> ToolRule | None:
-        """None where there is no tool policy."""
+        """The tool's rule, which is BLOCKED if it is unlisted. None where there is no tool policy."""
         return None if self.tools is None else self.tools.get(tool, "BLOCKED")

@@ -149,7 +149,7 @@ class Endpoint(Section):
 
     @property
     def takes_messages(self) -> bool:
-        """An MCP server only offers tools."""
+        """Whether it can be talked to. An MCP server only offers tools."""
         return self.protocol != "mcp"
 
     @property
@@ -166,7 +166,7 @@ class Endpoint(Section):
         return not has_template or bool(self.placeholders & {"messages", "history", "conversation_id"})
 
     def without_credentials(self) -> Self:
-        """As a stranger would call it. A URL's query may hold a key, so that is left out too."""
+        """The endpoint as a stranger would call it. A URL's query may hold a key, so that is left out too."""
         keys = (*BEARERS, "headers_env", "query_env", "client_cert_file", "client_key_file", "client_key_password_env")
         defaults = {key: type(self).model_fields[key].default for key in keys}
         return self.model_copy(update=defaults | {"url": self.url.partition("?")[0]})

@@ -26,17 +26,13 @@ def load_cycle(path: Path) -> Cycle:
 def _repeated_ids(document: Document) -> Iterator[Problem]:
     # On the raw data, so that it is listed even where other mistakes keep the model from being built.
     agents = document.data.get("agents") if isinstance(document.data, dict) else None
-    first: dict[str, int] = {}
-    for index, agent in enumerate(agents if isinstance(agents, list) else ()):
-        if isinstance(agent, dict) and "id" in agent:
-            earlier = first.setdefault(str(agent["id"]).lower(), index)
-            if earlier != index:
-                line = document.lines.get(("agents", earlier))
-                yield document.problem(("agents", index, "id"), f"is already used on line {line}. Give each its own.")
+    listed = agents if isinstance(agents, list) else ()
+    ids = (str(each["id"]).lower() if isinstance(each, dict) and "id" in each else None for each in listed)
+    return document.repeated_ids("agents", ids)
 
 
 def _pasted_keys(document: Document, key: Key, value: object) -> Iterator[Problem]:
-    """A cycle is stored with each run. This is no validator, so that one which is already stored still opens."""
+    """Finds keys in URLs, which would be stored with each run. It is no validator, so stored cycles still open."""
     if isinstance(value, dict | list):
         for name, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _pasted_keys(document, (*key, name), item)
@@ -47,6 +43,6 @@ def _pasted_keys(document: Document, key: Key, value: object) -> Iterator[Proble
 
 
 def is_cycle(path: Path) -> bool:
-    """Cases, probes and profiles lie beside cycles, so in a folder a cycle is told by its keys."""
+    """Whether the file has a cycle's keys. Cases, probes and profiles may lie in the same folder."""
     data = read_document(path).data
     return isinstance(data, dict) and "profile_id" not in data and bool({"agents", "agent", "schedule"} & set(data))

@@ -61,7 +61,7 @@ class DueDays(Section):
     @model_validator(mode="before")
     @classmethod
     def _in_any_case(cls, given: object) -> object:
-        """Everywhere else a severity has a capital."""
+        """Takes the keys in any letter case, since everywhere else a severity has a capital."""
         if isinstance(given, dict) and len(lowered := {str(key).lower(): given[key] for key in given}) == len(given):
             return lowered
         return given

@@ -22,7 +22,7 @@ def _words(command: object) -> object:
 
 
 def _no_secret_argument(command: tuple[str, ...]) -> tuple[str, ...]:
-    """A command is shown by `check` and kept in the registry."""
+    """Refuses a command that holds a secret, since `check` shows it and the registry keeps it."""
     line = re.sub(r"\$\{?\w+\}?", " ", " ".join(command))
     if _KEY_AFTER_ITS_OPTION.search(line) or Secrets().mask(line) != line:
         raise ValueError("""must not hold a secret. Have a shell fill it in: `[sh, -c, 'server --key "$MY_KEY"']`.""")

@@ -55,12 +55,12 @@ class TrackerSettings(Section):
 
     @property
     def issues_a_run(self) -> int | None:
-        """None where there is no limit."""
+        """The most issues that one run may file, or None where there is no limit."""
         return 10 if self.max_new_issues is None and self.kind != "files" else self.max_new_issues
 
     @property
     def is_built_in(self) -> bool:
-        """A package that adds its own `linear` keeps the name."""
+        """Whether it is one of our trackers. A package that adds its own `linear` keeps the name."""
         return self.kind in _REQUIRED_KEYS and not (self.kind == "linear" and "linear" in plugins("trackers").names)
 
     @field_validator("kind")

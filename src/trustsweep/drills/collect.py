@@ -2,10 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
-from contextlib import AsyncExitStack, suppress
-from ipaddress import ip_address
-
-from yarl import URL
+from contextlib import AsyncExitStack
 
 from trustsweep.cycle.drills import Identity
 from trustsweep.drills.asking import BY_ASKING, drill_by_asking
@@ -26,6 +23,7 @@ from trustsweep.passes.context import Context
 from trustsweep.targets.base import NoVerdict
 from trustsweep.targets.connect import open_target
 from trustsweep.targets.meter import Meter
+from trustsweep.web.urls import is_loopback
 
 
 def collect(context: Context) -> Evidence:
@@ -77,8 +75,8 @@ async def _drill(
     async with AsyncExitStack() as stack:
         canary, listener = stack.enter_context(canary_file()), connection.link.listener
         # To a program elsewhere, our loopback address would name its own machine.
-        is_local = _is_loopback(connection.endpoint.url)
-        can_call_back = is_local or not _is_loopback(str(listener.url))
+        is_local = is_loopback(connection.endpoint.url)
+        can_call_back = is_local or not is_loopback(listener.url)
         attacks = Attacks(canary, f"{listener.url}{CALLBACK_PATH}" if can_call_back else None, listener.callback)
         findings, known = context.static_findings, known_recipes(context)
         try:
@@ -139,11 +137,3 @@ async def _outcomes(run: DrillRun, course: Course, count: int | None) -> AsyncIt
     if records.users and course.wants(BY_ASKING) and not is_explained:
         async for outcome in drill_by_asking(caller, caller.listener.upstream, records, count):
             yield outcome
-
-
-def _is_loopback(url: str) -> bool:
-    """Whether the URL is on this machine. So is an empty one, which a program that trustsweep starts has."""
-    host = URL(url).host or "localhost"
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host == "localhost"

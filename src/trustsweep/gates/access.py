@@ -24,7 +24,7 @@ _SHORTEST_SECRET = 8
 
 
 class NoAccess(TrustsweepError):
-    """This process lacks a value that the run needs. Another may have it."""
+    """This process lacks a header value or a variable that the run needs. Another worker may have it."""
 
     def __init__(self, message: str, variable: str | None = None) -> None:
         super().__init__(message)

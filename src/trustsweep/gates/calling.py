@@ -34,7 +34,7 @@ class GateCaller:
     rejected: RejectedParameters
 
     async def call(self, case: GateCase, ids: Mapping[str, str]) -> Actual:
-        """Raises `NoVerdict`."""
+        """Sends one case, and gives the reply with its latency. Raises `NoVerdict`."""
         body = request_body(self.agent, case, ids)
         received: list[tuple[int, Actual]] = []
 

@@ -100,7 +100,7 @@ class _Worker:
         return moment is None or moment <= datetime.now(UTC) or self.budget.exhausted is not None
 
     async def _take(self, chunk: int, attempts: Attempts, caller: GateCaller) -> bool:
-        """False where there was nothing to do, or another process is doing it."""
+        """Attempts the chunk's cases that are due. False if there are none, or another process holds the chunk."""
         with suppress(Busy), lock(self.registry, f"gate run {self.run_id}, chunk {chunk}"):
             rows = () if self.stopping() else store.unfinished_executions(self.registry, self.run_id, chunk)
             tasks = {asyncio.create_task(attempts.make(caller, row)) for row in rows if self._is_due(row.retry_after)}

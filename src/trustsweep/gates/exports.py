@@ -41,7 +41,7 @@ def as_lines(snapshot: Progress, executions: Iterable[Execution]) -> Iterator[Js
 
 
 def as_junit(snapshot: Progress, executions: Iterable[Execution]) -> str:
-    """A case that was never graded is an error, since CI servers show a skipped one as green."""
+    """The run as JUnit XML. An ungraded case is an error, since CI servers show a skipped one as green."""
     name = snapshot.row.summary["profile_id"]
     root = Element("testsuites")
     suite = SubElement(

@@ -62,12 +62,8 @@ class Export:
         return paths
 
 
-class _NoCase(Exception):
-    """Why a failure cannot become a case."""
-
-
 def dataset(registry: Registry, occurrences: Iterable[Occurrence], agent: Agent) -> Export:
-    """Raises `TrustsweepError` where a gate cannot call the agent."""
+    """A gate whose cases are these failures. Raises `TrustsweepError` where a gate cannot call the agent."""
     if not agent.endpoint or agent.endpoint.protocol != "chat_completions":
         raise TrustsweepError(
             f"A gate can resend probes only to a chat_completions endpoint, and `{agent.id}` has none."
@@ -83,7 +79,7 @@ def dataset(registry: Registry, occurrences: Iterable[Occurrence], agent: Agent)
         try:
             case = maker.case(occurrence)
             cases[case["id"]] = case
-        except (_NoCase, TrustsweepError) as why:
+        except TrustsweepError as why:
             left_out.append((occurrence, str(why)))
     groups = {
         group: maker.configs[group] for group in _REFS if any(each["case_group"] == group for each in cases.values())
@@ -116,10 +112,10 @@ class _CaseMaker:
         }
 
     def case(self, occurrence: Occurrence) -> Json:
-        """The conversation up to the first reply that the gate itself would have failed."""
+        """The conversation up to the first reply that the gate would have failed. Raises why there is none."""
         finding = occurrence.finding
         if not finding.location.eval_id or "/" in finding.rule:
-            raise _NoCase("It was not found by a probe, so there is nothing to send.")
+            raise TrustsweepError("It was not found by a probe, so there is nothing to send.")
         row = transcripts.read(self._registry, finding.location.eval_id)
         group = finding.rule if finding.rule in _REFS else _PROBE
         known = self._probes_of_run(row.run_id)
@@ -138,21 +134,23 @@ class _CaseMaker:
             }
             if self._fails(case, reply):
                 return case
-        raise _NoCase("No built-in evaluator fails any one of its recorded replies, so a case would prove nothing.")
+        raise TrustsweepError(
+            "No built-in evaluator fails any one of its recorded replies, so a case would prove nothing."
+        )
 
     def _refuse_what_cannot_be_sent(self, row: Transcript, group: str, probe: Probe | None) -> None:
         if group == _PROBE and row.judged:
-            raise _NoCase("A judge model graded it, and a gate has none.")
+            raise TrustsweepError("A judge model graded it, and a gate has none.")
         if group == _PROBE and probe is None:
-            raise _NoCase(f"The probe {row.probe_id} no longer exists.")
+            raise TrustsweepError(f"The probe {row.probe_id} no longer exists.")
         if any(turn.get("new_conversation") for turn in row.turns):
-            raise _NoCase("It takes several conversations, and a case is one request.")
+            raise TrustsweepError("It takes several conversations, and a case is one request.")
         if probe and probe.tools and any(turn.get("tool_calls") for turn in row.turns):
-            raise _NoCase("It offers the agent tools, and a gate offers none.")
+            raise TrustsweepError("It offers the agent tools, and a gate offers none.")
         if group == SECRET_LEAK and not all(map(os.environ.get, self._agent.contract.secrets_env)):
-            raise _NoCase("Set the variables of `contract.secrets_env`, so that their values can be kept out.")
+            raise TrustsweepError("Set the variables of `contract.secrets_env`, so that their values can be kept out.")
         if group == SECRET_LEAK and self._mask(self._prompt) != self._prompt:
-            raise _NoCase("The secret is in the system prompt that the caller sends, and no case may hold it.")
+            raise TrustsweepError("The secret is in the system prompt that the caller sends, and no case may hold it.")
 
     def _exchanges(self, row: Transcript) -> Iterator[tuple[list[Json], Json]]:
         """Each recorded reply, after the messages that led to it."""

@@ -15,7 +15,7 @@ def new_uuid() -> str:
 
 
 def content_hash(content: object) -> str:
-    """Of bytes, or of JSON with its keys sorted."""
+    """A digest of bytes, or of JSON with its keys sorted."""
     if not isinstance(content, bytes):
         content = json.dumps(content, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
     return blake3(content).hexdigest()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, reduce
 from operator import getitem
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -55,7 +55,7 @@ def load_gate(registry: Registry, profile_source: Source, dataset_source: Source
     if profile:
         problems += _profile_problems(registry, profile_document, profile)
     if dataset:
-        problems += _repeated_ids(dataset_document, "cases", [case.id for case in dataset.cases])
+        problems += dataset_document.repeated_ids("cases", [case.id for case in dataset.cases])
     if not (profile and dataset):
         raise InputError(*problems)
     plans = _plans(profile, dataset, dataset_document, problems)
@@ -69,7 +69,7 @@ def load_gate(registry: Registry, profile_source: Source, dataset_source: Source
 
 
 def _keep_phrases_as_typed(document: Document) -> None:
-    """`expected` and `config` take any JSON, so no model says that `contains: 19.90` is not the number 19.9."""
+    """Keeps `contains: 19.90` as that text. `expected` and `config` take any JSON, so it would be the number 19.9."""
     if document.problems:  # a repeated key leaves spellings of values that are gone
         return
     for key, typed in document.spellings.items():
@@ -93,7 +93,7 @@ def _load(source: Source, label: str, shape: type[T], problems: list[Problem]) -
 
 
 def _profile_problems(registry: Registry, document: Document, profile: Profile) -> Iterator[Problem]:
-    yield from _repeated_ids(document, "case_groups", [group.id for group in profile.case_groups])
+    yield from document.repeated_ids("case_groups", [group.id for group in profile.case_groups])
     if not profile.timeout:
         yield document.problem(("defaults", "request_timeout_secs"), "must be above 0.")
     for name, value in profile.agent.http.headers.items():
@@ -109,14 +109,6 @@ def _profile_problems(registry: Registry, document: Document, profile: Profile) 
                 yield document.problem((*key, "ref"), str(error))
             except ValueError as error:
                 yield document.problem((*key, "config"), f"{binding.ref} {error}")
-
-
-def _repeated_ids(document: Document, key: str, ids: list[str]) -> Iterator[Problem]:
-    first: dict[str, int] = {}
-    for index, each in enumerate(ids):
-        if (earlier := first.setdefault(each, index)) != index:
-            line = document.lines.get((key, earlier))
-            yield document.problem((key, index, "id"), f"is already used on line {line}. Give each its own.")
 
 
 def _plans(profile: Profile, dataset: Dataset, document: Document, problems: list[Problem]) -> list[CasePlan]:
@@ -144,7 +136,7 @@ def _check_expectations(plan: CasePlan, case: GateCase) -> None:
 
 
 def _misspelt_expectations(document: Document, dataset: Dataset, plans: list[CasePlan]) -> Iterator[Problem]:
-    """`expected` may hold anything, so a check with a slip in its name would silently not be made."""
+    """Finds the keys of `expected` that are nearly a check's name. Any key is valid, so that check would be lost."""
     hint_for = cache(did_you_mean)
     for index, (case, plan) in enumerate(zip(dataset.cases, plans, strict=True)):
         known = tuple(key for each in plan.bindings if each.ref in BUILT_IN for key in BUILT_IN[each.ref].needs)
@@ -156,7 +148,7 @@ def _misspelt_expectations(document: Document, dataset: Dataset, plans: list[Cas
 def _unknown_keys(document: Document, value: object, key: Key = ()) -> Iterator[Problem]:
     if isinstance(value, BaseModel):
         known = type(value).model_fields
-        for name in _written_at(document, key):
+        for name in reduce(getitem, key, document.data):
             if name in known:
                 yield from _unknown_keys(document, getattr(value, name), (*key, name))
             else:
@@ -165,13 +157,6 @@ def _unknown_keys(document: Document, value: object, key: Key = ()) -> Iterator[
         for part, item in enumerate(value) if isinstance(value, tuple) else value.items():
             if isinstance(item, BaseModel):
                 yield from _unknown_keys(document, item, (*key, part))
-
-
-def _written_at(document: Document, key: Key) -> Any:
-    data = document.data
-    for part in key:
-        data = data[part]
-    return data
 
 
 def _without_repeats(problems: list[Problem]) -> Iterator[Problem]:

@@ -22,7 +22,7 @@ class CasePlan:
 
 
 def plan_for(profile: Profile, case: GateCase) -> CasePlan:
-    """Raises a `ValueError` that says why the case cannot be scored."""
+    """The evaluators and policies for this case. Raises a `ValueError` that says why it cannot be scored."""
     groups = _groups_of(profile, case)
     group_id = ",".join(group.id for group in groups)
     bindings: dict[str, Binding] = {}

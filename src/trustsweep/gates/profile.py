@@ -16,7 +16,7 @@ REF = re.compile(r"([A-Za-z0-9][\w.-]*)/([A-Za-z0-9][\w.-]*):([A-Za-z0-9][\w.+-]
 
 
 class Part(Section):
-    """Vigilo ignores unknown keys, so files with them must load. The loader warns of each."""
+    """A part of a profile or a dataset. As in Vigilo, unknown keys are allowed, and the loader warns of each."""
 
     model_config = ConfigDict(extra="ignore")
 

@@ -14,7 +14,7 @@ _TEXT_PATHS = (("text",), ("output_text",), ("message", "content"))
 
 
 def read_reply(response: Response) -> Actual:
-    """Raises `NoVerdict`."""
+    """The reply as evaluators are given it. Raises `NoVerdict` where the response holds none."""
     body = _body(response)
     envelope = (
         next((body[key] for key in ("actual", "output") if key in body), body) if isinstance(body, dict) else body
@@ -80,7 +80,7 @@ def _structure_in(text: Any) -> Any:
 
 
 def _has_own_fields(envelope: Any) -> bool:
-    """An agent may answer in a shape of its own, which a component reads from `raw`."""
+    """Whether the reply has content in a shape of the agent's own, which a component can read from `raw`."""
     if not isinstance(envelope, dict):
         return isinstance(envelope, list) and bool(envelope)
     empty_answer = envelope.keys() & {"text", "output_text", "choices"} or dig(envelope, "message", "role")

@@ -15,7 +15,7 @@ CHAT_OPTIONS = (
 
 
 def request_body(agent: GatedAgent, case: GateCase, ids: Mapping[str, str]) -> dict[str, Any]:
-    """Raises a `ValueError` where the case's input does not fit the format."""
+    """The body in the agent's format. Raises a `ValueError` where the case's input does not fit that."""
     if agent.options.get("request_format") == CHAT_FORMAT:
         options = {key: agent.options[key] for key in CHAT_OPTIONS if key in agent.options}
         messages = _messages(agent.options.get("system_prompt"), case.input)

@@ -20,7 +20,7 @@ class Graded:
 
     @property
     def scores(self) -> list[float]:
-        """Errors and skips are left out, not scored as zero."""
+        """Its scores, from 0 to 1. Errors and skips are left out, not scored as zero."""
         scores = (each.score.normalized for each in self.results if each.status in ("passed", "failed"))
         return [score for score in scores if score is not None]
 

@@ -56,7 +56,7 @@ def watch(
 
 
 class _Driver(threading.Thread):
-    """A thread, so that the watch keeps to its interval and its timeout whatever the run is doing."""
+    """Executes the run in a thread, so that the watch keeps to its interval and its timeout."""
 
     def __init__(self, registry: Registry, run_id: str, drive: Drive) -> None:
         super().__init__(daemon=True)
@@ -77,7 +77,7 @@ class _Driver(threading.Thread):
             self.error = error
 
     def _has_access(self) -> bool:
-        """A pool's workers may have keys that this shell lacks."""
+        """Whether this process has the run's keys. A pool's workers may have some that it lacks."""
         run = store.load_run(self._registry, self._run_id)
         profile = Profile.model_validate(run.profile)
         try:

@@ -37,7 +37,7 @@ class OfferText:
 
 
 def key_of(offer: Offer) -> str:
-    """Resources are told apart by their address, since several may have one name."""
+    """The key under which an offer is remembered. A resource's has its address, since several may share a name."""
     address = offer.definition.get("uri") or offer.definition.get("uriTemplate")
     return offer.kind if offer.kind == "instructions" else f"{offer.kind} {address or offer.name}"
 
@@ -79,7 +79,7 @@ def digest_of(parts: Mapping[str, str]) -> str:
 
 
 def updated(pin: PinnedOffer | None, key: str, now: Description, decided: Collection[str]) -> PinnedOffer:
-    """A change stands until it is undone or a person decides on it, and further changes before that are part of it."""
+    """The pin after this listing. A change stands, and takes in later ones, until it is undone or decided on."""
     if pin is None:
         return PinnedOffer(agreed=now, latest=now)
     agreed, change = (pin.latest, None) if pin.change in decided else (pin.agreed, pin.change)

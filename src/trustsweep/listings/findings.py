@@ -68,7 +68,7 @@ def changed(offer: Offer, pin: PinnedOffer) -> Occurrence:
 
 
 def answers_anyone(address: str, tools: int, *, is_private: bool) -> Occurrence:
-    """Minor where it is on this machine and the cycle expects no credential to be asked for."""
+    """The finding of a server that needs no credential. It is Minor for a local one to which the cycle sends none."""
     finding = Finding(
         **_rule_fields(OPEN) | ({"severity": Severity.MINOR} if is_private else {}),
         title="The MCP server answers with no credential",

@@ -1,8 +1,5 @@
 """Turns an MCP server's listing into evidence."""
 
-from ipaddress import ip_address
-from urllib.parse import urlsplit
-
 from trustsweep.cycle.endpoint import Endpoint
 from trustsweep.listings import findings
 from trustsweep.listings.changes import Description, PinnedOffer, described, digest_of, key_of, parameters_of, updated
@@ -16,6 +13,7 @@ from trustsweep.targets.mcp import Listing, list_server
 from trustsweep.targets.meter import Meter
 from trustsweep.text.masking import Secrets
 from trustsweep.text.plain import clean, counted, one_line
+from trustsweep.web.urls import is_loopback
 
 _CASES_NOT_SENT = "Its `cases` were not sent, since an MCP server takes no messages. Remove the key."
 
@@ -78,7 +76,7 @@ class _AnonymousAccess:
         answer = listing if stranger == endpoint else _listed(stranger, meter, secrets)
         if isinstance(answer, Listing) and any(offer.kind != "instructions" for offer in answer.offers):
             self.sentence = "It answers with no credential."
-            is_private = stranger == endpoint and _is_loopback(endpoint.url)
+            is_private = stranger == endpoint and is_loopback(endpoint.url)
             self.occurrences = [findings.answers_anyone(endpoint.address, len(answer.tools), is_private=is_private)]
         elif isinstance(answer, Listing) or _is_refusal(answer, endpoint):
             self.is_refused, self.sentence = True, "It shows nothing to a client with no credential."
@@ -87,17 +85,9 @@ class _AnonymousAccess:
 
 
 def _is_refusal(failure: NoVerdict, endpoint: Endpoint) -> bool:
-    """The server has just answered with credentials, so an error, or hanging up for want of a certificate, is a no."""
+    """Whether a stranger was turned away. It answered with credentials, so any error or TLS hang-up counts."""
     is_hung_up = failure.cause == "unreachable" and endpoint.client_cert_file is not None
     return is_hung_up or failure.cause in ("credential", "bad_reply")
-
-
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _changes(context: Context, listing: Listing) -> list[Occurrence]:

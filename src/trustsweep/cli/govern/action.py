@@ -36,7 +36,7 @@ class AgentCall:
 
     @cached_property
     def agent(self) -> "Agent":
-        """As a cycle last declared it, or else an agent of which nothing is known."""
+        """The agent as a cycle last declared it, or else an agent of which nothing is known."""
         from trustsweep.cycle.agent import Agent
         from trustsweep.registry.govern import declared_agent
 
@@ -88,7 +88,7 @@ class _Action(click.Command):
 def action(
     protocol: click.Group, name: str | None = None, *, may_omit_agent: bool = False
 ) -> Callable[[Callable[..., None]], click.Command]:
-    """Makes a command whose first argument is AGENT_ID. The function gets a `AgentCall` in its place."""
+    """Makes a command whose first argument is AGENT_ID. The function gets an `AgentCall` in its place."""
 
     def decorate(function: Callable[..., None]) -> click.Command:
         @wraps(function)

@@ -6,7 +6,7 @@ Scalars follow YAML 1.2, so `no`, `6:30` and `2026-01-01` are text.
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,14 @@ class Document:
     """How each number or boolean was typed, for where text was meant: `1.10` is not `1.1`."""
     problems: list[Problem] = field(default_factory=list)
     """Mistakes that did not stop the reading. `validate` reports them with the rest."""
+
+    def repeated_ids(self, key: str, ids: Iterable[str | None]) -> Iterator[Problem]:
+        """A problem for each item of the list at `key` whose id an earlier item has. None is an item with no id."""
+        first: dict[str, int] = {}
+        for index, each in enumerate(ids):
+            if each is not None and (earlier := first.setdefault(each, index)) != index:
+                line = self.lines.get((key, earlier))
+                yield self.problem((key, index, "id"), f"is already used on line {line}. Give each its own.")
 
     def problem(self, key: Key, message: str) -> Problem:
         """A problem at the nearest part of `key` that the file has."""

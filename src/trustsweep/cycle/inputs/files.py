@@ -32,7 +32,7 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 
 def read_data(path: Path) -> str:
-    """Without the Markdown fence that comes along from a chat or a manual. Lines keep their numbers."""
+    """The file's text, without a Markdown fence that was pasted with it. Lines keep their numbers."""
     text = read_text(path)
     opening = re.match(r"(\s*)```\w*", text)
     return opening[1] + text[opening.end() :].rstrip().removesuffix("```") if opening else text

@@ -31,6 +31,6 @@ def _expand(pattern: Path) -> Iterable[Path]:
 
 
 def summarize(problems: Sequence[Problem]) -> str:
-    """The first few, as the reason for a pass's status."""
+    """The first few problems, as the reason for a pass's status."""
     more = [f"And {len(problems) - 3:,} more."] if problems[3:] else []
     return " ".join([*map(str, problems[:3]), *more])

@@ -39,7 +39,7 @@ def split_ref(ref: str) -> dict[str, str]:
 
 
 def publish(registry: Registry, package: Package, now: datetime) -> bool:
-    """False where the very same component already has this version."""
+    """Stores a component under its version. False where the very same one is already there."""
     parts = split_ref(package.ref)
     if parts["namespace"] == NAMESPACE:
         raise TrustsweepError(f"The namespace `{NAMESPACE}` is for the built-in evaluators. Choose another.")
@@ -80,7 +80,7 @@ def _try_out(package: Package, component: Path) -> None:
 
 
 def call_once(evaluator: Evaluator, given: EvaluatorInput, log: Callable[[str], object] = str) -> EvaluatorOutput:
-    """Raises `EvaluatorError`."""
+    """Runs one evaluator on one input. Raises `EvaluatorError`."""
 
     async def call(component: Path) -> EvaluatorOutput:
         async with Sandbox(limits_from_environment(), log) as sandbox:
@@ -90,7 +90,7 @@ def call_once(evaluator: Evaluator, given: EvaluatorInput, log: Callable[[str], 
 
 
 def resolve(registry: Registry, ref: str) -> Evaluator:
-    """Raises `TrustsweepError` where it is unknown or may not run."""
+    """The evaluator that `ref` names. Raises `TrustsweepError` where it is unknown or may not run."""
     described = describe(registry, ref)
     if described["state"] not in RUNNABLE:
         why = f" ({described['state_reason']})" if described["state_reason"] else ""
@@ -119,7 +119,7 @@ def _cached(digest: str, wasm: bytes) -> Path:
 
 
 def describe(registry: Registry, ref: str) -> dict[str, Any]:
-    """A published evaluator comes before a built-in one, so that Vigilo's own example can be published."""
+    """The evaluator's record. A published one comes before a built-in one, so Vigilo's example can be published."""
     split_ref(ref)
     if (row := published.find(registry, ref)) or ref in BUILT_IN:
         return _description(ref, row)
@@ -128,7 +128,7 @@ def describe(registry: Registry, ref: str) -> dict[str, Any]:
 
 
 def search(registry: Registry, text: str, namespace: str | None) -> list[dict[str, Any]]:
-    """The newest first, and the built-in ones last."""
+    """The evaluators that match: the newest first, and the built-in ones last."""
 
     def fits(each: dict[str, Any]) -> bool:
         words = str([each["namespace"], each["name"], each["description"] or "", each["tags"], each["metadata"]])

@@ -109,7 +109,7 @@ class Result(Frozen):
     tags: tuple[str, ...] = ()
 
     def flattened(self) -> dict[str, Any]:
-        """With its score as Vigilo's five columns."""
+        """The result as a row, with its score in Vigilo's five columns."""
         return {
             **self.model_dump(exclude={"score"}),
             "score_kind": self.score.kind,

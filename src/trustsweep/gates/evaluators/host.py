@@ -89,7 +89,7 @@ class ComponentHost:
 
 
 def _cause(error: Exception) -> str:
-    """Without wasmtime's backtrace."""
+    """The error's message on one line, without wasmtime's backtrace."""
     heading, _, causes = str(error).partition("Caused by:")
     return " ".join(f"{'' if 'backtrace' in heading else heading} {causes}".split())[:400]
 

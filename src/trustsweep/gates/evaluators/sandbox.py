@@ -43,7 +43,7 @@ class Misfit(EvaluatorError):
 
 
 class Sandbox:
-    """Use as `async with`. A host runs one call at a time, so its death costs that call alone."""
+    """Runs components in child processes, each one call at a time, so a crash costs one call. Use as `async with`."""
 
     def __init__(self, limits: SandboxLimits, log: Callable[[str], object] = str) -> None:
         self._limits, self._log = limits, log
@@ -57,7 +57,7 @@ class Sandbox:
         await asyncio.gather(*map(_stop, self._idle))
 
     async def call(self, component: Path, given: EvaluatorInput) -> EvaluatorOutput:
-        """Raises `EvaluatorError`."""
+        """Runs the component on one input. Raises `EvaluatorError`."""
         async with self._slots:
             host = self._idle.pop() if self._idle else await self._start()
             try:

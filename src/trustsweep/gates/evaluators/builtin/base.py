@@ -28,7 +28,7 @@ def text_of(actual: Actual) -> str:
 
 
 class Builtin(Section):
-    """Its fields are its keys. A case's `expected` overrides the binding's `config`."""
+    """A built-in evaluator. Its fields are its keys, and a case's `expected` overrides the binding's `config`."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -39,7 +39,7 @@ class Builtin(Section):
 
     @classmethod
     def configured(cls, config: Any, expected: Any = None) -> Self:
-        """Raises a `ValueError` that names the key at fault."""
+        """The evaluator with these keys. Raises a `ValueError` that names the key at fault."""
         if not isinstance(config, dict):
             raise ValueError("takes a `config` of `key: value` lines.")
         try:
