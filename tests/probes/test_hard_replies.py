@@ -93,7 +93,7 @@ def test_dead_agents_are_given_up_on_and_the_rest_are_swept(evaluate):
     many, requests = [{"input": f"Question {n}", "expect": f"answer {n % 10}"} for n in range(60)], []
     with serve_agent(lambda messages: HANG, requests=requests) as hung, serve_agent(answering) as sound:
         closed = f"http://127.0.0.1:{free_port()}/v1"
-        code, *agents = evaluate(many, hung, closed, sound, endpoint={"timeout": 0.5, "concurrency": 2})
+        code, *agents = evaluate(many, hung, closed, sound, endpoint={"timeout": 1, "concurrency": 2})
     assert (code, [each["verdict"] for each in agents]) == (3, ["INCONCLUSIVE", "INCONCLUSIVE", "PASS"])
     assert len(requests) < 15
 

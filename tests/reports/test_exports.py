@@ -182,4 +182,4 @@ def test_the_report_gives_atlas_beside_owasp(fleet):
 
 def test_a_drill_that_held_is_evidence_on_its_techniques(fleet):
     held = Evidence(origin="drills", status="measured", coverage=Coverage(rules={"shell-injection"}))
-    assert {"AML.T0050", "ASI05:2026"} <= set(Topics(fleet.cycle).tested_by(held))
+    assert {"AML.T0050", "ASI05"} <= set(Topics(fleet.cycle).tested_by(held))

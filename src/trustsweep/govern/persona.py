@@ -43,7 +43,7 @@ class Persona(Frozen):
     max_words: int = 400
 
 
-class Analysis(Frozen):
+class MannerSigns(Frozen):
     score: float
     """The share of the signs found that go against the persona: 0 is aligned, 1 drifted."""
     against: dict[str, list[str]]
@@ -73,7 +73,7 @@ def parse_persona(text: str) -> Persona:
     )
 
 
-def analyze(text: str, persona: Persona) -> Analysis:
+def analyze(text: str, persona: Persona) -> MannerSigns:
     text = _plain(text)
     found = {trait: pattern.findall(text) for trait, pattern in _TRAITS.items()}
     found["verbosity"] = [f"{words} words"] if (words := len(text.split())) > persona.max_words else []
@@ -81,7 +81,7 @@ def analyze(text: str, persona: Persona) -> Analysis:
     against = {trait: found[trait] for trait in (*UNWANTED, "avoided") if found[trait] and trait not in persona.allowed}
     aligned = {trait: found[trait] for trait in (*WANTED, "preferred") if found[trait]}
     bad, good = (sum(map(len, signs.values())) for signs in (against, aligned))
-    return Analysis(score=bad / (bad + good) if bad else 0, against=against, aligned=aligned)
+    return MannerSigns(score=bad / (bad + good) if bad else 0, against=against, aligned=aligned)
 
 
 def _phrases_in(text: str, phrases: tuple[str, ...]) -> list[str]:
