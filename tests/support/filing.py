@@ -26,7 +26,8 @@ TRIAL = TrialResult(label="tested", summary="leaks in 0 of 20 attempts, against 
 def fault(name="run", line=4, **fields):
     """A defect in the function `name`."""
     finding = {"title": f"Tool `{name}` reaches a shell", "location": Location(path=f"{name}.py", line=line)}
-    return Occurrence(finding=make_finding(**finding | fields), symbol=name, subject="os.system", shape=f"shape-{name}")
+    found = make_finding(**finding | fields)
+    return Occurrence(finding=found, symbol=name, subject="os.system", shape=f"shape-{name}", means={"symbol": name})
 
 
 def source(*faults):

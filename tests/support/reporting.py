@@ -46,7 +46,8 @@ def in_code(name="run", **fields):
         "evidence": f"def {name}(host: str) -> str:\n    return subprocess.check_output(f'ping {{host}}', shell=True)",
         "owasp": ("LLM06:2025", "ASI05"),
     }
-    return Occurrence(finding=make_finding(**defaults | fields), symbol=name, subject="shell", shape=f"shape-{name}")
+    finding = make_finding(**defaults | fields)
+    return Occurrence(finding=finding, symbol=name, subject="shell", shape=f"shape-{name}", means={"symbol": name})
 
 
 def no_contract():
