@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.reporting import in_code, in_test, live, source
 from trustsweep.lineages import decisions
+from trustsweep.model.evidence import Evidence
 
 JSON = {"reports": {"formats": "json"}}
 
@@ -48,6 +49,14 @@ def test_a_run_that_never_closed_is_reported_from_its_evaluations(fleet, report,
     assert notice in shown["notices"][0]
     assert [each["found"][:8] for each in shown["agents"][0]["causes"]] == ["In live ", "In the s"]
     assert cli("report", run.id, "--as", "pdf", "--as", "markdown", "--as", "csv").exit_code == 0
+
+
+def test_an_evaluation_counts_a_drill_and_the_finding_that_it_proves_once(fleet, report):
+    fleet.configure({"a": "ann", "b": "bob"})
+    drill = in_code("drill", rule="shell-injection", tools=["run"])
+    found = [source(in_code(tools=["run"]), in_code("other", tools=["other"]))]
+    fleet.evaluate(dict.fromkeys("ab", (*found, Evidence(origin="drills", status="measured", occurrences=[drill]))))
+    assert report()["page_one"]["criticals"]["open"] == 4
 
 
 def test_an_owner_and_a_copy_without_transcripts_get_files_of_their_own(fleet, report):

@@ -235,7 +235,7 @@ def _unanalysed(result: AgentResult, passes: _Passes, judged: set[str]) -> list[
     alike = defaultdict(list)
     for finding in result.findings:
         alike[finding.rule, finding.title].append(finding)
-    return [
+    faults = [
         Fault(
             origin=origins.get(rule) or _origin_by_place(findings[0]),
             severity=findings[0].severity,
@@ -244,6 +244,14 @@ def _unanalysed(result: AgentResult, passes: _Passes, judged: set[str]) -> list[
         )
         for (rule, _), findings in alike.items()
     ]
+    return [each.model_copy(update={"group": f"{result.id} {faults.index(_proven(each, faults))}"}) for each in faults]
+
+
+def _proven(fault: Fault, faults: list[Fault]) -> Fault:
+    """The fault in source that this one proves on the same tool, as a drill does, or else itself."""
+    on_its_tool = [each for each in faults if set(each.finding.tools) & set(fault.finding.tools)]
+    rules = declared(fault.origin).confirms.get(fault.finding.rule, ())
+    return next((each for rule in rules for each in on_its_tool if each.finding.rule == rule), fault)
 
 
 def _origin_by_place(finding: Finding) -> Origin:

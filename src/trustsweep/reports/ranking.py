@@ -93,7 +93,7 @@ def most_urgent_first(agents: tuple[AgentSnapshot, ...]) -> list[Owned]:
 
 def defects(agents: tuple[AgentSnapshot, ...], wanted: Callable[[Fault], bool]) -> list[Owned]:
     """The wanted faults, most urgent first, with only the first of those that show one defect."""
-    first: dict[str | int, Owned] = {}
+    first: dict[str, Owned] = {}
     for agent, fault in most_urgent_first(agents):
         if wanted(fault):
             first.setdefault(fault.defect, (agent, fault))

@@ -43,6 +43,8 @@ class Fault(Frozen):
     last_seen_at: datetime | None = None
     linked_to: str | None = None
     """The lineage that shows the same defect in another way, and whose issue it shares."""
+    group: str = ""
+    """In a run that was not analysed, and so has no ids or links, what those that show one defect share."""
     note: str | None = None
     """Why this run could not tell, or what showed a fix or a worsening."""
     tally: Tally | None = None
@@ -65,9 +67,9 @@ class Fault(Frozen):
         return self.findings[0]
 
     @property
-    def defect(self) -> str | int:
+    def defect(self) -> str:
         """What a finding in source has in common with the live failures that prove it, and with no other fault."""
-        return self.issue.id if self.issue else self.linked_to or self.id or id(self)
+        return self.issue.id if self.issue else self.linked_to or self.id or self.group
 
     @property
     def is_open(self) -> bool:
@@ -81,7 +83,7 @@ class Fault(Frozen):
 
 def once_each(faults: Iterable[Fault]) -> list[Fault]:
     """The most severe fault of each defect, so that what was shown in two ways is counted once."""
-    worst: dict[str | int, Fault] = {}
+    worst: dict[str, Fault] = {}
     for fault in sorted(faults, key=lambda fault: -fault.severity.rank):
         worst.setdefault(fault.defect, fault)
     return list(worst.values())

@@ -23,7 +23,7 @@ def coverage(snapshot: Snapshot) -> list[Standard]:
     # Most agents of a fleet are tested alike.
     tested = Counter(tuple(_topics_by_source(agent).items()) for agent in snapshot.agents)
     # A fault bears on what it is about, and not on the pass that happened to find it.
-    topics: dict[str | int, set[str]] = defaultdict(set)
+    topics: dict[str, set[str]] = defaultdict(set)
     for fault in (fault for agent in snapshot.agents for fault in agent.causes if fault.is_open):
         topics[fault.defect] |= topics_of("", fault.finding.rule, fault.finding)
     faults = list(topics.values())

@@ -57,7 +57,7 @@ def page_one(snapshot: Snapshot, elsewhere: str) -> PageOne:
 
 
 def headline(snapshot: Snapshot) -> str:
-    """Those that need action are the agents of the first two verdicts, so that it agrees with the counts below it."""
+    """The fleet in one sentence. It counts the first two verdicts as needing action, to agree with the tiles."""
     agents, total = snapshot.agents, len(snapshot.agents) + len(snapshot.unevaluated)
     failing, worse = sum(each.is_failing for each in agents), sum(map(got_worse, agents))
     leaking = sum(each.needs_action for each in agents) - failing
