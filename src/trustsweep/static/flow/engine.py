@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -14,6 +16,7 @@ _MAX_NAMESAKES, _MAX_ANCESTORS = 24, 32
 
 Checks = Mapping[tuple[Origin, tuple[str, ...]], frozenset[str]]
 """The harms that each origin, or part of one, has been checked against."""
+_NONE: Mapping[Any, Any] = MappingProxyType({})
 
 
 class OverBudget(Exception):
@@ -24,9 +27,9 @@ class FunctionSummary(Struct):
     """What a function does, in terms of its parameters."""
 
     result: Value = NOTHING
-    checks: Checks | None = None
+    checks: Checks = _NONE
     """What holds whenever it returns."""
-    checks_if: dict[bool, Checks] = {}
+    checks_if: Mapping[bool, Checks] = _NONE
     """What holds whenever it returns something true, and something false."""
     is_done: bool = False
 

@@ -85,10 +85,11 @@ class Interpreter(Frame):
         if not self.has_left:
             self._exits.append(_Exit(NOTHING, self.checks, {False: self.checks}, False))
         exits, summary = self._exits, self.summary
-        summary.checks = _held([(each.checks, each.is_waived) for each in exits])
+        summary.checks = _held([(each.checks, each.is_waived) for each in exits]) or summary.checks
         for outcome in (True, False):
             ways = [(each.checks_if[outcome], each.is_waived) for each in exits if outcome in each.checks_if]
-            summary.checks_if[outcome] = _held(ways)
+            if held := _held(ways):
+                summary.checks_if = {**summary.checks_if, outcome: held}
         confined = facts.only(summary.checks, CONFINING)
         results = [facts.apply(confined, each.value) if each.is_waived else each.value for each in exits]
         summary.result = join([summary.result, *results])

@@ -73,8 +73,7 @@ def invoke(frame: Frame, call: Node, function: Scope, bound: Arguments, *, is_su
         if summary.checks:
             frame.checks = facts.both(frame.checks, _for_the_caller(frame, call, bound, summary.checks))
         for outcome, held in summary.checks_if.items():
-            if held:
-                frame.proven_if[call, outcome] = _for_the_caller(frame, call, bound, held)
+            frame.proven_if[call, outcome] = _for_the_caller(frame, call, bound, held)
     return _returned(function, summary.result, bound)
 
 

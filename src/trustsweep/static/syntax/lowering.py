@@ -20,10 +20,16 @@ _MAX_SHARED, _MAX_REPEATED = 150_000, 50_000
 _shared_numbers: list[int] = []
 
 
-def _offsets_in(size: int) -> Sequence[int]:
+class _NumbersOfOneFile(dict[int, int]):
+    def __missing__(self, number: int) -> int:
+        self[number] = number
+        return number
+
+
+def _offsets_in(size: int) -> list[int] | _NumbersOfOneFile:
     """Each number at its own index. Nodes share them, since two numbers of its own would add a third to a node."""
     if size > _MAX_SHARED:
-        return range(size + 2)
+        return _NumbersOfOneFile()
     _shared_numbers.extend(range(len(_shared_numbers), size + 2))
     return _shared_numbers
 

@@ -70,12 +70,12 @@ class Value(Struct, frozen=True, eq=False):
     """The functions, classes or modules that it may be."""
     types: tuple["Scope", ...] = ()
     """The classes that it may be an instance of."""
-    fields: Mapping[str, "Value"] = _NO_FIELDS
-    items: tuple["Value", ...] = ()
-    inner: Labels = NO_LABELS
-    """The labels of its fields and items."""
-    parts: int = 0
-    """How many of its fields and items, at any depth, have labels."""
+
+    # Only a `_Container` has room for these.
+    fields = _NO_FIELDS
+    items = cast("tuple[Value, ...]", ())
+    inner = NO_LABELS
+    parts = 0
 
     @property
     def all_labels(self) -> Labels:
@@ -123,7 +123,8 @@ class Value(Struct, frozen=True, eq=False):
             fields, items = {name: each.flat() for name, each in fields.items()}, [each.flat() for each in items]
             parts = len(held)
         inner = union(held) if held else NO_LABELS
-        return replace(self, fields=fields or _NO_FIELDS, items=tuple(items), inner=inner, parts=parts)
+        own = self.labels, self.name, self.text, self.is_fixed, self.node, self.refs, self.types
+        return _Container(*own, fields or _NO_FIELDS, tuple(items), inner, parts)
 
     def flat(self) -> "Value":
         """The value without its fields and items, whose labels become its own."""
@@ -151,6 +152,17 @@ class Value(Struct, frozen=True, eq=False):
 
     def cleaned(self, harms: frozenset[str]) -> "Value":
         return self.relabelled(lambda labels: all_cleaned(labels, harms)) if harms else self
+
+
+class _Container(Value, frozen=True):
+    """A value that holds others, such as a list or a dict."""
+
+    fields: Mapping[str, Value] = _NO_FIELDS
+    items: tuple[Value, ...] = ()
+    inner: Labels = NO_LABELS
+    """The labels of its fields and items."""
+    parts: int = 0
+    """How many of its fields and items, at any depth, have labels."""
 
 
 NOTHING = Value()
