@@ -1,6 +1,6 @@
 """Measures what `trustsweep inspect` costs: against bandit, on a large source, and when nothing has changed.
 
-    python benchmarks/inspect_speed.py SOURCES --bandit PATH
+    python benchmarks/inspect_speed.py SOURCES --bandit PATH [--large SOURCE]
 
 SOURCES is a folder of repositories. Bandit reads only their Python, and is best installed in a venv of its own.
 """
@@ -96,28 +96,36 @@ def in_a_sweep(repositories):
     print(f"In a sweep, first scans take {first:.2f} s and unchanged ones {again:.2f} s: {again / first:.3f}")
 
 
-def large(sources):
-    """Of as many copies as come nearest to 500,000 lines."""
-    lines = lines_of(sources)
-    copies = max(1, round(LARGE_LINES / lines))
+def large(name, source):
+    """Cores are CPU time over wall time, so that figure needs an idle machine."""
+    first, again = first_and_again(source)
+    print(
+        f"{name}, {lines_of(source):,} lines: {first.cpu:.1f} s of CPU on {first.cpu / first.wall:.2f} cores, "
+        f"{first.megabytes:.0f} MB. Unchanged: {again.cpu:.2f} s, {again.cpu / first.cpu:.3f} of that"
+    )
+
+
+def in_copies(sources):
+    """As many as come nearest to 500,000 lines."""
+    copies = max(1, round(LARGE_LINES / lines_of(sources)))
     with tempfile.TemporaryDirectory() as folder:
         for copy in range(copies):
             shutil.copytree(sources, f"{folder}/{copy}", symlinks=True, ignore=shutil.ignore_patterns(".git"))
-        for count, source in ((1, f"{folder}/0"), (copies, folder)):
-            first, again = first_and_again(source)
-            print(
-                f"{count * lines:,} lines: {first.cpu:.1f} s of CPU in {first.wall:.1f} s, {first.megabytes:.0f} MB. "
-                f"Unchanged: {again.cpu:.2f} s, {again.cpu / first.cpu:.3f} of that"
-            )
+        large("All as one source", Path(folder, "0"))
+        large(f"{copies} copies of all", Path(folder))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sources", type=Path)
     parser.add_argument("--bandit", default="bandit")
+    parser.add_argument("--large", type=Path, help="one large source, whose files call each other as copies do not")
     parser.add_argument("--rounds", type=int, default=3, help="each repository's figure is the median of this many")
     options = parser.parse_args()
     repositories = sorted(filter(Path.is_dir, options.sources.iterdir()))
     against_bandit(repositories, options.bandit, options.rounds)
-    large(options.sources)
+    print("Targets on 500,000 lines: 600 MB, 2 cores, and 0.1 when unchanged")
+    in_copies(options.sources)
+    if options.large:
+        large(options.large.name, options.large)
     in_a_sweep(repositories)
