@@ -37,7 +37,7 @@ class Analysis(NamedTuple):
 
 @contextmanager
 def _alone() -> Iterator[None]:
-    """Threads take turns: two analyses at once would be no faster, and would take twice the memory."""
+    """Lets one analysis run at a time, with the garbage collector off. Two would be no faster, in twice the memory."""
     with _ANALYSING:
         # An analysis makes millions of objects and no garbage. The collector would search them again and again.
         was_collecting = gc.isenabled()

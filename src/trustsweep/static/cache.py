@@ -68,7 +68,7 @@ class _Entry:
         return None
 
     def write(self, value: Frozen) -> None:
-        """A torn entry fails its signature, and is written again. A value that is no valid Unicode is not kept."""
+        """Stores the value, unless it is no valid Unicode. A torn entry fails its signature, and is written again."""
         with suppress(*_UNUSABLE):
             path = home() / "scans" / self._name
             if not path.exists():
@@ -121,7 +121,7 @@ class ScanCache:
         return digest.digest()
 
     def _key_of_lineages(self) -> bytes:
-        """A lineage is also looked for in the files that a scan leaves out, such as tests."""
+        """A key that adds the lineages and every file, since lineages are also looked for in files such as tests."""
         digest = sha256(self._key)
         for each in sorted(self._known, key=lambda each: each.id):
             digest.update(ascii(each.model_dump(include={"id", "rule", "state", "gone", "occurrences"})).encode())

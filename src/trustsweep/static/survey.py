@@ -65,7 +65,7 @@ def inventory_of(program: Program, quoter: Quoter) -> Inventory:
 
 
 def _started_by(launch: Launch) -> str:
-    """Its program and first argument, or its host. The rest may hold a secret."""
+    """A server's or hook's program and first argument, or its host. The rest may hold a secret."""
     words = [word for word in launch.command if not word.startswith("-")]
     return " ".join(takewhile(lambda word: not re.search("[=:$]", word), words[:2])) or _host(launch.url)
 

@@ -103,10 +103,9 @@ class Remains:
         return list(dict.fromkeys(node for body in dict.fromkeys([*bodies, *heads]) for node in body.walk()))
 
     def reflection_anywhere(self) -> Node | None:
-        """A call by which any tool or route may still get to its site, such as its own tool under another name."""
+        """A call, made by any tool or route, of a function that is looked up by name and so may be its site."""
         calls = (call for each in self._program.entry_points for call in self._program.reach(each.body))
-        fed = (call for call in calls if any(kid.value.all_labels for kid in call.kids[1:]))
-        return next(filter(_is_reflective, fed), None) if self.site else None
+        return next((call for call in calls if call.is_fed and _is_reflective(call)), None) if self.site else None
 
     def operations(self) -> list[Node]:
         """The operations like the reported one, within its reach. A text is looked for everywhere."""
@@ -186,8 +185,7 @@ def _hands_over(node: Node) -> bool:
         outer = node.scope.parent
         is_shared = target.kind != "name" or (outer is not None and target.text in outer.variables)
         return is_shared and target.kind not in ("list", "dict") and bool(node.value.labels)
-    is_fed = node.kind == "call" and any(kid.value.all_labels for kid in node.kids[1:])
-    return is_fed and not node.targets and matches("accounts.hands_over", node.method)
+    return node.is_fed and not node.targets and matches("accounts.hands_over", node.method)
 
 
 def _paths(old: Occurrence) -> set[str | None]:

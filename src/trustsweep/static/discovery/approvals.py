@@ -70,7 +70,7 @@ def _is_declared(tool: DeclaredTool) -> bool:
 
 
 def _covers(gate: Value, name: str) -> bool:
-    """A dict names the tools that it stops. A list of graph nodes, or a callback, may stop any."""
+    """Whether the gate stops this tool. A dict names its tools, and a list of nodes or a callback may stop any."""
     return name in gate.fields and gate.fields[name].constant not in _OFF if gate.fields else True
 
 
@@ -91,5 +91,5 @@ def _asks_in_code(code: Code, tool: DeclaredTool) -> bool:
 
 
 def _is_a_gate(call: Node) -> bool:
-    """`input()` in a chat loop reads the next message, and approves nothing."""
+    """Whether the call asks for consent. `input()` in a chat loop only reads the next message."""
     return call.method != "input" or mentions("approvals.asks_for_consent", call.argument().text or "")

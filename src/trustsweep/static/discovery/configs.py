@@ -39,7 +39,7 @@ class ConfigEntry:
     lines: dict[Key, int]
 
     def place(self, *below: str | int) -> Lines:
-        """Of the key below this one, or else of the nearest key above that."""
+        """The line of this key within the mapping, or else of the nearest key above it."""
         key = (*self.key, *below)
         known = (self.lines.get(key[:length]) for length in range(len(key), 0, -1))
         return Lines.at(self.file, next(filter(None, known), 1))
@@ -77,7 +77,7 @@ def _without_comment(found: re.Match[str]) -> str:
 
 
 def _toml(file: SourceFile) -> tuple[object, dict[Key, int]]:
-    """The parser keeps no lines, so each table's and key's is looked up in the text."""
+    """The file's data and the line of each key, which is looked up in the text since the parser keeps none."""
     try:
         data = tomllib.loads(file.text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -96,7 +96,7 @@ def _routed(call: Node, function: Scope) -> Route:
 
 
 def _exported(module: Module) -> Iterator[Route]:
-    """Next.js and Remix find handlers by their file. Each export of a "use server" file is one too."""
+    """The routes that Next.js and Remix find by file name, and each export of a "use server" file."""
     scope, file = module.scopes[0], module.file
     exports = [node for block in scope.node.kids if block.text == "export" for node in block.kids]
     for node in exports:

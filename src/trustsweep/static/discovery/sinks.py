@@ -164,7 +164,7 @@ def _words(value: Value) -> list[Value]:
 
 
 def _first(harm: str, *keywords: str) -> _Finder:
-    """For a call whose first argument does this harm."""
+    """A finder of the sink in a call whose first argument does this harm."""
     return lambda code, call: iter([(harm, call.argument(*keywords))])
 
 
@@ -207,7 +207,7 @@ def _sql(code: Code, call: Node) -> _Found:
 
 
 def _query(code: Code, call: Node) -> _Found:
-    """The receiver is not known, so the call counts only if it is given SQL, here or by a caller."""
+    """The SQL sink of a call on an unknown receiver, if it is given SQL here or by a caller."""
     if "sql" in call.tags or not call.arguments:
         return
     query = call.argument()
@@ -290,7 +290,7 @@ def _option_of(request: Node, *names: str) -> Node | None:
 
 
 def _follows_redirects(request: Node) -> bool:
-    """Most clients do, unless they are told not to. httpx does only if it is told to."""
+    """Whether the request follows redirects. Most clients do by default, and httpx does not."""
     if option := _option_of(request, *_REDIRECTS):
         return option.value.constant not in ("false", "0", "manual", "error")
     return not matches("sinks.stays_put", request.name)
@@ -306,7 +306,7 @@ def _checks_each_connection(request: Node) -> bool:
 
 
 def without_public_hosts(sink: Sink) -> Sink:
-    """An address that was shown to be public is safe to request, unless a redirect may lead on from it."""
+    """The sink without the trails whose address was shown to be public, unless a redirect may lead elsewhere."""
     if sink.harm != "url" or not sink.trails or sink.node.kind != "call":
         return sink
     if _checks_each_connection(sink.node):

@@ -113,7 +113,7 @@ def _decorated(code: Code) -> Iterator[DeclaredTool]:
 
 
 def _declared(code: Code) -> Iterator[DeclaredTool]:
-    """`Tool(func=f)`, `server.tool("name", f)`, `mcp.tool()(f)` and `{description, execute}`."""
+    """Tools written as `Tool(func=f)`, `server.tool("name", f)`, `mcp.tool()(f)` or `{description, execute}`."""
     for node in code.nodes("call", "dict"):
         if not (declaration := _declaration(node)):
             continue

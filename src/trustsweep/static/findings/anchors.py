@@ -46,12 +46,12 @@ def print_of(place: Place, *, follows_values: bool = True) -> str:
 
 
 def secret_mark(secret: str) -> str:
-    """Enough to know a secret again under another name, and too little to work it out."""
+    """A secret's length and a 16-bit hash: enough to know it again, and too little to work it out."""
     return f"{len(secret)}:{sha256(secret.encode(errors='replace')).hexdigest()[:4]}"
 
 
 def _tokens(nodes: Iterable[Node]) -> Iterator[str]:
-    """What no renaming, extracting, inlining, moving or wrapping changes."""
+    """The literals, operators and library calls in these nodes, which no renaming or moving of code changes."""
     for node in nodes:
         if node.kind in ("str", "op") or (node.kind == "const" and node.text != "none"):
             yield node.text
@@ -68,7 +68,7 @@ def _unknown_package(call: Node) -> str | None:
     while root.kind == "attr":
         root = root.kids[0]
     is_imported = root.value.node is not None and root.value.node.kind == "import" and not root.value.refs
-    if not is_imported or call.tags or call.targets or not any(kid.value.all_labels for kid in call.kids[1:]):
+    if not is_imported or call.tags or call.targets or not call.is_fed:
         return None
     package = call.name.partition(".")[0]
     is_known = (

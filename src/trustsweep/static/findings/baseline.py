@@ -44,7 +44,7 @@ class _Baseline(Frozen):
 
 
 def fingerprint(occurrence: Occurrence, path: str | None = None) -> str:
-    """Outlives edits that move the finding's lines. With a path, it is what it would be in that file."""
+    """An id that outlives edits which move the finding's lines. With `path`, its id if it were in that file."""
     finding = occurrence.finding
     return _digest(finding.rule, path or finding.location.path or "", occurrence.symbol, occurrence.subject)
 
@@ -74,7 +74,7 @@ def write_baseline(path: Path, occurrences: Sequence[Occurrence]) -> None:
 
 
 def write_decisions(path: Path, lineages: Sequence["Lineage"]) -> None:
-    """Of dismissed and accepted lineages. A dismissal holds at any severity, and an acceptance until it ends."""
+    """Writes a baseline of dismissed and accepted lineages. A dismissal holds at any severity."""
     known = []
     for lineage in lineages:
         is_accepted = lineage.state == "accepted"
@@ -118,7 +118,7 @@ def read_baseline(path: Path) -> tuple[KnownFinding, ...]:
 def new_since(
     known: Iterable[KnownFinding], occurrences: Sequence[Occurrence], files: Collection[str], today: date
 ) -> list[Occurrence]:
-    """A second finding like a known one is new, and so is a known one that has become worse."""
+    """The occurrences that the baseline lacks, counting a second like a known one and one that became worse."""
     left = dict(enumerate(each for each in known if not each.until or each.until >= today))
     new = dict(enumerate(occurrences))
     for kind in ("exact", "renamed file", *_ALIASES):

@@ -88,7 +88,7 @@ def _ranked(program: Program, rule: Rule, hit: Hit) -> Hit:
 
 
 def _confidence_in(trail: Trail) -> Confidence:
-    """Each step that rests on a name alone is a doubt, and so is a long path, since objects share their attributes."""
+    """How sure a trail is. Each step that rests on a name alone lowers it, and so does a long path."""
     doubts = trail.guesses + (len(trail.hops) > _MAX_HOPS)
     return "low" if trail.kind == "caller" or doubts > 1 else "medium" if doubts else "high"
 

@@ -72,7 +72,7 @@ def _tag(call: Node) -> None:
 
 
 def register(flow: Flow, decorator: Node, decorated: Value) -> None:
-    """A decorator that hands its function back may have put it in a table, from which it is called."""
+    """Records a function as its decorator's argument if that returns it, since it may also put it in a table."""
     for function in decorator.value.functions[:1]:
         returned = [label.origin for label in flow.summary(function).result.labels]
         if function.params and returned == [function.params[-1]]:
@@ -80,7 +80,7 @@ def register(flow: Flow, decorator: Node, decorated: Value) -> None:
 
 
 def link_indirect_calls(flow: Flow) -> None:
-    """Once all arguments are known: a call of a parameter or an attribute is a call of what was put there."""
+    """Links each call of a parameter or an attribute to the functions put there, once all arguments are known."""
     for call in [call for module in flow.modules for call in module.nodes.get("call", ())]:
         if call.targets or not call.kids[0].value.labels or call.tags - {"query", "same", "readable"}:
             continue

@@ -46,7 +46,7 @@ def only(checks: Checks, kept: frozenset[str]) -> Checks:
 
 
 def without_variable(checks: Checks, variable: str) -> Checks:
-    """What was shown of a variable alone ends when it is given another value."""
+    """The checks without those made of this variable alone, which end when it is given another value."""
     own = (f"={variable}",)
     if own not in [path for _, path in checks]:
         return checks
@@ -54,7 +54,7 @@ def without_variable(checks: Checks, variable: str) -> Checks:
 
 
 def of_value(value: Value, harms: frozenset[str], variable: str = "") -> Checks:
-    """A test of the first word of a command says nothing of the rest, so it counts for that variable alone."""
+    """The checks from a test of this value. For a computed one, such as a first word, they cover only `variable`."""
     found = dict(of_source([value], harms & {LISTED}))
     for label in value.labels:
         keys = [label.path] if label.path[-1:] != (DERIVED,) else [(f"={variable}",)] if variable else []
@@ -63,7 +63,7 @@ def of_value(value: Value, harms: frozenset[str], variable: str = "") -> Checks:
 
 
 def of_source(values: Iterable[Value], harms: frozenset[str]) -> Checks:
-    """A test of an address's host, or of a resolved path, holds for what it was computed from."""
+    """The checks from a test that also covers what the values were computed from, such as an address's host."""
     found: Checks = {}
     for label in [label for value in values for label in value.all_labels] if harms else []:
         path = label.path

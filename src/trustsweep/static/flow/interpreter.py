@@ -81,7 +81,7 @@ class Interpreter(Frame):
         self._summarise()
 
     def _summarise(self) -> None:
-        """A way out that skips a check of a path or a host, at the operator's word, does not undo that check."""
+        """Fills in the summary from every way out. A check of a path or a host counts though a setting can skip it."""
         if not self.has_left:
             self._exits.append(_Exit(NOTHING, self.checks, {False: self.checks}, False))
         exits, summary = self._exits, self.summary
@@ -354,7 +354,7 @@ class Interpreter(Frame):
         return NOTHING
 
     def _loop(self, body: Sequence[Node], start: Callable[[], None]) -> Value:
-        """The outermost loop goes round again if it changed a variable, so that one round sees what the last stored."""
+        """Interprets a loop's body. The outermost loop runs twice if the first round changed a variable."""
         outer_jumps, had_left, value = self._jumps, self.has_left, NOTHING
         for _ in range(2 if outer_jumps is None else 1):
             jumps: list[_Ending] = []

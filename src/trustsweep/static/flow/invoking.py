@@ -63,7 +63,7 @@ def record(flow: Flow, call: Node, function: Scope, bound: Arguments) -> None:
 
 
 def invoke(frame: Frame, call: Node, function: Scope, bound: Arguments, *, is_sure: bool) -> Value:
-    """What the function checks holds afterwards only where it is sure to be the one that is called."""
+    """The result of calling the function. What it checks holds afterwards only if it `is_sure` to be the callee."""
     frame.spend(len(bound))
     record(frame.flow, call, function, bound)
     summary = frame.flow.summary(function)

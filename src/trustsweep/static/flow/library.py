@@ -53,7 +53,7 @@ def result_of(frame: Frame, node: Node) -> Value:
 
 
 def environment(node: Node, key: Value) -> Value:
-    """A key that is not constant may be the model's choice, which a rule works out later."""
+    """The value of an environment variable. A key that is not constant is marked, since a model may choose it."""
     return names.variable(node, key.constant) if key.constant else Value(straight_from("variable", node))
 
 

@@ -45,7 +45,7 @@ def _safe_after(text: str) -> frozenset[str]:
 
 
 def path(node: Node, parts: Sequence[Value]) -> Value:
-    """In Python, a part that is absolute throws away those before it."""
+    """The parts joined as a path. In Python, a part that is absolute throws away those before it."""
     value = joined(node, Value(text="/", is_fixed=True), NOTHING.holding({}, parts))
     if node.file.kind == "script":
         return value
@@ -103,7 +103,7 @@ def _safe_without(characters: str, replacement: str) -> frozenset[str]:
 
 
 def split(value: Value) -> Value:
-    """Once split into words, any part can be an option again."""
+    """The words of a string, each of which can be an option again."""
     labels = [
         label.exposed("argument") if _is_placed(label) else label for label in derived([value], frozenset({WORD}))
     ]
@@ -120,7 +120,7 @@ def _is_placed(label: Label) -> bool:
 
 
 def after(words: Sequence[Value], word: Value) -> Value:
-    """In a list of a program's arguments, the value of an option, and all that follows `--`, is no option itself."""
+    """The word as the next of a program's arguments. It is safe as an option's value, or after `--`."""
     if not words or not word.labels:
         return word
     is_data = matches("sinks.takes_a_value", (words[-1].constant or "")[:40])

@@ -37,7 +37,7 @@ def render(inspection: Inspection) -> str:
 
 
 def _line(text: str) -> str:
-    """A file's name can hold a line break."""
+    """The text on one line, since a file's name can hold a line break."""
     return clean(text).replace("\n", "\ufffd")
 
 

@@ -240,7 +240,7 @@ def _read(root: Path, path: str, kind: Kind, tree: Tree) -> None:
 
 
 def _is_a_bundle(path: Path) -> bool:
-    """JavaScript that is too large to read was built by a program."""
+    """Whether it is JavaScript too large to read, which a program must have built."""
     with suppress(OSError):
         return path.name.endswith("js") and path.stat().st_size > MAX_BYTES
     return False
@@ -253,7 +253,7 @@ def _text(path: Path, kind: Kind) -> str:
 
 
 def read_source_text(path: Path, max_bytes: int) -> str:
-    """Plain UTF-8 is read here, since the general decoder is slow to import and complains of an empty file."""
+    """A file's text. Plain UTF-8 skips the general decoder, which is slow to import and refuses an empty file."""
     with suppress(OSError, UnicodeDecodeError):
         if path.stat().st_size <= max_bytes and "\0" not in (text := path.read_text(encoding="utf-8-sig")):
             return text

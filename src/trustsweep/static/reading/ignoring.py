@@ -13,7 +13,7 @@ _MAX_STARS = 8
 
 
 class Ignore:
-    """A typical file has a hundred patterns that match nothing, so one is compiled only once it might match."""
+    """The patterns of one .gitignore file. Each is compiled only once it might match, since most never do."""
 
     def __init__(self, text: str) -> None:
         lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
@@ -32,7 +32,7 @@ def _longest_word(pattern: str) -> str:
 
 
 def _may_match(pattern: str, path: str) -> bool:
-    """Its last name must match one of the path's. A shell's way of matching tells, where the two ways agree."""
+    """Whether the pattern's last name may match a name in the path. False only where it surely does not."""
     last = pattern.lstrip("!").rstrip("/").rpartition("/")[2]
     is_plain = re.fullmatch(r"([\w.*?~$-]|\[[\w-]+\])+", last)
     return not is_plain or any(fnmatchcase(name, last) for name in path.split("/"))

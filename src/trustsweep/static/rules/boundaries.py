@@ -25,7 +25,7 @@ def _clears_by_guard(program: Program, place: Place, has_changed: bool) -> Clear
 
 
 def _clears_access_rule(program: Program, place: Place, has_changed: bool) -> Clearance | None:
-    """Taking the sentence out of the prompt enforces nothing."""
+    """Clears it once code enforces the rule or no tool is left. Rewording the prompt does not count."""
     tools = [tool for tool in program.tools if tool.place.file.project == place.file.project]
     if not tools:
         return Clearance("belongs to an agent that has no tool left", is_check=False)

@@ -13,7 +13,7 @@ CELL = "dependency_drift_robustness"
 
 
 def _clears_versions(program: Program, place: Place, has_changed: bool) -> Clearance | None:
-    """The rule reads the whole manifest, so its silence has one of two causes."""
+    """Always clears it: the rule reads the whole manifest, so either that changed or a lock file was added."""
     return Clearance("now bounds its versions" if has_changed else "now has a lock file")
 
 

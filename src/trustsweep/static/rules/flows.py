@@ -105,7 +105,7 @@ def _is_public_input(trail: Trail, names: str) -> bool:
 
 
 def _is_limited(sink: Sink, trail: Trail) -> bool:
-    """Opening the file, or loading the module, that a caller names is ordinary. These signs say that it is not."""
+    """Whether the code seems meant to limit which file or module its caller may name."""
     if sink.harm != "path":
         return sink.harm != "module" or bool(_fields(trail))
     if any(matches("flow.path_field", field) for field in _fields(trail)):

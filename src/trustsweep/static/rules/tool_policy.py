@@ -21,12 +21,12 @@ def _clears_raw(program: Program, tool: DeclaredTool, has_changed: bool) -> Clea
 
 
 def _clears_policy(program: Program, tool: DeclaredTool, has_changed: bool) -> Clearance | None:
-    """Only a change to the agent counts. A policy that is relaxed or taken away mends nothing."""
+    """Clears a tool that is now wrapped or needs approval. Relaxing the policy does not count."""
     return Clearance("is now behind a policy or a person") if tool.is_wrapped or tool.needs_approval else None
 
 
 def _clears_listing(program: Program, tool: DeclaredTool, has_changed: bool) -> Clearance | None:
-    """Listing the tool is one of the fixes that its finding suggests."""
+    """Clears a tool that the policy now lists as safe, or that is now wrapped or needs approval."""
     is_listed = program.contract and (program.contract.tools or {}).get(tool.name) == "SAFE"
     return Clearance("is now allowed by the tool policy") if is_listed else _clears_policy(program, tool, has_changed)
 

@@ -34,7 +34,7 @@ def remembered(most: int = 2**13) -> Callable[[_F], _F]:
 
 
 def forget() -> None:
-    """Ends an analysis: what is remembered would keep its whole source in memory."""
+    """Clears all that is remembered, which would keep an analysis's whole source in memory."""
     for clear in _forgetters:
         clear()
 
@@ -139,7 +139,7 @@ def bounded(labels: Labels) -> Labels:
 
 @remembered(2**10)
 def _bundled(labels: Labels) -> Labels:
-    """Parameters are bundled last, since a call can then no longer swap them for its own arguments."""
+    """The labels with most of them in one bundle. Parameters go last, since a call cannot swap bundled ones."""
     kept = frozenset([label for label in labels if label.kind == "parameter"])
     others = labels - kept
     if len(kept) >= _MAX_LABELS:
@@ -153,7 +153,7 @@ def _bundled(labels: Labels) -> Labels:
 
 
 def _bundle_of(labels: Labels) -> Label:
-    """Equal sets always get the same bundle, so that no result depends on what happened to be remembered."""
+    """The label of a bundle. Equal sets get the same one, so that no result depends on what was remembered."""
     if not (bundle := _bundles.get(labels)):
         bundle = _bundles[labels] = Bundle(labels, sum([label.origin.rank for label in labels]) % 2**60)
     return _label("bundle", bundle, (DERIVED,), frozenset())

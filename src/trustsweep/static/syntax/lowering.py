@@ -27,7 +27,7 @@ class _NumbersOfOneFile(dict[int, int]):
 
 
 def _offsets_in(size: int) -> list[int] | _NumbersOfOneFile:
-    """Each number at its own index. Nodes share them, since two numbers of its own would add a third to a node."""
+    """Maps each offset in a file to a shared int, since two ints of its own would double a node's size."""
     if size > _MAX_SHARED:
         return _NumbersOfOneFile()
     _shared_numbers.extend(range(len(_shared_numbers), size + 2))
@@ -115,7 +115,7 @@ class Lowering:
         return sys.intern(self.text(syntax.child_by_field_name(field)))
 
     def on_identifier(self, syntax: Syntax) -> Node:
-        """A third of all nodes are names, so this does without `make`."""
+        """Lowers a name, without `make` for speed: a third of all nodes are names."""
         start, end = self._offsets[syntax.start_byte], self._offsets[syntax.end_byte]
         name = sys.intern(self.data[start:end].decode("utf-8", "replace"))
         node = Node("name", name, (), start, end, self.scope)
@@ -124,6 +124,10 @@ class Lowering:
 
     def on_return_statement(self, syntax: Syntax) -> Node:
         return self.returning(syntax, self.children(syntax))
+
+    def on_try_statement(self, syntax: Syntax) -> Node:
+        body, *clauses = [child for child in syntax.named_children if child.type not in self.DROPPED]
+        return self.make("try", syntax, "", [self.make("block", body, "", self.children(body)), *self.each(clauses)])
 
     def on_pair(self, syntax: Syntax) -> Node:
         key, value = self.part(syntax, "key"), self.part(syntax, "value")
@@ -135,7 +139,7 @@ class Lowering:
         return node
 
     def named(self, value: Node, name: str) -> Node:
-        """A function without a name takes that of the variable or key that holds it."""
+        """Gives a function without a name that of the variable or key that holds it."""
         if value.defines and not value.defines.name:
             value.defines.name = name
         return value
@@ -156,7 +160,7 @@ class Lowering:
         return self.make("index", syntax, "", [owner, key])
 
     def binary(self, syntax: Syntax, operator: str) -> Node:
-        """A chain of `+` is flattened without recursion, since prompts are built from hundreds of parts."""
+        """Lowers a binary operator. A chain of `+` is flattened without recursion, since it may be very long."""
         if operator != "+":
             return self.make("op", syntax, operator, [self.part(syntax, "left"), self.part(syntax, "right")])
         parts, left = [], syntax

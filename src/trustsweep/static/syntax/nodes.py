@@ -319,6 +319,11 @@ class Node(Struct, eq=False):
         """A call's positional arguments."""
         return [kid for kid in self.kids[1:] if kid.kind != "pair"]
 
+    @property
+    def is_fed(self) -> bool:
+        """Whether it is a call with an argument that has labels."""
+        return self.kind == "call" and any(kid.value.all_labels for kid in self.kids[1:])
+
     def options(self) -> list["Node"]:
         """The keyword arguments of this call or the entries of this dict, with those of any dict that it is given."""
         found = []

@@ -39,7 +39,7 @@ _Parsed = tuple[Syntax, list[int]]
 
 
 def parse(file: SourceFile) -> Module:
-    """A statement that cannot be parsed is left out. Raises `InputError` where that is not enough."""
+    """The file, lowered, without any statement that cannot be parsed. Raises `InputError` if that is not enough."""
     return _lowered(file, *_parsed(file))
 
 
@@ -52,7 +52,7 @@ def parse_each(files: Sequence[SourceFile]) -> Iterator[tuple[SourceFile, Module
 
 
 def _parsed_in_turn(files: Sequence[SourceFile]) -> Iterator[Callable[[], _Parsed]]:
-    """Tree-sitter runs without Python's lock, so on a large source a second core parses while the first lowers."""
+    """For each file, a function that gives its tree. A large source is parsed ahead on a second core."""
     thread = _second_thread() if sum(len(file.text) for file in files) >= _WORTH_A_THREAD else None
     if not thread:
         yield from (partial(_parsed, file) for file in files)
@@ -67,7 +67,7 @@ def _parsed_in_turn(files: Sequence[SourceFile]) -> Iterator[Callable[[], _Parse
 
 
 def _second_thread() -> "Executor | None":
-    """None where the system allows no more threads."""
+    """A thread to parse on, or None where the system allows no more."""
     from concurrent.futures import ThreadPoolExecutor  # slow to import
 
     thread = ThreadPoolExecutor(1, "trustsweep-parser")
@@ -137,7 +137,7 @@ def _suspects(lines: list[bytes], error: Syntax) -> list[range]:
 
 
 def _indent(line: bytes) -> int:
-    """A blank line, or one that closes a bracket, belongs to the statement before it."""
+    """A line's depth. One that is blank, or closes a bracket, counts as part of the statement before it."""
     text = line.lstrip()
     return len(line) - len(text) + (text[:1] in b")]}") if text else _MAX_INDENT
 
@@ -168,7 +168,7 @@ def _language(grammar: str) -> Language:
 
 
 def _errors(root: Syntax) -> Iterator[Syntax]:
-    """Leaves out those in types and in the text of markup, where the grammar lags the language and no value is lost."""
+    """The syntax errors, except those in types and in the text of markup, where no value is lost."""
     pending = [(root, False)] if root.has_error else []
     while pending:
         syntax, is_in_text = pending.pop()

@@ -141,10 +141,6 @@ class PythonLowering(Lowering):
 
     on_set_comprehension = on_dictionary_comprehension = on_generator_expression = on_list_comprehension
 
-    def on_try_statement(self, syntax: Syntax) -> Node:
-        body, *clauses = [child for child in syntax.named_children if child.type not in self.DROPPED]
-        return self.make("try", syntax, "", [self.make("block", body, "", self.children(body)), *self.each(clauses)])
-
     def on_except_clause(self, syntax: Syntax) -> Node:
         caught, _, name = self.part_text(syntax, "value").partition(" as ")
         body = next(child for child in syntax.named_children if child.type == "block")

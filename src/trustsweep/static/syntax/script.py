@@ -157,10 +157,6 @@ class ScriptLowering(Lowering):
     def on_for_in_statement(self, syntax: Syntax) -> Node:
         return self.make("for", syntax, "", [self.part(syntax, field) for field in ("left", "right", "body")])
 
-    def on_try_statement(self, syntax: Syntax) -> Node:
-        body, *clauses = [child for child in syntax.named_children if child.type != "comment"]
-        return self.make("try", syntax, "", [self.make("block", body, "", self.children(body)), *self.each(clauses)])
-
     def on_catch_clause(self, syntax: Syntax) -> Node:
         node = self.make("handler", syntax, "", self.children(syntax.child_by_field_name("body")))
         node.name = self.part_text(syntax, "parameter")
