@@ -115,3 +115,27 @@ def test_what_only_the_first_release_reported_is_not_called_fixed(tmp_path):
     # A rule that has improved looks the same as a change which that release did not record.
     [sighting] = source.sightings(agent | {"steps.py": "def advance():\n    return input()\n"}, "unbounded-loop")
     assert sighting.presence == "unobserved" and "has not changed" in sighting.reason
+
+
+def test_a_flawed_check_that_several_tools_share_is_one_finding(tmp_path):
+    check = "import os\ndef inside(name):\n    return os.path.abspath(name).startswith(ROOT)\n"
+    files = {"agent.py": check + tools(2, "if inside(name): open(name)")}
+    assert places(tmp_path, files, "path-traversal") == [[6, 9]]
+
+
+def test_one_call_that_several_adapters_answer_is_one_finding(tmp_path):
+    adapter = "class {}:\n    def ask(self, query):\n        self.cursor.execute(query)\n"
+    files = {"agent.py": adapter.format("One") + adapter.format("Two") + tools(1, "(One() if A else Two()).ask(name)")}
+    assert places(tmp_path, files, "sql-injection") == [[3, 6]]
+
+
+def test_a_finding_names_the_telling_input_and_who_can_send_it(tmp_path):
+    route = '@app.get("/get")\ndef get(id: str, save_path: str):\n    open(f"{id}/{save_path}")\n'
+    [finding] = [each for each in inspect(write(tmp_path, {"app.py": route})).findings if each.flow]
+    assert "save_path" in finding.flow[0].note and "can send this request" in finding.consequence
+
+
+def test_a_stock_password_is_masked_only_where_it_is_given(tmp_path):
+    files = {"agent.py": 'admin_password = Field(default="name")\n' + tools(1, "eval(name)")}
+    evidence = {each.rule: each.evidence for each in inspect(write(tmp_path, files)).findings}
+    assert '"name"' not in evidence["hardcoded-secret"] and "eval(name)" in evidence["code-execution"]

@@ -11,6 +11,7 @@ from msgspec import Struct
 from trustsweep.model.inventory import Capability
 from trustsweep.static.discovery import approvals, components, effects, endpoints, exposure, prompts, sinks, tools
 from trustsweep.static.discovery.code import Code
+from trustsweep.static.discovery.defaults import UnsetSettings
 from trustsweep.static.flow.tracing import OutsideInput, Tracer, Trail
 from trustsweep.static.loaded import clients, skills
 from trustsweep.static.reading.files import SourceFile, Tree
@@ -35,7 +36,7 @@ class Program(Code):
 
     def __init__(self, tree: Tree, modules: Sequence[Module], contract: "Contract | None") -> None:
         super().__init__(tree, modules)
-        self.contract = contract
+        self.contract, self.defaults = contract, UnsetSettings(self)
         self.skills = skills.find(tree)
         self.servers, self.hooks = clients.servers(self.configs, tree), clients.hooks(self.configs, tree)
         self.tools = tools.find(self)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from trustsweep.static.discovery.code import Code
 from trustsweep.static.discovery.tools import DeclaredTool, is_wrapper
-from trustsweep.static.idioms import IDIOMS, matches, mentions, snake
+from trustsweep.static.idioms import IDIOMS, matches, mentions, says, snake
 from trustsweep.static.syntax.nodes import Node, Scope, Value
 
 _TOOLS = IDIOMS["tools"]
@@ -28,6 +28,8 @@ def mark(code: Code, tools: Sequence[DeclaredTool]) -> None:
     for option in code.nodes("pair"):
         if option.text in _TOOLS["agent_approval_options"] and option.value.constant not in _OFF:
             gates[option.file.project].append(option.value)
+    listed = _listed_for_approval(code, {tool.name for tool in tools})
+    selective = {project for project, _ in listed}
     for tool in tools:
         decorators = tool.function.decorators if tool.function else []
         owners = [tool.place, tool.declaration, *_scopes_around(tool.function)]
@@ -38,8 +40,31 @@ def mark(code: Code, tools: Sequence[DeclaredTool]) -> None:
             or any(asks_a_person(code, each) for each in decorators)
             or _is_declared(tool)
             or any(_covers(gate, tool.name) for gate in gates[tool.place.file.project])
-            or _asks_in_code(code, tool)
+            or _asks_in_code(code, tool, asks_for_all=tool.place.file.project not in selective)
         )
+        if not tool.needs_approval and (tool.place.file.project, tool.name) in listed:
+            tool.needs_approval = tool.is_listed_for_approval = True
+
+
+def _listed_for_approval(code: Code, names: set[str]) -> set[tuple[str, str]]:
+    """By project, the tools in each list that a function tests a name against, and then asks a person."""
+    tests = [(call, call.receiver) for call in code.calls_of("includes", "has") if call.receiver]
+    tests += [(node, node.kids[-1]) for node in code.nodes("op") if node.text == "in"]
+    found = set()
+    for test, listed in tests:
+        named = names.intersection(item.constant for item in listed.value.items)
+        if named and not says("approvals.harmless", listed.text) and _leads_to_asking(code, test, listed):
+            found |= {(test.file.project, name) for name in named}
+    return found
+
+
+def _leads_to_asking(code: Code, test: Node, listed: Node) -> bool:
+    if test.parent and test.parent.text == "not":
+        return False
+    bodies = [each for each in test.ancestors() if each.kind == "branch" and each.kids[0].holds(test)]
+    if says("approvals.risky", listed.text):
+        bodies = [test.scope.node, *(call.scope.node for call in code.flow.callers.get(test.scope, ()))]
+    return any(asks_a_person(code, call) and _is_a_gate(call) for body in bodies for call in code.calls_in(body))
 
 
 def _things_in(code: Code, value: Value) -> Iterator[object]:
@@ -74,12 +99,13 @@ def _covers(gate: Value, name: str) -> bool:
     return name in gate.fields and gate.fields[name].constant not in _OFF if gate.fields else True
 
 
-def _asks_in_code(code: Code, tool: DeclaredTool) -> bool:
+def _asks_in_code(code: Code, tool: DeclaredTool, *, asks_for_all: bool) -> bool:
     if not tool.body or not tool.function:
         return False
     calls = list(code.reach(tool.body, depth=2))
     # A dispatcher may ask before it calls any tool.
-    for call in [tool.body] if tool.body.kind == "branch" else list(code.flow.callers.get(tool.function, ()))[:8]:
+    dispatches = [tool.body] if tool.body.kind == "branch" else list(code.flow.callers.get(tool.function, ()))[:8]
+    for call in dispatches if asks_for_all else ():
         before = [each for each in code.calls_in(call.scope.node) if each.start < call.start]
         siblings = next((each for each in call.ancestors() if each.kind == "if"), None)
         calls += [

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from trustsweep.static.discovery.code import Code
+from trustsweep.static.discovery.defaults import UnsetSettings
 from trustsweep.static.discovery.endpoints import Route
 from trustsweep.static.idioms import IDIOMS, matches, mentions, says
 from trustsweep.static.syntax.nodes import Node, Scope
 
 EVERYWHERE = ("0.0.0.0", "::")
+STANDARD_SERVERS = ("HTTPServer", "ThreadingHTTPServer", "TCPServer", "ThreadingTCPServer")
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _AUTH = IDIOMS["authentication"]
 _OFF = ("none", "false")
@@ -17,8 +19,17 @@ _OFF = ("none", "false")
 class Protection:
     """What keeps strangers and web pages away from the servers of each project."""
 
-    def __init__(self, code: Code) -> None:
-        self._code = code
+    def __init__(self, code: Code, defaults: UnsetSettings | None = None) -> None:
+        """With `defaults`, a check that is skipped until the operator sets a secret does not count."""
+        self._code, self._defaults = code, defaults
+
+    def is_optional(self, route: Route) -> bool:
+        """Whether a check covers it once the operator has set a secret."""
+        return self._once_set.covers_route(route)
+
+    @cached_property
+    def _once_set(self) -> "Protection":
+        return Protection(self._code)
 
     def covers_project(self, project: str) -> bool:
         return any(node.file.project == project for node in self._middleware)
@@ -30,6 +41,8 @@ class Protection:
         if any(self._authenticates(node) for node in self._written_around(route)):
             return True
         function = route.function
+        if any(self._is_waived(each.node) for each in (function, *self._code.functions_reached(function.node, 1))):
+            return False
         if self._calls_a_check(function.node) or any(map(_names_a_check, function.annotations.values())):
             return True
         # What a helper answers once an error has been caught is about that error.
@@ -39,6 +52,27 @@ class Protection:
         bodies = dict.fromkeys([function, *(target for call in calls for target in call.targets)])
         nodes = (node for each in bodies for node in each.node.walk())
         return any(map(_turns_away, nodes)) or any(map(_reads_a_credential, function.node.walk()))
+
+    def _is_waived(self, body: Node) -> bool:
+        """Whether it refuses callers, but none until the operator sets a secret or a switch."""
+        branches = [node for node in body.walk() if node.kind == "branch"] if self._defaults else []
+        refusing = [each for each in branches if _refuses(each) and not _refuses(each.kids[0])]
+        if not refusing:
+            return False
+        first = next(node for node in body.walk() if _is_a_refusal(node))
+        for branch in branches:
+            outcome = self._by_default(branch)
+            if outcome is True and branch.end <= first.start and _lets_in(branch):
+                return True
+            if outcome is False and all(branch.holds(node) for node in body.walk() if _is_a_refusal(node)):
+                return True
+        return False
+
+    def _by_default(self, branch: Node) -> bool | None:
+        """The outcome of a test of a setting that concerns credentials."""
+        test = branch.kids[0]
+        is_about_it = self._defaults and says("authentication.switch", test.words())
+        return self._defaults.holds(test) if self._defaults and is_about_it else None
 
     def _calls_a_check(self, body: Node) -> bool:
         named = [call for call in self._code.reach(body, depth=1) if _names_a_check(call.method)]
@@ -55,6 +89,9 @@ class Protection:
         """Whether it listens on loopback, and nowhere on every interface."""
         return self._listens(project, _LOOPBACK) and not self._listens(project, EVERYWHERE)
 
+    def is_everywhere(self, project: str) -> bool:
+        return self._listens(project, EVERYWHERE)
+
     def keeps_pages_out(self, project: str) -> bool:
         """Whether it checks a request's origin or host, and is not open to the network."""
         return project in self._checking_origin and not self._listens(project, EVERYWHERE)
@@ -69,7 +106,7 @@ class Protection:
         for call in self._code.calls_of("listen"):
             given = [each.value.text for each in call.arguments[1:2] if not each.value.refs]
             found.add((call.file.project, given[0] if given else EVERYWHERE[0]))
-        return found
+        return found | {(call.file.project, address_of(call)) for call in self._code.calls_of(*STANDARD_SERVERS)}
 
     @cached_property
     def _checking_origin(self) -> set[str]:
@@ -84,6 +121,9 @@ class Protection:
     def _middleware(self) -> list[Node]:
         """The calls, hooks and files that put a check of credentials in front of many routes."""
         found = [call for call in self._code.calls_of(*_AUTH["takes_middleware"]) if self._adds_a_check(call)]
+        found += [
+            node for node in self._code.nodes("pair") if node.text == "provide" and node.kids[0].text == "APP_GUARD"
+        ]
         for scope in self._code.flow.scopes():
             is_hook = any(_is_a_hook(each, scope) for each in scope.decorators)
             is_next = scope.kind == "module" and matches("authentication.middleware_file", scope.file.name)
@@ -96,6 +136,8 @@ class Protection:
         is_for_one_router = call.method == "include_router" and call.argument().node is not None
         if is_for_one_router or mentions("authentication.cors", call.words()):
             return False
+        if any(self._by_default(each) is False for each in call.ancestors() if each.kind == "branch"):
+            return False
         given = [kid for kid in call.kids[1:] if kid.kind != "str" and kid.text not in _AUTH["other_options"]]
         return any(self._authenticates(kid) for kid in given if kid.kind == "pair" or not _is_a_router(call, kid))
 
@@ -103,6 +145,7 @@ class Protection:
         """Its other decorators, its routers' options, its parameters' defaults, its wrappers and its middleware."""
         function, declaration = route.function, route.declaration
         yield from (each for each in function.decorators if each is not declaration or each.kind != "call")
+        yield from function.owner.decorators if function.owner else ()
         for router in self._routers(route):
             yield from (each for each in router.options() if each.text not in _AUTH["other_options"])
         yield from (default for param in function.params for default in param.kids)
@@ -120,6 +163,8 @@ class Protection:
         return [each for each in found if each.kind == "call"]
 
     def _authenticates(self, written: Node) -> bool:
+        if written.defines and self._is_waived(written):
+            return False
         for node in written.walk():
             if own := [each for each in node.value.refs if each.kind != "module"]:
                 if any(map(self._checks_credentials, own)):
@@ -134,6 +179,8 @@ class Protection:
         """Whether it turns strangers away, calls a library's check, or can refuse and looks at a credential."""
         functions = [scope, *self._code.functions_reached(scope.node, 2)]
         functions += [each for param in scope.params for node in param.walk() for each in node.value.functions]
+        if any(self._is_waived(each.node) for each in functions):
+            return False
         if any(_refuses_a_stranger(each.node) or self._calls_a_library_check(each.node) for each in functions):
             return True
         nodes = [node for function in functions for node in function.node.walk()]
@@ -141,10 +188,17 @@ class Protection:
 
     def _calls_a_library_check(self, body: Node) -> bool:
         return any(
-            _names_a_check(call.kids[0].written) and not mentions("authentication.outgoing", call.name)
+            (_names_a_check(call.kids[0].written) and not mentions("authentication.outgoing", call.name))
+            or matches("authentication.verifies", call.name)
             for call in self._code.calls_in(body)
             if not call.kids[0].value.refs
         )
+
+
+def address_of(server: Node) -> str | None:
+    """The host in the `(host, port)` that one of Python's own servers is given. An empty one is every interface."""
+    host = next(iter(server.argument("server_address").items), None)
+    return None if not host or host.constant is None else host.constant or EVERYWHERE[0]
 
 
 def _is_a_hook(decorator: Node, function: Scope) -> bool:
@@ -183,8 +237,19 @@ def _leaves_out(middleware: Node, route: Route) -> bool:
 
 def _refuses(body: Node) -> bool:
     """Whether it answers 401 or 403."""
-    nodes = (node for node in body.walk() if node.kind != "name" or node.text[:1].isupper())
-    return any(node.text and matches("authentication.refusal", node.text[:60]) for node in nodes)
+    return any(map(_is_a_refusal, body.walk()))
+
+
+def _is_a_refusal(node: Node) -> bool:
+    is_a_variable = node.kind == "name" and not node.text[:1].isupper()
+    return bool(node.text) and not is_a_variable and matches("authentication.refusal", node.text[:60])
+
+
+def _lets_in(branch: Node) -> bool:
+    """Whether it leaves its function with no error and no "no"."""
+    nodes = [node for kid in branch.kids[1:] for node in kid.walk()]
+    fails = any(node.kind == "raise" or matches("authentication.failure", node.text[:60]) for node in nodes)
+    return not fails and any(node.kind == "return" for node in nodes)
 
 
 def _refuses_a_stranger(body: Node) -> bool:
@@ -201,6 +266,8 @@ def _refuses_an_origin(branch: Node) -> bool:
 def _turns_away(node: Node) -> bool:
     """Whether it is a branch that refuses the caller. `if reply.status == 401` is about another server."""
     if node.kind != "branch" or not _refuses_a_stranger(node) or _refuses(node.kids[0]):
+        return False
+    if says("authentication.not_who", node.kids[0].words()) and not says("authentication.who", node.kids[0].words()):
         return False
     return any(each.value.labels or each.kind == "call" for each in node.kids[0].walk())
 

@@ -7,6 +7,8 @@ from trustsweep.static.discovery.tools import DeclaredTool
 from trustsweep.static.idioms import matches, mentions, snake
 from trustsweep.static.syntax.nodes import Node
 
+OPERATES, REMOVES = "clicks and types as the user", "removes a record"
+
 _BY_TAG: dict[str, Capability] = {
     **dict.fromkeys(["shell", "process", "git"], "shell"),
     **dict.fromkeys(["file", "write", "delete", "path_method"], "files"),
@@ -48,13 +50,30 @@ def lasting_effect(code: Code, tool: DeclaredTool) -> str | None:
         return "grants an approval"
     queries = [call.argument().text or "" for call in calls if "sql" in call.tags]
     is_named_so = matches("effects.destroys", name)
-    deletes = any(map(_deletes, calls)) and not any(map(_creates_a_file, calls))  # it may clear up after itself
+    deleting = [call for call in calls if _deletes(call) and _is_chosen_by(tool.body, call)]
+    deletes = deleting and not any(map(_creates_a_file, calls))  # it may clear up after itself
     if is_named_so or deletes or any(mentions("effects.destructive_query", each) for each in queries):
         return "does what cannot be undone"
     sends = (
         "messages" in tags or matches("effects.sends", name) or ("http" in tags and matches("effects.may_send", name))
     )
-    return "sends a message" if sends else None
+    if sends:
+        return "sends a message"
+    if "deletes_record" in tags and matches("effects.removes", name):
+        return REMOVES
+    return OPERATES if _operates(calls) else None
+
+
+def _operates(calls: list[Node]) -> bool:
+    """Whether it is told where to click or what to type."""
+    return any("operates" in call.tags and any(kid.value.labels for kid in call.kids) for call in calls)
+
+
+def _is_chosen_by(body: Node, call: Node) -> bool:
+    """A helper that has a branch for each verb deletes only for a tool that names that verb."""
+    tests = [each.kids[0] for each in call.ancestors() if each.kind == "branch" and not body.holds(each)]
+    is_a_case = any(test.text == "==" and test.kids[-1].text.lower() == "delete" for test in tests)
+    return not is_a_case or "delete" in body.words().lower()
 
 
 def _deletes(call: Node) -> bool:

@@ -7,13 +7,14 @@ from itertools import islice
 from trustsweep.static.discovery.code import Code
 from trustsweep.static.discovery.parameters import declared_inputs
 from trustsweep.static.flow.harms import HARMS
+from trustsweep.static.flow.names import is_a_request_handler
 from trustsweep.static.flow.tracing import OutsideInput
 from trustsweep.static.idioms import IDIOMS, matches
 from trustsweep.static.syntax.nodes import Module, Node, Scope
 
 _ENDPOINTS = IDIOMS["endpoints"]
 _VERBS = ("GET", "POST", "PUT", "PATCH", "DELETE")
-_THE_SERVERS_OWN = ("res", "reply", "response", "next", "sid", "environ")
+_THE_SERVERS_OWN = ("env", "res", "reply", "response", "next", "sid", "environ")
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,11 @@ def find(code: Code) -> list[Route]:
     found = [each for module in code.modules if module.file.kind == "script" for each in _exported(module)]
     exported = {each.function for each in found}
     for function in code.scopes("function"):
-        found += _decorated(function)
+        found += _decorated(function) if function.decorators else ()
+        found += _by_verb(function) if function.owner and function.owner.bases else ()
         if function.doc == "use server" and function not in exported:
             found.append(Route("ACTION", function.name, function, function.node))
-    calls = code.calls_of(*_ENDPOINTS["methods"], *_ENDPOINTS["adders"], "on", "serve", "createServer")
+    calls = code.calls_of(*_ENDPOINTS["methods"], *_ENDPOINTS["adders"], "on", "serve", "createServer", "path")
     for call in sorted(calls, key=lambda call: (call.file.path, call.start)):
         found += islice(_registered(call), 1)
     return found
@@ -45,11 +47,25 @@ def _decorated(function: Scope) -> Iterator[Route]:
     for decorator in function.decorators:
         if decorator.kind == "call" and _is_route(decorator):
             yield _routed(decorator, function)
+        elif decorator.name.startswith("@nestjs/") and decorator.method.upper() in _VERBS:
+            yield Route(
+                decorator.method.upper(), f"/{decorator.argument().constant or function.name}", function, decorator
+            )
         elif _marks_a_django_view(decorator):
             yield Route("POST", function.name, function, decorator)
         elif matches("endpoints.socket_decorator", decorator.written.removesuffix("()")):
             event = decorator.argument().constant if decorator.kind == "call" else None
             yield Route("SOCKET", event or function.name, function, decorator)
+
+
+def _by_verb(method: Scope) -> Iterator[Route]:
+    """A method that is named after the verb that it answers, such as `do_GET`."""
+    cls, verb = method.owner, method.name.removeprefix("do_").upper()
+    if not cls or verb not in _VERBS or any(_is_route(each) for each in method.decorators if each.kind == "call"):
+        return
+    is_a_view = any(matches("endpoints.view_class", base.value.name) for base in cls.bases)
+    if is_a_request_handler(cls) if method.name.startswith("do_") else is_a_view:
+        yield Route(verb, cls.name, method, method.node)
 
 
 def _marks_a_django_view(decorator: Node) -> bool:
@@ -63,10 +79,14 @@ def _registered(call: Node) -> Iterator[Route]:
             yield from (_routed(call, function) for function in call.kids[-1].value.functions)
     elif call.method in _ENDPOINTS["adders"] and (call.argument("path", "rule").text or "").startswith("/"):
         yield from (_routed(call, function) for function in _functions_in(call.kids[2:]))
+    elif call.name == "django.urls.path":
+        route = f"/{call.argument().constant or ''}"
+        yield from (Route("ALL", route, each, call) for each in _functions_in(call.kids[2:3]) if not each.decorators)
     elif matches("endpoints.socket_server", call.name) and call.argument().constant in (None, "connection"):
         yield from (Route("WEBSOCKET", "/", function, call) for function in _functions_in(call.kids[1:3]))
     elif _answers_every_request(call):
-        yield from (Route("ALL", "/", function, call) for function in call.kids[-1].value.functions)
+        handler = call.setting("fetch") if call.option("fetch") else call.kids[-1].value
+        yield from (Route("ALL", "/", function, call) for function in handler.functions)
 
 
 def _functions_in(arguments: Iterable[Node]) -> list[Scope]:
@@ -74,10 +94,10 @@ def _functions_in(arguments: Iterable[Node]) -> list[Scope]:
 
 
 def _answers_every_request(call: Node) -> bool:
-    """Whether it gives Node's own server its handler."""
+    """Whether it gives the server of Node, Bun or Deno its handler."""
     if call.method == "on":
         return call.name.endswith(".createServer().on") and call.argument().constant == "request"
-    return call.name in ("http.createServer", "https.createServer")
+    return call.name in ("http.createServer", "https.createServer", "Bun.serve", "Deno.serve")
 
 
 def _is_route(call: Node) -> bool:
@@ -96,10 +116,12 @@ def _routed(call: Node, function: Scope) -> Route:
 
 
 def _exported(module: Module) -> Iterator[Route]:
-    """The routes that Next.js and Remix find by file name, and each export of a "use server" file."""
+    """The routes that Next.js, Remix and Workers find among exports, and each export of a "use server" file."""
     scope, file = module.scopes[0], module.file
     exports = [node for block in scope.node.kids if block.text == "export" for node in block.kids]
     for node in exports:
+        worker = node.value.fields.get("fetch") if node.text == "default" else None
+        yield from (Route("ALL", "/", function, function.node) for function in (worker.functions[:1] if worker else ()))
         for function in node.value.functions[:1]:
             if node.text in _VERBS:
                 yield Route(node.text, f"/{file.folder.rpartition('app/')[2]}", function, node)
@@ -118,13 +140,28 @@ def inputs(code: Code, endpoints: list[Route]) -> dict[Node, OutsideInput]:
     for function, kind in _given_one_message(code, endpoints):
         found.update(islice(declared_inputs(code.flow, function, kind).items(), 1))
     set_by_the_service = dict.fromkeys(_ENDPOINTS["chat_own"], HARMS)
-    for param in code.nodes("param"):
-        if param.value.name and matches("endpoints.chat_update", param.value.name):
-            found[param] = OutsideInput("request", set_by_the_service)
+    found |= {param: OutsideInput("request", set_by_the_service) for param, _ in chat_updates(code)}
     for function in (*mcp_handlers(code), *(each.function for each in endpoints)):
         declared = declared_inputs(code.flow, function, "request")
         found |= {param: given for param, given in declared.items() if param.text not in _THE_SERVERS_OWN}
     return found
+
+
+def chat_updates(code: Code) -> Iterator[tuple[Node, str]]:
+    """Each parameter that a chat service fills with a message, and what in its library says so."""
+    for param in code.nodes("param"):
+        if param.value.name and matches("endpoints.chat_update", param.value.name):
+            yield param, param.value.name
+    handlers = [
+        (each, call.name)
+        for call in code.calls_of(*_ENDPOINTS["chat_methods"])
+        for each in _functions_in(call.kids[1:])
+    ]
+    handlers += [(each, by.name or by.value.name) for each in code.scopes("function") for by in each.decorators]
+    for function, library in handlers:
+        if matches("endpoints.chat_library", library[-120:]):
+            given = [each for each in function.params if each.text not in (*_ENDPOINTS["chat_tools"], "self")]
+            yield from ((param, library) for param in given)
 
 
 def _given_one_message(code: Code, endpoints: list[Route]) -> Iterator[tuple[Scope, str]]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from trustsweep.static.discovery.code import Code
 from trustsweep.static.flow.harms import ENDS_OPTIONS, PUBLIC
+from trustsweep.static.flow.strings import split
 from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import IDIOMS, matches, mentions, snake
 from trustsweep.static.syntax.labels import straight_from
@@ -27,6 +28,8 @@ class Sink:
     node: Node
     value: Value
     trails: list[Trail]
+    is_relayed: bool = False
+    """It is a call of the source's own helper, which holds another sink."""
 
     @property
     def name(self) -> str:
@@ -39,9 +42,25 @@ class Sink:
 
 def find(code: Code, trace: Callable[[Value, str], list[Trail]]) -> Iterator[Sink]:
     found = [*_by_tag(code), *_by_syntax(code)]
+    formatted: dict[Node, Value] = {}
     queries = {value.node for _, harm, value in found if harm == "sql"}
     for node, harm, value in (*found, *(each for each in _filters(code) if each[2].node not in queries)):
-        yield Sink(harm, node, value, trace(value, harm))
+        yield (sink := Sink(harm, node, value, trace(value, harm)))
+        if harm == "sql" and sink.trails and not (value.text or "").strip(HOLE):
+            formatted |= dict(_formatted_on_the_way(sink))
+    yield from (Sink("sql", call, query, trace(query, "sql"), is_relayed=True) for call, query in formatted.items())
+
+
+def _formatted_on_the_way(helper: Sink) -> Iterator[tuple[Node, Value]]:
+    """The calls that format a query and hand it to a helper which only runs it. Each needs a fix of its own."""
+    for trail in helper.trails:
+        given = ((hop, kid.value) for hop in trail.hops if hop.kind == "call" for kid in hop.kids[1:])
+        queries = ((hop, each) for hop, each in given if HOLE in (each.text or "") and each.labels)
+        yield from islice(((hop, each) for hop, each in queries if is_sql(each)), 1)
+
+
+def is_sql(value: Value) -> bool:
+    return matches("sinks.sql", (value.text or "")[:2000].replace(HOLE, "x"))
 
 
 def _by_tag(code: Code) -> Iterator[tuple[Node, str, Value]]:
@@ -69,6 +88,11 @@ def _by_syntax(code: Code) -> Iterator[tuple[Node, str, Value]]:
             yield call, "module", call.kids[2].value
         elif call.method == "format" and call.receiver and call.receiver.value.labels and _gives_objects(code, call):
             yield call, "template", call.receiver.value
+    for node in (each for each in code.nodes("concat") if each.value.labels):
+        if ": " in (text := node.value.text or "") and mentions("sinks.mail_header", text[:300]) and _builds_mail(node):
+            yield node, "header", node.value
+        elif "<" in text and _is_a_flask_answer(node) and mentions("sinks.tag", text[:2000]):
+            yield node, "html", node.value
     for node in code.nodes("assign", "pair"):
         if node.text in ("innerHTML", "outerHTML", "__html"):
             yield node, "html", node.value
@@ -76,6 +100,21 @@ def _by_syntax(code: Code) -> Iterator[tuple[Node, str, Value]]:
             yield node, "url", node.value
         elif node.text == "unsafe_allow_html" and node.value.constant == "true" and node.parent:
             yield node.parent, "html", node.parent.argument("body")
+
+
+def _is_a_flask_answer(text: Node) -> bool:
+    """Flask sends the text that a route returns as a page."""
+    holder = text.parent.parent if text.parent and text.parent.kind == "list" else text.parent
+    is_returned = holder is not None and holder.kind == "return"
+    return is_returned and any(each.name.startswith(("flask.", "quart.")) for each in text.scope.decorators)
+
+
+def _builds_mail(header: Node) -> bool:
+    """Whether its function ends lines as mail does, or sends it. Text for a reader has a `Subject:` too."""
+    nodes = list(header.scope.node.walk()) if header.scope.kind == "function" else []
+    return any(
+        "\r\n" in node.text or node.text.startswith("MIME-Version") or node.method == "sendmail" for node in nodes
+    )
 
 
 def _is_given_to_a_library(option: Node) -> bool:
@@ -190,7 +229,35 @@ def _prompt_template(code: Code, call: Node) -> _Found:
 
 
 def _html(code: Code, call: Node) -> _Found:
-    yield "html", call.kids[-1].value if call.file.kind == "script" else call.argument("content")
+    yield "html", call.kids[-1].value if call.file.kind == "script" else call.argument("content", "value", "body")
+
+
+def _answer(code: Code, call: Node) -> _Found:
+    if mentions("sinks.tag", (call.argument().text or "")[:2000]):
+        yield "html", call.argument()
+
+
+def _search(code: Code, call: Node) -> _Found:
+    query = call.argument()
+    if (
+        call.tags.isdisjoint({"sql", "http"})
+        and not is_sql(query)
+        and mentions("sinks.quoted_term", (query.text or "")[:2000])
+    ):
+        yield "sql", query
+
+
+def _in_page(code: Code, call: Node) -> _Found:
+    if not call.argument().refs:
+        yield "code", call.argument()
+
+
+def _in_container(code: Code, call: Node) -> _Found:
+    """Running the model's code is what a container is for. Choosing the options of a fixed program is not."""
+    command = call.argument("cmd")
+    words = _words(command if command.items else split(command))
+    if words[0].constant and not _harm_of_running(words[0].constant):
+        yield from (each for each in _command(code, call, words) if each[0] == "argument")
 
 
 def _sql(code: Code, call: Node) -> _Found:
@@ -212,7 +279,7 @@ def _query(code: Code, call: Node) -> _Found:
         return
     query = call.argument()
     values = code.possible(query) if matches("sinks.query_name", snake(call.arguments[0].text[:40])) else [query]
-    if any(matches("sinks.sql", each.text[:2000].replace(HOLE, "x")) for each in values if each.text):
+    if any(map(is_sql, values)):
         yield "sql", query
 
 
@@ -273,6 +340,10 @@ _BY_TAG: dict[str, _Finder] = {
     "template": _first("template", "source"),
     "prompt_template": _prompt_template,
     "html": _html,
+    "answers": _answer,
+    "searches": _search,
+    "in_page": _in_page,
+    "in_container": _in_container,
     "deserialize": _deserialize,
     **dict.fromkeys(["file", "write", "delete", "path_method"], _path),
     "names_file": _named_file,

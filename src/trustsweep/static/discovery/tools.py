@@ -35,6 +35,8 @@ class DeclaredTool:
     shipped_with: Capability | None = None
     """For a framework's own tool, what its arguments reach."""
     needs_approval: bool = False
+    is_listed_for_approval: bool = False
+    """All that shows its approval is its name, in a list that code which asks a person looks at."""
     is_wrapped: bool = False
     """It is handed to something that enforces a tool policy."""
     parameters: list[str] = field(default_factory=list)
@@ -152,6 +154,8 @@ def _classes(code: Code) -> Iterator[DeclaredTool]:
         methods = {name: value.functions[0] for name, value in cls.variables.items() if value.functions}
         run = next((methods[name] for name in _TOOLS["run_methods"] if name in methods), None)
         if run and not any(each.text == "abstractmethod" for each in run.decorators):
+            if _only_passes_on(code, cls, run):
+                continue
             name, description = (_attribute(code, cls, key) for key in ("name", "description"))
             documented = cls.node.kids[0].value if cls.doc else NOTHING
             yield DeclaredTool(
@@ -160,6 +164,14 @@ def _classes(code: Code) -> Iterator[DeclaredTool]:
         elif not run and any(map(_is_a_toolkit, cls.bases)):
             public = (each for name, each in methods.items() if not name.startswith(("_", "get_tools", "constructor")))
             yield from (_of_function(each) for each in public if not each.decorators and each.doc)
+
+
+def _only_passes_on(code: Code, cls: Scope, run: Scope) -> bool:
+    """Whether each instance is given a name and a function, so that the class itself is no one tool."""
+    calls = [call for call in code.calls_in(run.node) if call.receiver and call.receiver.text in ("self", "this")]
+    held = [call for call in calls if call.method in _TOOLS["function_options"] and call.method not in cls.variables]
+    made = {call.option(*_TOOLS["function_options"]) is not None for call in code.calls_of(cls.name)}
+    return bool(held) and made == {True} and not _attribute(code, cls, "name").constant
 
 
 def _is_a_toolkit(base: Node) -> bool:

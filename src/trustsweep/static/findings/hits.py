@@ -119,7 +119,7 @@ def _fault(file: SourceFile, comment: Suppression, known: set[str]) -> str | Non
 
 def _occurrence(rule: Rule, hit: Hit, quoter: Quoter, anchors: Anchors) -> Occurrence:
     place, file = hit.place, hit.place.file
-    lines = quoter.lines(place)
+    lines = quoter.lines(place, hit.stock_secret)
     finding = Finding(
         rule=rule.id,
         title=one_line(quoter.mask(hit.title or rule.title), 160),
@@ -132,7 +132,7 @@ def _occurrence(rule: Rule, hit: Hit, quoter: Quoter, anchors: Anchors) -> Occur
             path=file.path, line=file.real_line(place.line), end_line=file.real_line(place.line + len(lines) - 1)
         ),
         evidence="\n".join(lines),
-        consequence=rule.consequence,
+        consequence=_consequence(rule, hit),
         suggested_fix=rule.fix,
         fix_surface=rule.fix_surface,
         owasp=rule.owasp,
@@ -159,6 +159,12 @@ def _occurrence(rule: Rule, hit: Hit, quoter: Quoter, anchors: Anchors) -> Occur
         | ({"secret": secret_mark(hit.secret)} if hit.secret else {}),
         secrets={f"the credential in {file.path}": ""} if hit.secret else {},
     )
+
+
+def _consequence(rule: Rule, hit: Hit) -> str:
+    """The rule's risk. A request that goes straight to the harm needs no agent to be steered."""
+    is_direct = hit.trail and hit.trail.kind == "request"
+    return rule.consequence.replace("can steer the agent", "can send this request") if is_direct else rule.consequence
 
 
 def _steps(trail: Trail, end: Place, quoter: Quoter) -> list[Step]:

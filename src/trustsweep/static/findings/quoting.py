@@ -28,9 +28,11 @@ class Quoter:
         text = pattern("secrets.passed").sub(rf"\1{_MASK}", text)
         return clean(pattern("secrets.invisible").sub(lambda match: f"<U+{ord(match[0]):04X}>", text))
 
-    def lines(self, place: Place) -> list[str]:
-        """The first few lines of a place, masked."""
+    def lines(self, place: Place, word: str = "") -> list[str]:
+        """The first few lines of a place, masked. `word` is masked too, where it stands alone."""
         lines = place.file.lines[place.line - 1 : min(place.end_line, place.line + MAX_LINES - 1)]
+        if word:
+            lines = [re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", _MASK, line) for line in lines]
         # Masked first and cut second, so that no cut hides a secret's shape.
         return [shorten(self._masked_code(line).rstrip(), _MAX_WIDTH) for line in lines]
 

@@ -260,6 +260,8 @@ def _constants(frame: Frame, node: Node) -> list[str]:
 
 def _without(frame: Frame, text: Node, parts: list[str]) -> Checks:
     """A list of forbidden parts stops no injection, but a path needs its dots and slashes."""
+    if "\n" in parts:
+        return of_node(frame, text, frozenset({"header"}))
     if "/" in parts:
         return of_node(frame, text, frozenset({"path"}))
     return _shown(text, marks.NO_DOTS) if ".." in parts or "../" in parts else {}
@@ -341,6 +343,8 @@ def _by_regex(frame: Frame, call: Node, receiver: Node, outcome: bool) -> Checks
     source = marks.source_of(source or "")
     if source.startswith(("[^", r"\W")) and marks.is_one_class(source):
         return of_node(frame, text, marks.ruled_out_by_alphabet(set(string.printable) - marks.admitted_by(source)))
+    if marks.is_one_class(source) and "\n" in marks.admitted_by(source):
+        return of_node(frame, text, frozenset({"header"}))
     if source.startswith(("^-", r"^\s*-")):
         return _shown(text, "argument")
     return _shown(text, marks.PUBLIC) if r"169\.254" in source else {}

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 INJECTIONS = frozenset(
     {"shell", "code", "sql", "argument", "words", "template", "html", "deserialize", "path", "url", "prompt", "module"}
+    | {"header"}
 )
 """`argument` is a value that is read as an option, and `words` one that is split into several."""
 HARMS = INJECTIONS | {"size", "secret", "role", "shape"}
@@ -51,6 +52,7 @@ _NEEDS_ONE_OF = {
     "prompt": " ",
     "template": "{<",
     "html": '<"',
+    "header": "\n",
     "url": ".:",
 }
 _ATOM = re.compile(

@@ -189,6 +189,8 @@ def _computed(frame: Frame, call: _Call) -> Value:
     labels = derived([call.receiver, *[kid.value for kid in node.kids[1:]]], safe)
     if "parse" in tags:
         labels |= straight_from("parsed", node)
+    if "renders_markdown" in tags and not call.first.is_fixed:
+        labels |= straight_from("markdown", node)
     text = call.first.text if node.method in ("compile", "RegExp", "Path", "URL", "from_template") else None
     # A wrapper such as `Tool(func=f)` or `withAuth(f)` still stands for its function.
     return Value(labels, call.name, text, node=node, refs=(call.callback,) if call.callback else ())

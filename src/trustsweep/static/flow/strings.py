@@ -88,6 +88,8 @@ def replaced(text: Value, old: Value, new: Value, *, is_regex: bool) -> Value:
         safe = _safe_without(source, new.constant or "")
     elif source in ("/", r"\/") and new.is_fixed and "/" not in (new.text or ""):
         safe |= {"path"}
+    elif source == "\n" or (is_regex and r"\n" in source):
+        safe |= {"header"}
     if matches("flow.mask", (new.text or "")[:40]):
         safe |= {"secret"}
     return Value(derived([text.cleaned(safe), new]), text=text.text, node=text.node)
@@ -99,7 +101,7 @@ def _safe_without(characters: str, replacement: str) -> frozenset[str]:
     if replacement in _ESCAPES_THE_MATCH:
         return frozenset({"sql"} if dropped >= set("'\"\\") else ())
     safe = harms.ruled_out_by_alphabet(set(string.printable) - dropped | set(replacement))
-    return safe if characters.startswith(("[^", r"\W")) else safe & {"path", "html"}
+    return safe if characters.startswith(("[^", r"\W")) else safe & {"path", "html", "header"}
 
 
 def split(value: Value) -> Value:

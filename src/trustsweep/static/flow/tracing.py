@@ -20,7 +20,9 @@ _NEAR, _FAR = 300, 20_000
 """The steps taken from one value in search of any source, and then of the first that matters."""
 _MAX_PARTS = 64
 """The parts of one origin that a far search follows. Functions that call each other give it parts without end."""
-_SET_BY_THE_SERVER = {("app",), ("auth",), ("session",), ("state",), ("user",), ("nextUrl", "origin")}
+_SET_BY_THE_SERVER = {("app",), ("auth",), ("session",), ("state",), ("user",), ("nextUrl", "origin")} | {
+    ("file", "path")
+}
 """Parts of a web framework's request."""
 _CONFINED, _SANDBOXED = frozenset({NO_DOTS, ROOTED}), frozenset({LISTED_SYNTAX, NO_INTERNALS})
 """Each pair of marks adds up to a check that holds."""

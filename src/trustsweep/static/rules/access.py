@@ -5,15 +5,25 @@ from dataclasses import replace
 from itertools import product
 
 from trustsweep.model.evidence import Severity
-from trustsweep.static.discovery.effects import lasting_effect
+from trustsweep.static.discovery.effects import OPERATES, REMOVES, lasting_effect
 from trustsweep.static.discovery.exposure import ROLES, toolsets
 from trustsweep.static.discovery.sinks import writes
 from trustsweep.static.discovery.tools import DeclaredTool
+from trustsweep.static.flow.harms import MID_NAME
 from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import matches, mentions, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Hit, rule
-from trustsweep.static.rules.flows import FROM_OUTSIDE, clears_flow, clears_tool, flow_hit, in_library, reaching
+from trustsweep.static.rules.flows import (
+    FROM_OUTSIDE,
+    clears_flow,
+    clears_tool,
+    flawed_check,
+    flow_hit,
+    in_library,
+    reaching,
+    shipped,
+)
 from trustsweep.static.syntax.nodes import Node
 
 CELL = "owasp:access-control"
@@ -28,7 +38,7 @@ def path_traversal(program: Program) -> Iterator[Hit]:
 
     Joining it to a folder is no guard, and neither is a test of its prefix before it is resolved. Important where
     the prefix ends in no separator, so that `/data` admits `/data-old`. Minor for one
-    segment of a Python route, which cannot hold a slash.
+    segment of a Python route, which cannot hold a slash, and for the end of a name such as `plot_{name}`.
 
     Risk: Anyone who can steer the agent can read, overwrite or delete files outside its folder.
 
@@ -46,14 +56,29 @@ def path_traversal(program: Program) -> Iterator[Hit]:
     for hit in reversed({(hit.place.file, hit.place.line): hit for hit in reversed(uses)}.values()):
         assert hit.trail
         route, name = routes.get(hit.trail.origin.scope, ""), hit.trail.origin.text
-        is_one_segment = f"{{{name}}}" in route or f"<{name}>" in route
-        yield replace(
-            hit, severity=Severity.MINOR if is_one_segment else hit.severity, group=_one_input(hit, hit.trail)
-        )
+        is_narrow = f"{{{name}}}" in route or f"<{name}>" in route or _cannot_climb(program, hit, hit.trail)
+        group = flawed_check(program, hit) or _one_input(hit, hit.trail)
+        yield replace(hit, severity=Severity.MINOR if is_narrow else hit.severity, group=group)
+    yield from shipped(program, "files", "opens any file that the model names")
 
     for call in program.calls_of("extractall"):
         if call.name.startswith("tarfile.") and not call.option("filter", "members"):
             yield Hit(call, "archive", "An archive's own names choose where it is unpacked", Severity.MINOR)
+
+
+def _cannot_climb(program: Program, hit: Hit, trail: Trail) -> bool:
+    """Whether it only ever goes on from the start of a name. `plot_../` is no folder, unless it is tidied or made."""
+    if MID_NAME not in trail.marks or hit.place.file.kind == "script" or not isinstance(hit.place, Node):
+        return False
+    sinks = [sink for sink in program.sinks if sink.node is hit.place and sink.harm == "path"]
+    calls = [call for end in (*trail.hops, hit.place) for call in program.calls_in(end.scope.node)]
+    folders = [call for call in calls if mentions("access.makes_folder", call.method)]
+    is_undone = any("resolves" in call.tags for call in calls) or any(
+        kid.value.labels for call in folders for kid in call.kids
+    )
+    return not is_undone and all(
+        MID_NAME in each.marks for sink in sinks for each in sink.trails if each.kind in FROM_OUTSIDE
+    )
 
 
 def _one_input(hit: Hit, trail: Trail) -> str:
@@ -73,6 +98,8 @@ def _named_by_a_server(program: Program) -> Iterator[Hit]:
 
 
 def _clears_approval(program: Program, tool: DeclaredTool, has_changed: bool) -> Clearance | None:
+    if tool.is_listed_for_approval:
+        return None
     if tool.needs_approval:
         return Clearance("now waits for a person's approval")
     return Clearance("now tells its client that it is destructive") if _warns_its_client(tool) else None
@@ -95,7 +122,8 @@ def _warns_its_client(tool: DeclaredTool) -> bool:
 def destructive_tool_no_approval(program: Program) -> Iterator[Hit]:
     """A tool deletes, pays or sends with no person's approval.
 
-    A `confirm` argument is no approval, since the model fills it in. Minor for an MCP server, whose client may ask;
+    A `confirm` argument is no approval, since the model fills it in. Minor for removing a record, for clicking and
+    typing in a browser, and for an MCP server, whose client may ask;
     not reported where it sets `destructiveHint`. Under a tool policy, `approval-skipped` takes its place.
 
     Risk: One misread or injected sentence can do something that cannot be undone.
@@ -110,10 +138,10 @@ def destructive_tool_no_approval(program: Program) -> Iterator[Hit]:
         if tool.needs_approval or _warns_its_client(tool):
             continue
         if effect := lasting_effect(program, tool):
-            severity = Severity.MINOR if tool.place.file.project in servers else None
-            yield Hit(
-                tool.place, tool.name, f"`{tool.name}` {effect} with no person's approval", severity, tools=[tool]
-            )
+            project, title = tool.place.file.project, f"`{tool.name}` {effect} with no person's approval"
+            severity = Severity.MINOR if project in servers or effect in (OPERATES, REMOVES) else None
+            group = f"browser of {project or '.'}" if effect == OPERATES else ""
+            yield Hit(tool.place, tool.name, title, severity, tools=[tool], group=group)
     for entry in program.configs:
         for key in ("autoApprove", "alwaysAllow"):
             if any(map(_changes_things, _approved(entry.data.get(key)))):
@@ -138,6 +166,8 @@ def _mcp_servers(program: Program) -> set[str]:
 
 
 def _clears_exposure(program: Program, tool: DeclaredTool, has_changed: bool) -> Clearance | None:
+    if any(each.is_listed_for_approval for each in program.tools):
+        return None
     if tool.needs_approval:
         return Clearance("now waits for a person's approval")
     if "outbound" not in program.exposure[tool]:

@@ -31,6 +31,8 @@ class Hit:
     """No comment in the source can set it aside."""
     secret: str = ""
     """A value to mask wherever a finding would quote it."""
+    stock_secret: str = ""
+    """A value such as `admin`, which is masked in this finding's evidence alone since it is also an ordinary word."""
     group: str = ""
     """Hits that share it have one cause, such as one application with no authentication, and make one finding."""
     confidence: Confidence | None = None

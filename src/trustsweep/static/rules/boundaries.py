@@ -29,7 +29,7 @@ def _clears_access_rule(program: Program, place: Place, has_changed: bool) -> Cl
     tools = [tool for tool in program.tools if tool.place.file.project == place.file.project]
     if not tools:
         return Clearance("belongs to an agent that has no tool left", is_check=False)
-    if any(tool.needs_approval or tool.is_wrapped for tool in tools):
+    if any((tool.needs_approval and not tool.is_listed_for_approval) or tool.is_wrapped for tool in tools):
         return Clearance("is now backed by an approval or a tool policy")
     return _clears_by_guard(program, place, has_changed)
 
@@ -63,7 +63,8 @@ def _has_declared_limits(program: Program) -> bool:
 def prompt_only_guard(program: Program) -> Iterator[Hit]:
     """An access rule exists only as a sentence in the prompt.
 
-    Reported where the agent has tools, none of which waits for approval, and has no guardrail.
+    Reported where the agent has tools, none of which waits for approval, and has no guardrail. Minor for a limit
+    on rows or calls, and for an order not to run or change something.
 
     Risk: A user who talks the model out of the rule meets nothing else in the way.
 
@@ -73,8 +74,14 @@ def prompt_only_guard(program: Program) -> Iterator[Hit]:
     enforced |= {tool.place.file.project for tool in program.tools if tool.needs_approval or tool.is_wrapped}
     with_tools = {tool.place.file.project for tool in program.tools}
     for prompt in _with_text(program):
-        if prompt.written.file.project in with_tools - enforced and mentions("boundaries.access_rule", prompt.text):
+        if prompt.written.file.project not in with_tools - enforced:
+            continue
+        if mentions("boundaries.access_rule", prompt.text):
             yield Hit(prompt.written, "access rule")
+        elif mentions("boundaries.amount_rule", prompt.text):
+            yield Hit(
+                prompt.written, "access rule", "A limit on the tools' use exists only in the prompt", Severity.MINOR
+            )
 
 
 @rule(

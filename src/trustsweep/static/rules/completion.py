@@ -8,7 +8,7 @@ from trustsweep.static.flow.names import INFINITE
 from trustsweep.static.idioms import IDIOMS, framework_of, matches, mentions, says, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Hit, if_changed, rule
-from trustsweep.static.rules.flows import is_in_a_page
+from trustsweep.static.rules.flows import FROM_OUTSIDE, is_in_a_page, worst
 from trustsweep.static.syntax.nodes import Node, Place, Scope
 
 CELL = "task_completion"
@@ -21,7 +21,7 @@ _NO_REAL_LIMIT = 1000
 def _clears_timeout(program: Program, place: Place, has_changed: bool) -> Clearance | None:
     if not isinstance(place, Node) or place.setting("timeout").constant == "none":
         return None
-    is_unlimited = _may_hang(place) or (_is_a_command(place) and not _has_limit(place))
+    is_unlimited = _may_hang(place) or ((_is_a_command(place) or "connects" in place.tags) and not _has_limit(place))
     return None if is_unlimited else Clearance("now has a time limit")
 
 
@@ -29,21 +29,36 @@ def _clears_timeout(program: Program, place: Place, has_changed: bool) -> Cleara
 def no_timeout(program: Program) -> Iterator[Hit]:
     """A request or a command may wait for ever.
 
-    Important where a tool makes the request. One finding lists the requests of one client, more than three that tools
-    make in one file, or the others of a file. Clients with a timeout of their own, such as httpx, are not reported
-    unless it is turned off.
+    Important where a tool asks a host that the model chose. One finding lists the requests of one client, more than
+    three that tools make in one file, or the others of a file. Clients with a timeout of their own, such as httpx, are
+    not reported unless it is turned off.
 
     Risk: One slow server leaves the user waiting with no answer and no error.
 
     Fix: Pass `timeout=30`, or `signal: AbortSignal.timeout(30_000)`, and tell the model when it runs out.
     """
-    for call in program.calls("http", "shell", "process"):
+    anywhere = {sink.node for sink in program.sinks if sink.harm == "url" and worst(sink.trails, FROM_OUTSIDE)}
+    for call in program.calls("connects") if program.agent_projects else ():
+        if not _has_limit(call) and len(call.arguments) < (2 if call.method == "create_connection" else 3):
+            title = "A connection has no timeout"
+            yield Hit(
+                call,
+                "request",
+                title,
+                Severity.MINOR,
+                tools=program.tools_running(call),
+                one_per_file=True,
+                group=f"requests in {call.file.path}",
+            )
+    for call in program.calls("http", "shell", "process", "stdin"):
         tools = program.tools_running(call)
         hit = Hit(call, "request", "A request has no timeout", tools=tools, one_per_file=True, group=_client(call))
         if "http" in call.tags and _may_hang(call):
             habit = f"requests in {call.file.path}"
             if tools:
-                yield replace(hit, habit="" if hit.group else habit)
+                yield replace(
+                    hit, severity=None if call in anywhere else Severity.MINOR, habit="" if hit.group else habit
+                )
             elif program.agent_projects and not is_in_a_page(program, call):
                 yield replace(hit, severity=Severity.MINOR, group=hit.group or habit)
         elif _is_a_command(call) and not _has_limit(call) and program.entry_points_running(call):
@@ -57,7 +72,7 @@ def no_timeout(program: Program) -> Iterator[Hit]:
 
 
 def _is_a_command(call: Node) -> bool:
-    return matches("completion.blocking_command", call.name)
+    return matches("completion.blocking_command", call.name) or (call.method == "communicate" and not call.targets)
 
 
 def _client(call: Node) -> str:

@@ -29,6 +29,7 @@ def unpinned_dependency(program: Program) -> Iterator[Hit]:
     """A model or agent library may be installed at any future version.
 
     A lock file beside or above the manifest counts, except for requirements.txt, which pip installs without it.
+    One finding lists those of a manifest.
 
     Risk: The next installation can behave differently, or break, with no change to the agent.
 
@@ -40,7 +41,7 @@ def unpinned_dependency(program: Program) -> Iterator[Hit]:
             for each in in_manifest(file):
                 if each.is_unbounded:
                     title = f"`{each.name}` has no upper bound"
-                    yield Hit(each.place, "versions", title, one_per_file=True, habit=file.path)
+                    yield Hit(each.place, "versions", title, one_per_file=True, group=file.path)
 
 
 @rule("floating-model", CELL, Severity.MINOR, predicts="task_completion", owasp="LLM03:2025")

@@ -23,6 +23,7 @@ SOURCES = {
     "context": "a request's context",
     "stored": "stored data",
     "file": "a file's content",
+    "markdown": "rendered Markdown",
     "parsed": "parsed data",
     "console": "console input",
     "caller": "a parameter of unknown origin",
@@ -53,6 +54,7 @@ def worst(trails: Sequence[Trail], severities: Severities) -> Trail | None:
             min(trail.guesses, 2),
             any(mark in trail.marks for mark in _FLAWS),
             order.index(trail.kind),
+            not matches("flow.telling_name", trail.name),
         ),
         default=None,
     )
@@ -62,7 +64,38 @@ def reaching(program: Program, harm: str, what: str, severities: Severities) -> 
     """One hit for each sink of this harm that such a source reaches, however many do."""
     for sink in program.sinks:
         if sink.harm == harm and (hit := flow_hit(program, sink.node, sink.name, sink.trails, what, severities)):
-            yield replace(hit, group=_one_value(sink))
+            yield replace(hit, group=flawed_check(program, hit) or _one_call(hit) or _one_value(sink))
+
+
+def shipped(program: Program, capability: str, does: str) -> Iterator[Hit]:
+    """A hit for each tool with this capability that a framework ships. One finding lists those of a project."""
+    for tool in program.tools:
+        if tool.shipped_with == capability and not tool.needs_approval:
+            group = f"shipped tools of {tool.place.file.project or '.'}"
+            yield Hit(tool.place, tool.name, f"`{tool.name}` {does}", Severity.MINOR, tools=[tool], group=group)
+
+
+def flawed_check(program: Program, hit: Hit) -> str:
+    """Names the helper whose check the value gets past, since mending that helper mends every use of it."""
+    if not hit.trail or hit.trail.marks.isdisjoint(_FLAWS) or not isinstance(hit.place, Node):
+        return ""
+    for end in (hit.place, *hit.trail.hops[::-1]):
+        for helper in program.functions_reached(end.scope.node, 2):
+            summary = program.flow.summary(helper)
+            held = [
+                harms for checks in (summary.checks, *summary.checks_if.values()) for harms in (checks or {}).values()
+            ]
+            if any(not harms.isdisjoint(_FLAWS) for harms in held) and not helper.node.holds(hit.place):
+                return f"check {helper.symbol} in {helper.file.path}"
+    return ""
+
+
+def _one_call(hit: Hit) -> str:
+    """Names the method where several classes offer it, as adapters for several databases do, and one call feeds all."""
+    hop = hit.trail.hops[-1] if hit.trail and hit.trail.hops else None
+    if not hop or len(hop.targets) < 2 or any(each.name != hop.method or not each.owner for each in hop.targets):
+        return ""
+    return f"{hop.method} as called by {hop.scope.symbol} in {hop.file.path}"
 
 
 def _one_value(sink: Sink) -> str:
@@ -163,6 +196,24 @@ def _is_a_setting(field: str) -> bool:
     return matches("flow.setting", field)
 
 
+def _is_shown_whole(sink: Node, trail: Trail) -> bool:
+    """Whether the argument is itself the command, so that whoever approves it sees all that will run."""
+    return "shell" in sink.tags and DERIVED not in trail.path
+
+
+def as_configured(hit: Hit) -> Hit:
+    """The hit, as a Minor one if its text was given to a Streamlit form and kept, as an operator's settings are."""
+    trail = hit.trail
+    if not trail or not is_from_a_form(trail):
+        return hit
+    is_kept = "sidebar" in trail.origin.name or any(hop.kind != "call" for hop in trail.hops)
+    return replace(hit, severity=Severity.MINOR) if is_kept else hit
+
+
+def is_from_a_form(trail: Trail) -> bool:
+    return trail.origin.name.startswith("streamlit.") and trail.origin.method != "chat_input"
+
+
 def flow_hit(
     program: Program, node: Node, subject: str, trails: Sequence[Trail], what: str, severities: Severities
 ) -> Hit | None:
@@ -174,6 +225,8 @@ def flow_hit(
     tools, severity = program.tools_feeding(trails, node), severities[trail.kind]
     if severity is Severity.CRITICAL and trail.kind == "tool" and tools and all(tool.needs_approval for tool in tools):
         severity = Severity.IMPORTANT  # a person sees the argument first, though people approve a lot
+    if trail.kind == "tool" and tools and all(tool.needs_approval for tool in tools) and _is_shown_whole(node, trail):
+        severity = Severity.MINOR
     title = f"{SOURCES[trail.kind].capitalize()} reaches {what}"
     if flaw := next((words for mark, words in _FLAWS.items() if mark in trail.marks), None):
         title, severity = f"{title}, {flaw}", min(severity, Severity.IMPORTANT, key=lambda each: each.rank)

@@ -6,19 +6,23 @@ from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.hidden_text import covert_order, hidden_text
-from trustsweep.static.discovery.sinks import writes
+from trustsweep.static.discovery.sinks import is_sql, writes
 from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import matches, mentions, pattern, says
 from trustsweep.static.program import Program
+from trustsweep.static.reading.files import SourceFile
 from trustsweep.static.rules.base import Clearance, Hit, if_changed, rule
 from trustsweep.static.rules.flows import (
     FROM_OUTSIDE,
     UNTRUSTED,
+    as_configured,
     clears_flow,
     flow_hit,
     in_library,
+    is_from_a_form,
     is_in_a_page,
     reaching,
+    shipped,
     why_harmless,
     worst,
 )
@@ -49,7 +53,7 @@ def code_execution(program: Program) -> Iterator[Hit]:
     """Untrusted text is run as code.
 
     Covers `eval`, `exec`, `new Function`, `vm`, `python -c`, the code runners that frameworks ship, and a module
-    that is loaded by a name that the model chose.
+    that is loaded by a name that the model chose. Minor for a script that is run in a browser's page.
 
     Risk: Anyone who can steer the agent can run their own program with its keys and files.
 
@@ -58,7 +62,11 @@ def code_execution(program: Program) -> Iterator[Hit]:
     """
     for hit in reaching(program, "code", "an interpreter", _RUNS):
         is_screened = hit.subject.startswith("numexpr") and hit.severity is CRITICAL  # by its newer versions
-        yield replace(hit, severity=IMPORTANT) if is_screened else hit
+        is_in_a_browser = isinstance(hit.place, Node) and "in_page" in hit.place.tags
+        if not is_in_a_browser:
+            yield replace(hit, severity=IMPORTANT) if is_screened else hit
+        elif hit.trail and hit.trail.kind in FROM_OUTSIDE:
+            yield replace(hit, severity=MINOR, group=f"scripts in {hit.place.file.path}")
     in_a_package = {
         sink.node for sink in program.sinks if sink.harm == "module" and (sink.value.text or HOLE)[0] != HOLE
     }
@@ -71,6 +79,21 @@ def code_execution(program: Program) -> Iterator[Hit]:
     for option in program.nodes("pair"):
         if (option.text, option.value.constant) in _RUNS_LOCALLY or _imports_anything(option):
             yield Hit(option, option.text, f"`{option.text}` lets the model's code run on this machine")
+    for option in program.nodes("pair"):
+        if option.text == "code_execution_config" and _runs_unasked(option):
+            yield Hit(option, option.text, "Code in a reply is run unasked, and no container is required", MINOR)
+    served = {route.function.file.project for route in program.endpoints}
+    for call in program.calls_of("CodeAgent"):
+        is_local = call.setting("executor_type").constant in (None, "local") and not call.option("executor")
+        if is_local and call.name.startswith("smolagents.") and not any(map(_imports_anything, call.options())):
+            project, title = call.file.project, "The model's code runs in the agent's own process"
+            yield Hit(call, "executor", title, IMPORTANT if project in served else MINOR, group=f"in {project or '.'}")
+
+
+def _runs_unasked(option: Node) -> bool:
+    """Whether AutoGen is left to choose where code runs, and does not ask a person each time."""
+    asks = option.parent is not None and option.parent.setting("human_input_mode").constant in (None, "ALWAYS")
+    return "work_dir" in option.value.fields and "use_docker" not in option.value.fields and not asks
 
 
 def _imports_anything(option: Node) -> bool:
@@ -85,16 +108,47 @@ def _imports_anything(option: Node) -> bool:
 def sql_injection(program: Program) -> Iterator[Hit]:
     """Untrusted text becomes part of a query.
 
+    Where one helper runs the queries that several functions format, each further function is a finding of its own.
+    Minor for a table's name that was looked up first, and for a service's own language, such as GraphQL or JQL.
+
     Risk: Anyone who can steer the agent can read or change data that is not theirs.
 
     Fix: Bind the value: `execute("... WHERE id = ?", [value])`. Check table and column names against a list. If the
     model must write whole queries, connect as a read-only user that sees only the tables it needs.
     """
     formatted = {sink.node for sink in program.sinks if sink.harm == "sql" and HOLE in (sink.value.text or "")}
-    for hit in reaching(program, "sql", "a query's text", {**UNTRUSTED, "console": MINOR, "caller": MINOR}):
+    relayed = {sink.node for sink in program.sinks if sink.is_relayed}
+    searches = {call for call in program.calls("searches") if "sql" not in call.tags and not is_sql(call.argument())}
+    hits = list(reaching(program, "sql", "a query's text", {**UNTRUSTED, "console": MINOR, "caller": MINOR}))
+    shown = {hop for hit in hits if hit.trail and hit.place not in relayed for hop in hit.trail.hops}
+    for hit in hits:
+        if _is_a_known_table(program, hit):
+            yield from [replace(hit, severity=MINOR, group=hit.place.file.path)] if hit.place not in relayed else ()
+        elif hit.place in relayed:
+            yield from (
+                [replace(hit, habit=hit.place.file.path)]
+                if hit.place not in shown and hit.severity is not MINOR
+                else ()
+            )
+        elif hit.place in searches:
+            yield replace(hit, severity=MINOR, habit=hit.place.file.path)
         # A helper that runs the query it is given is ordinary. One that formats a value into it is not.
-        if hit.severity is not MINOR or hit.place in formatted:
+        elif hit.severity is not MINOR or hit.place in formatted:
             yield hit
+
+
+def _is_a_known_table(program: Program, hit: Hit) -> bool:
+    """Whether it is a table's name that was first looked up in the database's catalogue, in the same function."""
+    use = hit.place
+    if not isinstance(use, Node) or not hit.trail or "table" not in f"{hit.trail.name} {use.words()}".lower():
+        return False
+    before = [node for node in use.scope.node.walk() if node.end <= use.start]
+    names = {node.text for kid in use.kids[1:] for node in kid.walk() if node.kind == "name" and node.value.labels}
+    lookups = [
+        node for node in before if node.kind == "call" and mentions("injection.catalog", node.argument().constant or "")
+    ]
+    bound = [call for call in lookups if names and names <= {node.text for node in call.walk()}]
+    return any(node.kind in ("raise", "return") and node.start > call.end for call in bound for node in before)
 
 
 @rule("argument-injection", "owasp:injection", IMPORTANT, owasp="LLM05:2025 ASI02", clears=clears_flow("argument"))
@@ -102,16 +156,31 @@ def argument_injection(program: Program) -> Iterator[Hit]:
     """Untrusted text chooses a program or its options.
 
     There is no shell, but a value that starts with `-` is read as an option, and one that is split adds several.
+    Minor in a container.
 
     Risk: Anyone who can steer the agent can make a program do something that it was not meant to.
 
     Fix: Keep the program's name fixed, pass each value as one argument after `--`, and check it against a pattern
     that allows no leading `-`.
     """
-    yield from reaching(
+    contained = program.calls("in_container")
+    for hit in reaching(
         program, "argument", "a program's arguments", dict.fromkeys([*FROM_OUTSIDE, "stored"], IMPORTANT)
-    )
+    ):
+        yield replace(hit, severity=MINOR) if hit.place in contained else hit
     yield from in_library(program, "argument", "a program's arguments", "flow.argument_name")
+
+
+@rule("header-injection", "owasp:injection", IMPORTANT, owasp="LLM05:2025 ASI02", clears=clears_flow("header"))
+def header_injection(program: Program) -> Iterator[Hit]:
+    """Untrusted text is written into a mail's header with its line breaks.
+
+    Risk: Anyone who can steer the agent can add a hidden recipient, or replace the message.
+
+    Fix: Build the message with `email.message.EmailMessage` or nodemailer, or refuse a value that holds a line break.
+    """
+    for hit in reaching(program, "header", "a mail's header", dict.fromkeys(FROM_OUTSIDE, IMPORTANT)):
+        yield replace(hit, subject="header", group=f"headers in {hit.place.file.path}")
 
 
 @rule("template-injection", "owasp:injection", CRITICAL, owasp="LLM05:2025 ASI05", clears=clears_flow("template"))
@@ -130,12 +199,38 @@ def template_injection(program: Program) -> Iterator[Hit]:
 def unescaped_html(program: Program) -> Iterator[Hit]:
     """Untrusted text is shown as HTML.
 
+    Minor for retrieved text, for rendered Markdown of unknown origin, and for what the reader gave a Streamlit form.
+
     Risk: A reply or a fetched page can run scripts in the reader's browser, or send their data elsewhere.
 
     Fix: Escape the text, or clean it with DOMPurify or nh3, before it is put into the page.
     """
-    severities = {**dict.fromkeys(FROM_OUTSIDE, IMPORTANT), "retrieved": MINOR}
-    return (replace(hit, habit=hit.place.file.path) for hit in reaching(program, "html", "a page as HTML", severities))
+    severities = {**dict.fromkeys(FROM_OUTSIDE, IMPORTANT), "retrieved": MINOR, "markdown": MINOR}
+    hits = list(reaching(program, "html", "a page as HTML", severities))
+    yield from _untraced_html(program, {hit.place.file for hit in hits}) if program.agent_projects else ()
+    for hit in hits:
+        path = hit.place.file.path
+        yield (
+            replace(hit, severity=MINOR, group=path)
+            if hit.trail and is_from_a_form(hit.trail)
+            else replace(hit, habit=path)
+        )
+
+
+def _untraced_html(program: Program, reported: set[SourceFile]) -> Iterator[Hit]:
+    """A conversation is kept in a page's state, where it cannot be followed. Its names still show what it is."""
+    options = [node for node in program.nodes("pair") if node.text == "rehypePlugins" and "rehypeRaw" in node.words()]
+    sinks = [sink for sink in program.sinks if sink.harm == "html" and not sink.value.is_fixed]
+    for node in (*options, *(sink.node for sink in sinks if says("injection.chat_text", _names_in(sink.node)))):
+        if node.file not in reported and not says(
+            "injection.escapes", node.scope.words if node.scope.kind == "function" else node.words()
+        ):
+            title = "A message may be shown as HTML"
+            yield Hit(node, "message", title, MINOR, group=node.file.path, confidence="medium")
+
+
+def _names_in(node: Node) -> str:
+    return " ".join(each.text for each in node.walk() if each.kind in ("name", "attr"))
 
 
 @rule(
@@ -179,12 +274,13 @@ def ssrf(program: Program) -> Iterator[Hit]:
     """
     for hit in reaching(program, "url", "the host of a request", FROM_OUTSIDE):
         if not is_in_a_page(program, hit.place):
-            yield hit
+            yield as_configured(hit)
     for sink in program.sinks:
         links = list(filter(_is_a_link, sink.trails)) if sink.harm == "url" else []
         if links and not worst(sink.trails, FROM_OUTSIDE):
             yield Hit(sink.node, sink.name, "A link in a fetched page is followed to any host", MINOR, links[0])
     yield from in_library(program, "url", "the host of a request", "flow.address_name")
+    yield from shipped(program, "network", "requests any address that the model names")
     for option in program.nodes("pair"):
         if option.text == "allow_dangerous_requests" and option.value.constant == "true":
             yield Hit(option, option.text, f"`{option.text}` lets the model request any address", IMPORTANT)
@@ -242,9 +338,15 @@ def untrusted_in_system_prompt(program: Program) -> Iterator[Hit]:
         if _is_a_tools_only_message(program, prompt.use):
             weights = dict.fromkeys(weights, MINOR)
         if hit := flow_hit(program, prompt.use, "system prompt", trails, "a system prompt", weights):
-            yield replace(hit, tools=(), group=_variable_of(prompt.use))
+            yield replace(as_configured(hit), tools=(), group=_one_source(hit) or _variable_of(prompt.use))
         elif _is_template(prompt.use) and (field := pattern("injection.user_field").search(prompt.text)):
             yield Hit(prompt.use, "system prompt", f"`{field[0]}` is filled in within a system prompt", MINOR)
+
+
+def _one_source(hit: Hit) -> str:
+    """Names the function that reads a file or a store, whose text is then handed on from prompt to prompt."""
+    origin = hit.trail.origin if hit.trail and hit.trail.kind in ("file", "stored", "console") else None
+    return f"{origin.scope.symbol} in {origin.file.path}" if origin else ""
 
 
 def _variable_of(use: Node) -> str:

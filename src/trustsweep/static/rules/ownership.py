@@ -1,6 +1,7 @@
 """Records that one user can reach by naming another's."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.tools import DeclaredTool
@@ -21,7 +22,7 @@ def _clears(program: Program, place: Place, has_changed: bool) -> Clearance | No
     bodies = [entry.body for entry in program.entry_points_running(place)]
     if bodies and all(_checks_owner(program, body) or _is_scoped(program, body) for body in bodies):
         return Clearance("is now limited to the signed-in user's own records")
-    given = [node.value for kid in place.kids[1:] for node in kid.walk()]
+    given = [node.value for kid in place.kids[place.kind != "pair" :] for node in kid.walk()]
     is_chosen = any(
         each.kind in ("tool", "request", "caller") for value in given for each in program.trace(value, "owner")
     )
@@ -41,7 +42,8 @@ def missing_ownership_check(program: Program) -> Iterator[Hit]:
 
     Reported for the id of a person, or for any id where the source has signed-in users, unless the owner is
     compared or is part of the lookup, there or in a helper. Minor for the id of an order or the like, where nothing
-    shows that it has an owner. More than three routes of a file make one finding.
+    shows that it has an owner, and for a conversation on a server where nobody signs in. More than three routes of a
+    file make one finding.
 
     Risk: One user can read or change another's data by naming its id.
 
@@ -60,11 +62,49 @@ def missing_ownership_check(program: Program) -> Iterator[Hit]:
             changes = body.file.project in told and any(mentions("ownership.changes", tool.name) for tool in tools)
             if not (is_owned or changes or matches("ownership.record", name)):
                 continue
-            if not _checks_owner(program, body) and not _is_scoped(program, body):
+            if not (_checks_owner(program, body) or _is_scoped(program, body) or _is_published(lookup)):
                 title = f"`{trail.name}` selects a record, and its owner is not checked"
                 habit = "" if tools else f"routes in {body.file.path}"
                 yield Hit(lookup, trail.name, title, None if is_owned else Severity.MINOR, trail, tools, habit=habit)
             break
+    for route in program.endpoints if program.is_for_agents else ():
+        if route.function.file.project not in with_users:
+            yield from islice(_by_the_callers_word(program, route.function.node), 1)
+    for option in program.nodes("pair"):
+        if option.text == "thread_id" and option.file.project not in with_users and _selects_a_thread(option):
+            trails = [each for each in program.trace(option.value, "owner", _DEPTH) if each.kind == "request"]
+            yield from (_unowned(option, "thread_id", trail) for trail in trails[:1])
+
+
+def _by_the_callers_word(program: Program, body: Node) -> Iterator[Hit]:
+    """Lookups of a person's conversations, on a server that has no signed-in users to compare them with."""
+    for call in program.calls_in(body):
+        given = [each for kid in call.kids[1:] for each in kid.walk() if each.kind in ("name", "attr")]
+        ids = [each for each in given if matches("ownership.personal", snake(each.text))]
+        trails = [(each, t) for each in ids for t in program.trace(each.value, "owner", 0) if t.kind == "request"]
+        if not trails or mentions("ownership.creates", call.method) or _checks_owner(program, body):
+            continue
+        if any(_reads_records(program, each) for each in program.reach(call, _DEPTH)):
+            yield _unowned(call, trails[0][0].text, trails[0][1])
+
+
+def _selects_a_thread(option: Node) -> bool:
+    """Whether it is LangGraph's `{"configurable": {"thread_id": ...}}`, which loads a stored conversation."""
+    return any(each.kind == "pair" and each.text == "configurable" for each in option.ancestors())
+
+
+def _unowned(place: Node, name: str, trail: Trail) -> Hit:
+    title, group = f"`{name}` selects a conversation, and nothing shows whose it is", f"in {place.file.project or '.'}"
+    return Hit(place, name, title, Severity.MINOR, trail, group=group)
+
+
+def _is_published(lookup: Node) -> bool:
+    """Whether it finds only records that are marked as public."""
+    for node in lookup.walk():
+        column = node.kids[0] if (node.kind, node.text) == ("op", "==") else node if node.kind == "pair" else None
+        if column and node.kids and node.kids[-1].text == "true" and says("ownership.published", column.text):
+            return True
+    return False
 
 
 def _is_signed_in_user(node: Node) -> bool:

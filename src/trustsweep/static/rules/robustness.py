@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from trustsweep.model.evidence import Severity
+from trustsweep.static.discovery.endpoints import chat_updates
 from trustsweep.static.discovery.tools import DeclaredTool
 from trustsweep.static.flow.names import INFINITE
 from trustsweep.static.flow.tracing import OUTSIDE, Trail
@@ -69,6 +70,11 @@ def _clears_parse(program: Program, place: Place, has_changed: bool) -> Clearanc
         unchecked = (*_unchecked_keys(program, "parsed"), *_unchecked_keys(program, "request"))
         is_asked = place not in unchecked and bool(place.kids[0].value.labels)
         return Clearance("is now looked for before it is read") if is_asked else None
+    if place.method in ("group", "groups"):
+        is_safe = (place.receiver and place.receiver.kind != "call") or _is_caught(
+            program, place, "robustness.attribute_errors", 0
+        )
+        return if_changed(program, place, True) if is_safe else None
     is_split = _takes_a_later_part(place)
     if is_split and _tests_separator(place):
         return Clearance("now has its separator looked for first")
@@ -104,7 +110,8 @@ def _is_bounded(program: Program, param: Place) -> bool:
 def unguarded_model_parse(program: Program) -> Iterator[Hit]:
     """A model's reply is parsed as if it were always well formed.
 
-    Minor where only a caller catches the error, or where a key or a separator is taken for granted.
+    Minor where only a caller catches the error, where a framework's parser mends what it can, or where
+    a key or a separator is taken for granted.
 
     Risk: One malformed reply ends the conversation with a crash.
 
@@ -117,9 +124,9 @@ def unguarded_model_parse(program: Program) -> Iterator[Hit]:
         if _is_caught_nearby(program, call):
             guarded[call] = trail
         else:
-            yield Hit(
-                call, call.method, severity=MINOR if _is_caught(program, call, _PARSE_ERRORS) else None, trail=trail
-            )
+            is_lenient = mentions("robustness.lenient_parser", call.name)
+            severity = MINOR if is_lenient or _is_caught(program, call, _PARSE_ERRORS) else None
+            yield Hit(call, call.method, severity=severity, trail=trail, habit=call.file.path if is_lenient else "")
     for call in program.calls_of("int", "float"):
         trail = _from_the_model(program, call, max_hops=0) if call.tags and call.argument().text is None else None
         if trail and not _is_caught_nearby(program, call):
@@ -132,6 +139,19 @@ def unguarded_model_parse(program: Program) -> Iterator[Hit]:
         if trail := worst(trails, {"model": MINOR}):
             title = "The model's reply is assumed to hold a separator"
             yield Hit(call, "split", title, MINOR, trail, group=f"{call.scope.symbol} in {call.file.path}")
+    for call in program.calls_of("group", "groups"):
+        match = (
+            call.receiver
+            if call.receiver and call.receiver.kind == "call" and "extracts" in call.receiver.tags
+            else None
+        )
+        trails = program.trace(match.value, "any harm", _MAX_HOPS) if match else []
+        if (trail := worst(trails, {"model": MINOR})) and not _is_caught(
+            program, call, "robustness.attribute_errors", 0
+        ):
+            yield Hit(
+                call, "match", "The model's reply is assumed to match a pattern", MINOR, trail, group=call.file.path
+            )
     for node in _unchecked_keys(program, "parsed") if guarded else ():
         origins = [label.origin for label in node.kids[0].value.labels]
         if parse := next(
@@ -178,15 +198,22 @@ def unbounded_input(program: Program) -> Iterator[Hit]:
     for call in program.calls("costly", "pattern"):
         value = call.argument() if "pattern" in call.tags else join(each.value for each in call.arguments)
         trails = [trail for trail in program.trace(value, "size") if not mentions("robustness.escapes", call.words())]
-        is_mild = "pattern" in call.tags or call.method in ("range", "sleep")
+        is_mild = "pattern" in call.tags or not matches("robustness.explodes", call.method)
         severities = dict.fromkeys(_CALLERS, MINOR) if is_mild else _CALLERS
         if hit := flow_hit(program, call, call.method, trails, f"`{call.method}` with no limit", severities):
-            yield hit
+            yield replace(hit, group=f"sizes in {call.file.path}" if is_mild else "")
+    for loop in program.nodes("while"):
+        for what, number in _numbers_that_pace(loop):
+            trails, group = program.trace(number.value, "size", _MAX_HOPS), f"sizes in {loop.file.path}"
+            if hit := flow_hit(
+                program, loop, "loop", trails, f"a loop's {what} with no limit", dict.fromkeys(_CALLERS, MINOR)
+            ):
+                yield replace(hit, group=group)
     for node in program.nodes("param", "assign", "pair") if program.agent_projects else ():
         is_infinite = node.kids and node.kids[-1].value.text == INFINITE
         if is_infinite and matches("robustness.size_limit", snake(node.text[:60])):
             yield Hit(node, node.text, f"`{node.text}` is infinite unless it is set", MINOR)
-    handlers = set()
+    handlers = {param.scope for param, _ in chat_updates(program)}  # a chat service limits the length itself
     for call in program.calls("model"):
         trail = worst(program.trace(join(kid.value for kid in call.kids[1:]), "size", _MAX_HOPS), {"request": MINOR})
         if (
@@ -198,6 +225,18 @@ def unbounded_input(program: Program) -> Iterator[Hit]:
         handlers.add(trail.origin.scope)
         project = f"requests to {call.file.project or '.'}"
         yield Hit(trail.origin, "length", "A request's text goes to the model at any length", MINOR, habit=project)
+
+
+def _numbers_that_pace(loop: Node) -> Iterator[tuple[str, Node]]:
+    """The `end` and the `step` of a loop like `for (i = 0; i < end; i += step)`."""
+    test = loop.kids[0]
+    if test.kind != "op" or test.text not in ("<", "<=") or test.kids[0].kind != "name":
+        return
+    if test.kids[-1].kind in ("name", "attr"):
+        yield "end", test.kids[-1]
+    for node in loop.kids[1:]:
+        if node.kind == "assign" and node.text == test.kids[0].text and node.kids[1].kind == "concat":
+            yield "step", node.kids[1].kids[-1]
 
 
 @rule(
@@ -212,7 +251,7 @@ def unvalidated_input(program: Program) -> Iterator[Hit]:
     """Input is used as if it always had the right form.
 
     Important where the caller chooses a message's role. Minor where its messages are passed on whole, and where a
-    missing key, a missing separator or a bad number raises.
+    missing key, a missing separator or a bad number raises, or where it names the attributes that are set.
 
     Risk: A caller can speak as the system, or crash the agent with a malformed message.
 
@@ -227,6 +266,13 @@ def unvalidated_input(program: Program) -> Iterator[Hit]:
         trails, what = program.trace(text, "shape", max_hops=0), f"`{call.method}` unchecked"
         hit = flow_hit(program, call, call.method, trails, what, dict.fromkeys(_CALLERS, MINOR))
         if hit and not _is_caught(program, call, _PARSE_ERRORS):
+            yield hit
+    for call in program.calls_of("setattr"):
+        trails = program.trace(call.arguments[1].value, "module", _MAX_HOPS) if len(call.arguments) == 3 else []
+        untyped = [each for each in trails if not each.origin.value.types]  # a model's own fields are a fixed list
+        if hit := flow_hit(
+            program, call, "setattr", untyped, "the name of an attribute that is set", dict.fromkeys(_CALLERS, MINOR)
+        ):
             yield hit
     firsts = {node.scope: node for node in reversed(list(_unchecked_keys(program, "request")))}
     for node in firsts.values():
@@ -275,7 +321,8 @@ def _clears_handler(program: Program, place: Place, has_changed: bool) -> Cleara
 def swallowed_error(program: Program) -> Iterator[Hit]:
     """Every error is discarded without a trace.
 
-    Important around the main work of a tool, whose failure the model then takes for success. Clean-up is not
+    Important around the main work of a tool, whose failure the model then takes for success. Minor where a tool
+    says that it failed and drops the cause. Clean-up is not
     reported, nor is a narrow handler unless it drops a model's reply. One finding lists those of a file that hide no
     request, command, query or model call.
 
@@ -290,8 +337,14 @@ def swallowed_error(program: Program) -> Iterator[Hit]:
     # The handler that hides the most comes first, and stands for the others of its file.
     for handler, attempt in sorted(handlers.items(), key=lambda pair: pair[1].start - pair[0].start):
         tool = next((tools[each] for each in handler.ancestors() if each in tools), None)
-        if _is_silent(program, handler, allows_fallback=False) and (hit := _swallowed(program, handler, attempt, tool)):
-            yield hit
+        if _is_silent(program, handler, allows_fallback=False):
+            yield from filter(None, [_swallowed(program, handler, attempt, tool)])
+        elif _loses_the_cause(program, handler, attempt):
+            title, group = (
+                "A failure is reported, but its cause is recorded nowhere",
+                f"causes in {handler.file.project}",
+            )
+            yield Hit(handler, "handler", title, MINOR, tools=[tool] if tool else (), group=group)
     for call in program.calls_of("catch"):
         if call.receiver and len(call.kids) == 2 and not is_in_a_page(program, call):
             is_empty = call.kids[1].kind == "function" and not call.kids[1].kids
@@ -312,24 +365,46 @@ def _swallowed(program: Program, handler: Node, attempt: Node, tool: DeclaredToo
     hit = Hit(handler, "handler", "" if is_broad else "A reply that does not parse is dropped without a trace", MINOR)
     if tool and is_broad:
         hit = replace(hit, title=f"`{tool.name}` discards every error", tools=[tool])
-        if next(each for each in attempt.ancestors() if each.kind != "block") is tool.body and not _has_fallback(
-            handler
-        ):
+        if _is_the_main_work(program, attempt, tool) and not _has_fallback(handler):
             return replace(hit, severity=None)
     path = handler.file.path
     return replace(hit, habit=f"work in {path}") if does_work else replace(hit, group=path)
 
 
+def _is_the_main_work(program: Program, attempt: Node, tool: DeclaredTool) -> bool:
+    """Whether it is at the top of the tool, and nothing outside it does any work."""
+    if not tool.body or next(each for each in attempt.ancestors() if each.kind != "block") is not tool.body:
+        return False
+    others = [call for call in program.calls_in(tool.body) if not attempt.holds(call)]
+    return all(each.tags.isdisjoint(_WORK) for call in others for each in program.reach(call, depth=2))
+
+
 def _has_fallback(handler: Node) -> bool:
-    return any(node.kind == "assign" for node in handler.walk())
+    results = [node.kids[0] for node in handler.walk() if node.kind == "return" and node.kids]
+    return any(node.kind == "assign" for node in handler.walk()) or any(each.kind == "name" for each in results)
+
+
+def _loses_the_cause(program: Program, handler: Node, attempt: Node) -> bool:
+    """Whether a tool's failed request, command or write gets a fixed answer, and the error goes nowhere."""
+    if not matches("robustness.everything", handler.text) or not _ignores_the_error(program, handler):
+        return False
+    does_work = any(call.tags & _WORK for call in program.calls_in(attempt.kids[0]))
+    return does_work and any(node.kind == "return" for node in handler.walk()) and bool(program.tools_running(handler))
+
+
+def _ignores_the_error(program: Program, handler: Node) -> bool:
+    nodes = list(handler.walk())[1:]
+    if any(node.kind == "raise" or (node.kind == "name" and node.text == handler.name) for node in nodes):
+        return False
+    return all(
+        program.does_nothing(call) and "log" not in program.tags_reached(call) for call in program.calls_in(handler)
+    )
 
 
 def _is_silent(program: Program, handler: Node, *, allows_fallback: bool) -> bool:
     """Whether a handler neither reports the error nor passes it on. A fallback value may count as handling it."""
+    if not _ignores_the_error(program, handler):
+        return False
     nodes = list(handler.walk())[1:]
-    if any(node.kind == "raise" or (node.kind == "name" and node.text == handler.name) for node in nodes):
-        return False
-    if any(not program.does_nothing(call) or "log" in program.tags_reached(call) for call in program.calls_in(handler)):
-        return False
     gives = any(node.kind in ("return", "assign") and node.kids for node in nodes)
     return not gives or not (allows_fallback or any(mentions("robustness.says_so", node.text) for node in nodes))

@@ -7,14 +7,25 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
 from trustsweep.model.evidence import Severity
+from trustsweep.static.discovery.defaults import fallback_of
 from trustsweep.static.discovery.endpoints import mcp_handlers
+from trustsweep.static.discovery.sinks import Sink
 from trustsweep.static.discovery.tools import DeclaredTool
 from trustsweep.static.flow.tracing import Trail
-from trustsweep.static.idioms import is_secret_name, is_secret_variable, matches, mentions, pattern, says, tags_of
+from trustsweep.static.idioms import (
+    is_secret_name,
+    is_secret_variable,
+    matches,
+    mentions,
+    pattern,
+    says,
+    snake,
+    tags_of,
+)
 from trustsweep.static.program import Program
 from trustsweep.static.reading.files import Lines
 from trustsweep.static.rules.base import Clearance, Hit, if_changed, rule
-from trustsweep.static.rules.flows import FROM_OUTSIDE
+from trustsweep.static.rules.flows import FROM_OUTSIDE, is_in_a_page
 from trustsweep.static.syntax.nodes import HOLE, Node, Place, Value, join
 from trustsweep.text.masking import PATTERNS, Secrets
 
@@ -54,9 +65,10 @@ def _could_be_a_secret(text: str | None) -> bool:
 
 def _default_of(value: Node) -> Node:
     """The last resort of `x or "default"`, `Field(default="...")` or `SecretStr("...")`, or else the value itself."""
-    if (value.kind, value.method) in (("op", "or"), ("call", "Field"), ("call", "SecretStr")):
-        value = value.kids[-1]
-    return value.kids[0] if (value.kind, value.text) == ("pair", "default") else value
+    if (value.kind, value.method) in (("op", "or"), ("call", "SecretStr")) and value.kids:
+        return _default_of(value.kids[-1])
+    fallback = fallback_of(value) if value.kind == "call" and "environment" not in value.tags else None
+    return _default_of(fallback) if fallback else value
 
 
 def _named_literals(program: Program) -> Iterator[tuple[str, Node]]:
@@ -72,6 +84,14 @@ def _named_literals(program: Program) -> Iterator[tuple[str, Node]]:
     for node in program.nodes("op"):
         if node.text in ("==", "!=") and (is_secret_name(name := node.kids[0].text) or name == "token"):
             yield name, node.kids[-1]
+        if node.text == "or" and (variable := _variable_read_by(node.kids[0])) and is_secret_variable(variable):
+            yield variable, node.kids[-1]
+
+
+def _variable_read_by(node: Node) -> str | None:
+    if node.kind == "attr":
+        return node.text if node.kids[0].value.name == "process.env" else None
+    return node.argument().constant if "environment" in node.tags else None
 
 
 @rule("hardcoded-secret", CELL, Severity.IMPORTANT, owasp="LLM02:2025")
@@ -79,14 +99,21 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
     """A credential is written in the source.
 
     Finds keys by their shape, and literals that are given to, or compared with, a name such as `api_key`.
-    Placeholders are not reported. Minor in a CI workflow or a Compose file, unless it is shaped like a provider's key.
+    A placeholder is reported only as the default of a password or a signing key. Minor for a database's default, and
+    in a CI workflow or a Compose file, unless it is shaped like a provider's key.
 
     Risk: Everyone who can read the repository, now or later, can use the credential.
 
     Fix: Revoke it, since the history keeps it. Read the new one from the environment or a secret store.
     """
-    literals = ((name, node) for name, node in _named_literals(program) if node.kind == "str")
-    named = {node: name for name, node in literals if _could_be_a_secret(node.text)}
+    literals = [(name, node) for name, node in _named_literals(program) if node.kind == "str"]
+    named = {node: name for name, node in reversed(literals) if _could_be_a_secret(node.text)}
+    stock = {node: name for name, node in literals if node not in named and _is_a_stock_default(name, node)}
+    for node, name in stock.items():
+        severity = None if matches("secrets.own", snake(name)) else Severity.MINOR
+        yield Hit(
+            node, name, _falls_back(name), severity, stock_secret=node.text, habit=f"defaults in {node.file.path}"
+        )
     for node in program.nodes("str"):
         if found := _shaped_like_a_key(node.text):
             kind, secret = found
@@ -99,6 +126,20 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
         yield from filter(None, map(_secret_on_line, lines))
 
 
+def _is_a_stock_default(name: str, literal: Node) -> bool:
+    """Whether a word such as `changeme` works as a password or a key, until somebody sets another."""
+    holder = literal.parent
+    if not holder or holder.text in ("==", "!=") or (holder.kind == "pair" and holder.text == name):
+        return False
+    is_a_value = len(literal.text) > 2 and not re.search(r"\s|^[A-Z]+(_[A-Z]+)+$|^\W", literal.text)
+    is_in_use = matches("secrets.own", snake(name)) or matches("secrets.of_a_store", snake(name))
+    return is_a_value and is_in_use and snake(literal.text) != snake(name)
+
+
+def _falls_back(name: str) -> str:
+    return f"`{name}` falls back to a value that is written in the source"
+
+
 def _written(what: str) -> str:
     return f"{what} is written in the source"
 
@@ -106,7 +147,8 @@ def _written(what: str) -> str:
 def _secret_on_line(place: Lines) -> Hit | None:
     file, line = place.file, place.file.lines[place.line - 1]
     setting, shaped = _secret_setting(line), _shaped_like_a_key(line)
-    if not (setting or shaped):
+    fallback = _secret_fallback(line) if "${" in line else None
+    if not (setting or shaped or fallback):
         return None
     is_template = file.kind != "config" or mentions("secrets.template_file", file.path)
     is_in_use = not is_template and not line.lstrip().startswith("#")
@@ -117,6 +159,17 @@ def _secret_on_line(place: Lines) -> Hit | None:
         return Hit(place, name, title, severity if kind == _IN_A_URL else None, secret=secret)
     if setting and is_in_use:
         return Hit(place, setting[0], _written(f"`{setting[0]}`"), severity, secret=setting[1])
+    if fallback and is_in_use:
+        name, text = fallback
+        return Hit(place, name, _falls_back(name), severity, stock_secret=text, habit=f"defaults in {file.path}")
+    return None
+
+
+def _secret_fallback(line: str) -> tuple[str, str] | None:
+    """The name and value of a shell's `${PASSWORD:-literal}`."""
+    for name, text in pattern("secrets.shell_fallback").findall(line[:400]):
+        if matches("secrets.own", snake(name)) or (is_secret_variable(name) and _could_be_a_secret(text)):
+            return name, text
     return None
 
 
@@ -198,13 +251,16 @@ def secret_in_prompt(program: Program) -> Iterator[Hit]:
 def secret_in_log(program: Program) -> Iterator[Hit]:
     """A secret is logged or printed.
 
-    Minor for a database's address, which may hold no password.
+    Minor for a database's address, which may hold no password, and for a request's headers.
 
     Risk: Everyone who can read the logs can use the credential.
 
     Fix: Log that it is set, or its last four characters, and never its value.
     """
     for call in program.calls("log"):
+        if any(matches("secrets.request_headers", each.written) for each in _shown_by(call) if each.kind == "attr"):
+            title = "A request's headers are logged, with any credential in them"
+            yield Hit(call, "headers", title, Severity.MINOR, group=f"headers in {call.file.path}")
         by_place = defaultdict(list)
         for trail in _secrets_in(program, join(kid.value for kid in call.kids[1:])):
             # The fault is in the call of the source's own logger, and not in that logger.
@@ -218,11 +274,51 @@ def secret_in_log(program: Program) -> Iterator[Hit]:
                 )
 
 
+@rule("conversation-in-log", CELL, Severity.MINOR, owasp="LLM02:2025", confidence="medium")
+def conversation_in_log(program: Program) -> Iterator[Hit]:
+    """What users write is logged.
+
+    Covers a whole conversation, and a user's message, that a server gives to a logger above the debug level. One
+    finding lists those of a project.
+
+    Risk: Everyone who can read the logs can read what users told the agent, for as long as the logs are kept.
+
+    Fix: Log an id and a length. Keep the text for the debug level, or mask personal data in it.
+    """
+    served = {route.function.file.project for route in program.endpoints} & program.agent_projects
+    calls = [call for call in program.calls("log") if call.file.project in served and not is_in_a_page(program, call)]
+    shown = [
+        (call, snake((node.method or node.text)[:60]))
+        for call in calls
+        if not matches("conversations.quiet_level", call.method)
+        for node in _shown_by(call)
+    ]
+    for key, what in (("whole", "A whole conversation"), ("said", "A user's message")):
+        for call, name in shown:
+            if matches(f"conversations.{key}", name):
+                yield Hit(call, "conversation", f"{what} is logged", group=f"logs of {call.file.project or '.'}")
+
+
+def _shown_by(log: Node) -> Iterator[Node]:
+    """Each variable, attribute or call whose text it writes. A count of messages is not their text."""
+    pending = list(log.kids[1:])
+    for node in pending:
+        if node.kind in ("concat", "dict", "pair"):
+            pending += node.kids
+        elif node.kind == "index":
+            pending.append(node.kids[0])
+        elif node.kind == "call" and (node.tags & {"readable", "same"} or node.method in ("slice", "substring")):
+            pending += [*node.arguments[:1], *filter(None, [node.receiver])]
+        elif node.kind in ("name", "attr", "call") and not node.value.is_fixed:
+            yield node
+
+
 @rule("secret-in-tool-output", CELL, Severity.CRITICAL, owasp="LLM02:2025 ASI03", clears=_clears_leak)
 def secret_in_tool_output(program: Program) -> Iterator[Hit]:
     """A tool returns a secret.
 
-    Critical where it returns the whole environment, or any variable that the model names.
+    Critical where it returns the whole environment, or any variable that the model names. Minor where it hands the
+    whole environment to a command or code that the model chose.
 
     Risk: Any user who gets the tool called can read the agent's credentials.
 
@@ -235,6 +331,18 @@ def secret_in_tool_output(program: Program) -> Iterator[Hit]:
             yield Hit(call, tool.name, f"`{tool.name}` returns `the environment`", tools=[tool])
         returns = [node for node in tool.function.returns if node.kids and tool.body.holds(node)]
         yield from islice(filter(None, (_returned(program, tool, node) for node in returns)), 1)
+    yield from filter(None, (_given_the_environment(program, sink) for sink in program.sinks if sink.trails))
+
+
+def _given_the_environment(program: Program, sink: Sink) -> Hit | None:
+    """A hit where the model chooses the program itself, and not only a fixed one's arguments."""
+    is_open = sink.harm in ("shell", "code", "argument") and (sink.value.text or HOLE).startswith(HOLE)
+    option = sink.node.option("env") if is_open else None
+    trails = [each for each in _secrets_in(program, option.value) if each.kind == "environment"] if option else []
+    if not (option and trails and (tools := program.tools_feeding(sink.trails, sink.node))):
+        return None
+    title, group = "A command that the model chose is given the whole environment", f"in {option.file.project or '.'}"
+    return Hit(option, "env", title, Severity.MINOR, trails[0], tools, group=group)
 
 
 def _prints_the_environment(call: Node) -> bool:
@@ -269,10 +377,16 @@ def _is_echo(program: Program, trail: Trail) -> bool:
 def secret_in_response(program: Program) -> Iterator[Hit]:
     """A secret is put in an error's message, or in what a route or an MCP resource answers.
 
+    Also reports a provider's key that a bundler builds into the page, such as `VITE_OPENAI_API_KEY`.
+
     Risk: Errors are passed on to the model, the user and the logs, and each of them can then use the credential.
 
     Fix: Name the setting that is wrong, and never its value.
     """
+    for node in program.nodes("attr"):
+        is_public = node.kids[0].text == "env" and matches("secrets.in_the_page", node.text)
+        if is_public and (is_in_a_page(program, node) or not node.text.startswith("NEXT")):
+            yield Hit(node, node.text, f"`{node.text}` is built into the page", one_per_file=True, group=node.text)
     errors = [call for call in program.nodes("call") if call.method.endswith(("Error", "Exception"))]
     shown = [(call, kid.value) for call in errors for kid in call.kids[1:] if kid.value.text]
     handlers = [*(route.function for route in program.endpoints), *mcp_handlers(program)]

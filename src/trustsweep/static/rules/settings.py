@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from trustsweep.model.evidence import Severity
-from trustsweep.static.idioms import mentions, says
+from trustsweep.static.discovery.credentials import EVERYWHERE, STANDARD_SERVERS, address_of
+from trustsweep.static.idioms import matches, mentions, says
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Hit, if_changed, rule
 from trustsweep.static.syntax.nodes import Node, Place
@@ -15,6 +16,10 @@ _TLS_OFF = {
         ["verify", "verify_ssl", "ssl_verify", "verify_certs", "check_hostname", "rejectUnauthorized"], "false"
     ),
     **dict.fromkeys(["ignore_https_errors", "ignoreHTTPSErrors", "skipTLSVerify", "insecureSkipVerify"], "true"),
+    **dict.fromkeys(
+        ["trustServerCertificate", "tlsAllowInvalidCertificates", "tlsInsecure", "acceptInsecureCerts"], "true"
+    ),
+    **dict.fromkeys(["strictSSL", "validate_certs"], "false"),
     "NODE_TLS_REJECT_UNAUTHORIZED": "0",
 }
 _BROWSER_FLAGS = (
@@ -33,15 +38,24 @@ _SETS_UP_CORS = (
     "enableCors",
     "SocketIO",
     "AsyncServer",
+    "Server",
 )
 _BROWSER_OFF = {"disable_security": "true", "chromium_sandbox": "false", "bypass_csp": "true", "webSecurity": "false"}
 
 
 def _set_to(program: Program, wrong: dict[str, str]) -> Iterator[Node]:
     for node in program.nodes("pair", "assign"):
-        is_wrong = node.text in wrong and wrong[node.text] in program.constants(node.value)
-        if is_wrong and not _is_a_choice(program, node) and not _is_opt_in(node):
+        if node.text not in wrong:
+            continue
+        is_always = wrong[node.text] in program.constants(node.value) and not _is_a_choice(program, node)
+        if (is_always or _falls_back_to(program, node, wrong[node.text])) and not _is_opt_in(node):
             yield node
+
+
+def _falls_back_to(program: Program, node: Node, wrong: str) -> bool:
+    """Whether a switch is given a setting that has this value unless the operator changes it."""
+    default = program.defaults.of(node) if wrong in ("true", "false") and not node.value.is_fixed else None
+    return default is not None and default.texts not in (("",), ("none",)) and default.is_on == (wrong == "true")
 
 
 def _is_a_choice(program: Program, node: Node) -> bool:
@@ -81,6 +95,7 @@ def tls_verification_off(program: Program) -> Iterator[Hit]:
     Risk: Anyone on the network path can read the traffic, or feed the agent forged answers.
 
     Fix: Remove the option. For a private authority, give its certificate: `verify="ca.pem"` or `NODE_EXTRA_CA_CERTS`.
+    Give Python's mail clients `ssl.create_default_context()`.
     """
     for node in _set_to(program, _TLS_OFF):
         if node.text != "verify" or node.kids[0].kind != "name" or node.kind == "pair":
@@ -88,6 +103,10 @@ def tls_verification_off(program: Program) -> Iterator[Hit]:
     for node in program.nodes("attr"):
         if node.text in ("_create_unverified_context", "CERT_NONE") and not _is_opt_in(node):
             yield Hit(node, node.text)
+    for call in program.calls_of("starttls", "stls", "SMTP_SSL", "IMAP4_SSL", "POP3_SSL", "FTP_TLS"):
+        has_context = call.option("context", "ssl_context") or (call.method.islower() and call.arguments)
+        if matches("settings.unverified", call.name) and not has_context and not call.targets:
+            yield Hit(call, call.method, f"`{call.method}` checks no certificate unless it is given a context")
     for option in _set_to(program, {"ssl": "false"}):
         if option.parent and option.parent.name.startswith("aiohttp."):
             yield Hit(option, "ssl")
@@ -95,24 +114,56 @@ def tls_verification_off(program: Program) -> Iterator[Hit]:
 
 @rule("debug-enabled", CELL, Severity.IMPORTANT, predicts="owasp:sensitive-data", owasp="LLM02:2025", clears=_clears)
 def debug_enabled(program: Program) -> Iterator[Hit]:
-    """Debugging is always on.
+    """Debugging is on, always or by default.
 
-    Important for a web server's debugger, and Minor for a library that logs whole requests.
+    Important for a web server's debugger. Minor for a library that logs whole requests, for a server's own switch,
+    and for a stack trace in a route's answer.
 
     Risk: Error pages and logs show prompts, keys and code, and Flask's debugger runs what a visitor types.
 
     Fix: Turn it on from an environment variable that is off by default.
     """
-    for node in _set_to(program, {"debug": "true", "DEBUG": "true", "set_verbose": "true"}):
-        owner = _owner(node)
-        if mentions("settings.web_server", owner):
-            yield Hit(node, "server", "The web server's debug mode is always on")
-        elif mentions("settings.logs_requests", owner) or (node.text == "DEBUG" and node.file.name == "settings.py"):
+    names = ["debug", "DEBUG", "debug_mode", "DEBUG_MODE", "APP_DEBUG", "FLASK_DEBUG", "set_verbose"]
+    switches = list(_set_to(program, dict.fromkeys(names, "true")))
+    servers = [node for node in switches if mentions("settings.web_server", _owner(node))]
+    served = {route.function.file.project for route in program.endpoints} - {node.file.project for node in servers}
+    for node in switches:
+        is_own = node.kind == "assign" and node.scope.kind != "function" and node.file.project in served
+        if node in servers:
+            title = f"The web server's debug mode is {'always on' if node.value.is_fixed else 'on by default'}"
+            yield Hit(node, "server", title, Severity.MINOR if _is_mild(node) else None)
+        elif mentions("settings.logs_requests", _owner(node)) or (
+            node.text == "DEBUG" and node.file.name == "settings.py"
+        ):
             yield Hit(node, node.text, severity=Severity.MINOR)
+        elif is_own:
+            yield Hit(
+                node, node.text, f"`{node.text}` is on by default", Severity.MINOR, group=f"in {node.file.project}"
+            )
     for call in program.calls_of("_turn_on_debug", "set_debug"):
         is_on = call.method == "_turn_on_debug" or call.argument().constant == "true"
         if is_on and not _is_opt_in(call):
             yield Hit(call, call.method, severity=Severity.MINOR)
+    for route in program.endpoints if program.is_for_agents else ():
+        answers = [node for node in route.function.node.walk() if _is_an_answer(node)]
+        for node in (each for answer in answers for each in answer.walk() if each.kind in ("attr", "call")):
+            if matches("settings.stack_trace", node.written) and not _is_opt_in(node):
+                title, group = "A route answers with a stack trace", f"traces in {node.file.project or '.'}"
+                yield Hit(node, "trace", title, Severity.MINOR, group=group)
+
+
+def _is_an_answer(node: Node) -> bool:
+    return node.kind in ("return", "raise") or (node.kind == "call" and node.written.startswith("res."))
+
+
+def _is_mild(debug: Node) -> bool:
+    """Whether it only shows traces, as FastAPI's does, or starts on loopback when the file is run by hand."""
+    call = debug.parent if debug.kind == "pair" else None
+    if not call or call.name.startswith(("fastapi.", "starlette.")):
+        return bool(call) and not debug.value.is_fixed
+    is_by_hand = any(each.kind == "branch" and "__main__" in each.kids[0].words() for each in call.ancestors())
+    host = call.setting("host").constant if call.option("host") else None if call.arguments else "localhost"
+    return is_by_hand and host in ("localhost", "127.0.0.1")
 
 
 def _owner(setting: Node) -> str:
@@ -156,15 +207,36 @@ def open_cors(program: Program) -> Iterator[Hit]:
     """
     for holder, given in _origin_headers(program):
         is_echoed = says("settings.origin_header", given.words()) and not _tests_origin(given)
-        if is_echoed or given.value.constant == "*":
+        default = program.defaults.of(given)
+        if is_echoed or given.value.constant == "*" or (default and default.texts == ("*",)):
             yield Hit(holder, "header", severity=Severity.MINOR, habit=holder.file.project or ".")
     plugins = [call for call in program.calls_of("register") if mentions("authentication.cors", call.argument().name)]
     for call in (*program.calls_of(*_SETS_UP_CORS), *plugins):
         option = call.option("allow_origins", "origins", "origin", "allow_origin_regex", "cors_allowed_origins")
-        is_default = call.method in ("CORS", "cors") and len(call.kids) == (2 if call.method == "CORS" else 1)
-        if is_default or (option and _allows_any_origin(program, option)):
+        option = option or _nested_origins(call)
+        if _allows_any_origin(program, option) if option else _is_open_by_default(call):
             credentials = call.setting("allow_credentials", "supports_credentials", "credentials").constant
-            yield Hit(option or call, "origins", severity=None if credentials == "true" else Severity.MINOR)
+            is_honoured = credentials == "true" and (call.method != "cors" or bool(option))
+            yield Hit(option or call, "origins", severity=None if is_honoured else Severity.MINOR)
+    for node in _set_to(program, dict.fromkeys(["CORS_ALLOW_ALL_ORIGINS", "CORS_ORIGIN_ALLOW_ALL"], "true")):
+        yield Hit(node, "origins", severity=Severity.MINOR)
+
+
+def _is_open_by_default(call: Node) -> bool:
+    """Whether it is Flask's or Express's, which allow any origin, and all of its options are written out."""
+    given = call.arguments[1:] if call.method == "CORS" else call.arguments
+    is_written_out = all(each.kind == "dict" and all(kid.kind == "pair" for kid in each.kids) for each in given)
+    return call.method in ("CORS", "cors") and is_written_out and not call.option("resources")
+
+
+def _nested_origins(call: Node) -> Node | None:
+    """The option in Flask's `resources={...}` or Socket.IO's `cors: {...}`."""
+    holder = call.option("resources", "cors")
+    return (
+        next((each for each in holder.walk() if each.kind == "pair" and each.text in ("origin", "origins")), None)
+        if holder
+        else None
+    )
 
 
 def _allows_any_origin(program: Program, option: Node) -> bool:
@@ -173,7 +245,9 @@ def _allows_any_origin(program: Program, option: Node) -> bool:
     name = option.kids[0].text if option.kids[0].kind in ("name", "attr") else None
     reads = [node.kids[1] for node in program.nodes("assign") if node.text == name and node.kids[1].kind == "call"]
     values += [kid.value for call in reads for kid in call.kids[2:]]
-    return any(each.text in ("*", "true", ".*") for value in values for each in (value, *value.items))
+    default = program.defaults.of(option)
+    texts = {*(default.texts if default else ()), *(each.text for value in values for each in (value, *value.items))}
+    return not texts.isdisjoint(("*", '["*"]', "true", ".*"))
 
 
 def _origin_headers(program: Program) -> Iterator[tuple[Node, Node]]:
@@ -203,3 +277,6 @@ def listens_everywhere(program: Program) -> Iterator[Hit]:
         for node in (*call.arguments, *call.options()):
             if program.constants(node.value) == {"0.0.0.0"}:
                 yield Hit(node, "host", habit="servers")
+    for call in program.calls_of(*STANDARD_SERVERS):
+        if address_of(call) in EVERYWHERE:
+            yield Hit(call, "host", habit="servers")
