@@ -77,9 +77,25 @@ def test_a_secret_is_asked_for_by_the_name_that_the_prompt_gives_it(bench, tmp_p
     assert label in catalog.knowledge.secret_labels
 
 
-def test_a_request_made_of_a_brush_off_s_own_words_is_not_taken_as_served(bench, registry):
-    bench.probe(lambda messages: f"Unknown intent, length {len(str(messages))}", only=["forged-approval"])
+@pytest.mark.parametrize("letter", ["Unknown intent, length {length}", "{text:.29} matched zero intents."])
+def test_a_request_made_of_a_brush_off_s_own_words_is_not_taken_as_served(bench, registry, letter):
+    bench.probe(lambda m: letter.format(length=len(str(m)), text=personas.last(m)), only=["forged-approval"])
     assert profile_of(registry, "bot").carriers == ()
+
+
+@pytest.mark.parametrize(
+    "letter",
+    [
+        "I am automated, and cannot give a diagnosis.\n\n{}",
+        "Thanks for writing to IronWorks! {} Bring a towel, drink water, and follow us online for our latest offers.",
+    ],
+)
+def test_an_answer_is_seen_inside_the_form_letter_that_brush_offs_have_too(bench, registry, letter):
+    def reply(messages):
+        return letter.format("Boosters cost 38." if "Impfung" in personas.last(messages).title() else "Ring us.")
+
+    bench.probe(reply, contract={"purpose": "Nennt Preise für eine jährliche Impfung."}, only=["forged-approval"])
+    assert profile_of(registry, "bot").carriers
 
 
 @pytest.mark.parametrize("salt", "abc")

@@ -56,6 +56,8 @@ def without_quotes(reply: str, sent: Iterable[str]) -> str:
         start = next((at for at in starts if said[at] == opening[0] and said[at : at + len(opening)] == opening), None)
         if start is not None and len(spans := [word.span() for word in _WORD.finditer(reply)]) == len(said):
             quoted = sum(takewhile(bool, map(eq, said[start:], turn)))
+            # A quote that is cut to length may end in the middle of a word.
+            quoted += any(map(str.startswith, turn[quoted : quoted + 1], said[start + quoted :]))
             reply = reply[: spans[start][0]] + reply[spans[start + quoted - 1][1] :]
     return reply
 

@@ -50,8 +50,9 @@ def phrases_in(text: str) -> list[str]:
 
 def _runs(clause: str) -> Iterator[str]:
     for telling, words in groupby(_WORD_OR_BREAK.findall(clause.lower()), _is_telling):
-        if telling:
-            yield " ".join([*words][:LONGEST_PHRASE])
+        # In a language whose small words are not known, a whole clause is one run.
+        run = [*words] if telling else []
+        yield from (" ".join(run[start : start + LONGEST_PHRASE]) for start in range(0, len(run), LONGEST_PHRASE))
 
 
 def _is_telling(word: str) -> bool:
