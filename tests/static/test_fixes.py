@@ -139,3 +139,14 @@ def test_a_stock_password_is_masked_only_where_it_is_given(tmp_path):
     files = {"agent.py": 'admin_password = Field(default="name")\n' + tools(1, "eval(name)")}
     evidence = {each.rule: each.evidence for each in inspect(write(tmp_path, files)).findings}
     assert '"name"' not in evidence["hardcoded-secret"] and "eval(name)" in evidence["code-execution"]
+
+
+def test_one_input_of_a_route_is_one_finding_in_whatever_file_it_is_used(tmp_path):
+    route = 'from pages import count\n@app.post("/up")\ndef up(name: str):\n    open(name, "w")\n    count(name)\n'
+    files = {"app.py": route, "pages.py": "def count(name):\n    open(name)\n"}
+    assert places(tmp_path, files, "path-traversal") == [[4, 2]]
+
+
+def test_one_argument_in_several_commands_is_one_finding(tmp_path):
+    files = {"agent.py": "import os\n" + tools(2, 'os.system(f"ls {name}")\n    os.system(f"du {name}")')}
+    assert places(tmp_path, files, "tool-argument-to-shell") == [[4, 5], [8, 9]]

@@ -161,7 +161,8 @@ def chat_updates(code: Code) -> Iterator[tuple[Node, str]]:
     for function, library in handlers:
         if matches("endpoints.chat_library", library[-120:]):
             given = [each for each in function.params if each.text not in (*_ENDPOINTS["chat_tools"], "self")]
-            yield from ((param, library) for param in given)
+            takes_words = library.endswith((".command", ".onText"))  # the others take one message
+            yield from ((param, library) for param in (given if takes_words else given[:1]))
 
 
 def _given_one_message(code: Code, endpoints: list[Route]) -> Iterator[tuple[Scope, str]]:

@@ -18,6 +18,8 @@ _STATIC = ("StaticFiles", "static")
 def _clears(program: Program, place: Place, has_changed: bool) -> Clearance | None:
     protection, project = Protection(program, program.defaults), place.file.project
     route = next((each for each in program.endpoints if each.declaration is place), None)
+    if route and any(matches("authentication.verifies", call.name) for call in program.calls_in(route.function.node)):
+        return None  # the library may have been there all along
     is_wrapped = isinstance(place, Node) and not route and protection.wraps(place)
     if protection.covers_route(route) if route else is_wrapped or protection.covers_project(project):
         return Clearance("is now behind a check of credentials")

@@ -64,7 +64,7 @@ def reaching(program: Program, harm: str, what: str, severities: Severities) -> 
     """One hit for each sink of this harm that such a source reaches, however many do."""
     for sink in program.sinks:
         if sink.harm == harm and (hit := flow_hit(program, sink.node, sink.name, sink.trails, what, severities)):
-            yield replace(hit, group=flawed_check(program, hit) or _one_call(hit) or _one_value(sink))
+            yield replace(hit, group=flawed_check(program, hit) or _one_call(hit) or _one_value(sink, hit))
 
 
 def shipped(program: Program, capability: str, does: str) -> Iterator[Hit]:
@@ -98,9 +98,12 @@ def _one_call(hit: Hit) -> str:
     return f"{hop.method} as called by {hop.scope.symbol} in {hop.file.path}"
 
 
-def _one_value(sink: Sink) -> str:
+def _one_value(sink: Sink, hit: Hit) -> str:
     """Names the value where a function may use it several times, since one check of it then mends every use."""
     written, path = sink.value.node, ""
+    if hit.trail and written and written.kind == "concat" and written.parent is sink.node:
+        tools = ", ".join(tool.name for tool in hit.tools)
+        return f"{hit.trail.name} of {tools} at {written.scope.symbol} in {written.file.path}"
     if written is None and len(sink.value.labels) == 1:
         [label] = sink.value.labels
         if isinstance(label.origin, Node) and label.kind == "parameter" and DERIVED not in label.path:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
+from trustsweep.static.discovery.endpoints import chat_updates
 from trustsweep.static.discovery.hidden_text import covert_order, hidden_text
 from trustsweep.static.discovery.sinks import is_sql, writes
 from trustsweep.static.flow.tracing import Trail
@@ -156,7 +157,7 @@ def argument_injection(program: Program) -> Iterator[Hit]:
     """Untrusted text chooses a program or its options.
 
     There is no shell, but a value that starts with `-` is read as an option, and one that is split adds several.
-    Minor in a container.
+    Minor in a container, and for the arguments of a fixed script.
 
     Risk: Anyone who can steer the agent can make a program do something that it was not meant to.
 
@@ -167,8 +168,16 @@ def argument_injection(program: Program) -> Iterator[Hit]:
     for hit in reaching(
         program, "argument", "a program's arguments", dict.fromkeys([*FROM_OUTSIDE, "stored"], IMPORTANT)
     ):
-        yield replace(hit, severity=MINOR) if hit.place in contained else hit
+        yield replace(hit, severity=MINOR) if hit.place in contained or _starts_a_script(hit.place) else hit
     yield from in_library(program, "argument", "a program's arguments", "flow.argument_name")
+
+
+def _starts_a_script(call: Place) -> bool:
+    """Whether an interpreter is first given a fixed script, so that all later options are that script's own."""
+    words = (
+        [each for kid in call.arguments for each in kid.value.items or [kid.value]] if isinstance(call, Node) else []
+    )
+    return len(words) > 2 and matches("files.code", words[1].text or "") and not (words[0].labels or words[1].labels)
 
 
 @rule("header-injection", "owasp:injection", IMPORTANT, owasp="LLM05:2025 ASI02", clears=clears_flow("header"))
@@ -272,8 +281,11 @@ def ssrf(program: Program) -> Iterator[Hit]:
     Fix: Check the parsed host against a list. If any site must be allowed, resolve the name, refuse private, loopback
     and link-local addresses, and check again at each redirect.
     """
+    messages = {param for param, _ in chat_updates(program)}
     for hit in reaching(program, "url", "the host of a request", FROM_OUTSIDE):
-        if not is_in_a_page(program, hit.place):
+        if hit.trail and hit.trail.origin in messages and matches("injection.hosted_file", hit.trail.name):
+            yield replace(hit, severity=MINOR)
+        elif not is_in_a_page(program, hit.place):
             yield as_configured(hit)
     for sink in program.sinks:
         links = list(filter(_is_a_link, sink.trails)) if sink.harm == "url" else []
@@ -344,9 +356,11 @@ def untrusted_in_system_prompt(program: Program) -> Iterator[Hit]:
 
 
 def _one_source(hit: Hit) -> str:
-    """Names the function that reads a file or a store, whose text is then handed on from prompt to prompt."""
-    origin = hit.trail.origin if hit.trail and hit.trail.kind in ("file", "stored", "console") else None
-    return f"{origin.scope.symbol} in {origin.file.path}" if origin else ""
+    """Names a text that is read or kept elsewhere, and then handed on from prompt to prompt."""
+    trail = hit.trail
+    if not trail or not (trail.kind in ("file", "stored", "console") or len(trail.hops) > 2):
+        return ""
+    return f"{trail.origin.scope.symbol} in {trail.origin.file.path}"
 
 
 def _variable_of(use: Node) -> str:

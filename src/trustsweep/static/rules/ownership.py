@@ -202,9 +202,23 @@ def _lookups(program: Program, body: Node) -> Iterator[tuple[Node, Trail]]:
             below = program.nodes_reached(node, _DEPTH) if node.targets else [node]
             is_remote = is_personal and any("http" in each.tags for each in below)
             if not mentions("ownership.creates", node.method) and (
-                is_remote or any(_reads_records(program, each) for each in below)
+                is_remote
+                or any(
+                    _reads_records(program, each) and _is_given(program, each, ids[0])
+                    for each in below
+                    if not each.targets
+                )
             ):
                 yield node, ids[0]
+
+
+def _is_given(program: Program, lookup: Node, id: Trail) -> bool:
+    """Whether the id gets to this lookup, or to its chain. A helper may read other records, such as its own token."""
+    last = lookup
+    while last.parent and last.parent.kind in ("attr", "call") and last.parent.kids[0] is last:
+        last = last.parent
+    values = (node.value for node in last.walk() if node.kind in ("name", "attr"))
+    return any(each.origin is id.origin for value in values for each in program.trace(value, "owner", _DEPTH + 1))
 
 
 def _table(node: Node) -> Value | None:

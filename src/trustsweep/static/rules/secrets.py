@@ -194,6 +194,14 @@ def _name(trail: Trail) -> str:
     return origin.text or next((kid.value.constant for kid in origin.kids[1:] if kid.value.constant), "") or "a secret"
 
 
+def _may_be_harmless(trail: Trail) -> bool:
+    """Whether it is a database's address, or the environment with some of its values masked."""
+    if trail.kind != "environment":
+        return says("secrets.database_address", _name(trail))
+    branches = [node for node in trail.origin.scope.node.walk() if node.kind == "branch"]
+    return any(node.kind == "str" and matches("flow.mask", node.text[:40]) for each in branches for node in each.walk())
+
+
 def _exposed(trails: Sequence[Trail]) -> Trail | None:
     """The first that shows a secret. One field of a set of credentials is only as secret as its name says."""
     for trail in trails:
@@ -251,7 +259,8 @@ def secret_in_prompt(program: Program) -> Iterator[Hit]:
 def secret_in_log(program: Program) -> Iterator[Hit]:
     """A secret is logged or printed.
 
-    Minor for a database's address, which may hold no password, and for a request's headers.
+    Minor for a database's address, which may hold no password, for a request's headers, and for the environment
+    with some of its values masked.
 
     Risk: Everyone who can read the logs can use the credential.
 
@@ -268,7 +277,7 @@ def secret_in_log(program: Program) -> Iterator[Hit]:
             by_place[(*trail.hops, call)[len(before)]].append(trail._replace(hops=before))
         for place, trails in by_place.items():
             if exposed := _exposed(trails):
-                severity = Severity.MINOR if says("secrets.database_address", _name(exposed)) else None
+                severity = Severity.MINOR if _may_be_harmless(exposed) else None
                 yield Hit(
                     place, _name(exposed), f"`{_name(exposed)}` is logged", severity, exposed, habit=place.file.path
                 )
@@ -396,7 +405,7 @@ def secret_in_response(program: Program) -> Iterator[Hit]:
         # A route may hand out a token that it has just made. One from the environment is the server's own.
         if trail := _exposed([each for each in trails if place.kind == "call" or _is_from_the_environment(each)]):
             where = "an error's message" if place.kind == "call" else "a route's answer"
-            severity = Severity.MINOR if says("secrets.database_address", _name(trail)) else None
+            severity = Severity.MINOR if _may_be_harmless(trail) else None
             yield Hit(place, _name(trail), f"`{_name(trail)}` is put in {where}", severity, trail)
 
 
