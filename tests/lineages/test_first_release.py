@@ -60,3 +60,10 @@ def test_a_fault_that_may_only_have_moved_is_not_fixed_until_a_person_says_so(tm
         source.lineages = [old.but(fix_signalled=signalled)]
         seen.append(source.sightings(after, rule)[0].presence)
     assert seen == presences
+
+
+def test_an_older_fault_is_not_fixed_where_the_scan_lost_sight_of_its_neighbour(tmp_path):
+    source = Source(tmp_path, {"agent.py": SHELL})
+    source.lineages = list(map(as_released, source.lineages))
+    seen = source.scanned({"agent.py": SHELL.replace("os.system(", "pick(os.system)(")})
+    assert [each.sighting.presence for each in seen if each.lineage.tools] == ["unobserved"] * 2

@@ -135,12 +135,15 @@ def _unless_lost(assessment: Assessment, others: Sequence[Assessment], source: E
     lineage, old = assessment.lineage, assessment.lineage.occurrences[0]
     if assessment.sighting.presence != "absent" or old.means or lineage.state not in LIVE or lineage.fix_signalled:
         return assessment
-    since = lineage.last_seen_at or lineage.opened_at
+    since, path = lineage.last_seen_at or lineage.opened_at, old.finding.location.path
     newer = (each for each, seen in others if seen.first or (each.opened_at > since and each.state in LIVE))
+    unseen = (each for each, seen in others if seen.presence == "unobserved" and each.state in LIVE)
     if like := next((each for each in newer if each.rule == lineage.rule), None):
         doubt = f"it may have moved to {like.finding.location}"
     elif not old.shape and not lineage.tools <= set(source.facts.get("tools", "").split(", ")):
         doubt = "its tool may be offered in a way that is not seen"
+    elif any(each.origin == lineage.origin and each.finding.location.path == path for each in unseen):
+        doubt = f"the scan has lost sight of another fault in {path}"
     else:
         return assessment
     why = f"{doubt}, and an older trustsweep stored too little to tell. If it is mended, close it or its issue"
