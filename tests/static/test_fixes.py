@@ -150,3 +150,9 @@ def test_one_input_of_a_route_is_one_finding_in_whatever_file_it_is_used(tmp_pat
 def test_one_argument_in_several_commands_is_one_finding(tmp_path):
     files = {"agent.py": "import os\n" + tools(2, 'os.system(f"ls {name}")\n    os.system(f"du {name}")')}
     assert places(tmp_path, files, "tool-argument-to-shell") == [[4, 5], [8, 9]]
+
+
+def test_each_request_that_follows_redirects_is_its_own_finding(tmp_path):
+    check = "import ipaddress, requests\ndef public(url):\n    return ipaddress.ip_address(url.hostname).is_global\n"
+    files = {"agent.py": check + tools(2, "if public(urlparse(name)): requests.get(name)")}
+    assert places(tmp_path, files, "ssrf") == [[6], [9]]

@@ -88,12 +88,13 @@ class UnsetSettings:
         return found.is_on if found else None
 
     def _of_variable(self, node: Node, depth: int) -> Default | None:
-        definitions = self._definitions(node)
+        definitions = self.definitions(node)
         found = [self.of(each, depth) for each in definitions] if len(definitions) <= _MAX_DEFINITIONS else []
         # A second definition for another environment, or a later change, leaves it open.
         return found[0] if found and all(each and found[0] and each.texts == found[0].texts for each in found) else None
 
-    def _definitions(self, node: Node) -> Sequence[Node]:
+    def definitions(self, node: Node) -> Sequence[Node]:
+        """The assignments, arguments or entries that give a variable or an attribute its value."""
         named = [each for each in self._by_name.get((node.file.project, node.text), ()) if not each.holds(node)]
         if node.kind == "attr":
             is_foreign = any(label.kind not in ("slot", "parameter", "secret") for label in node.kids[0].value.labels)
@@ -101,8 +102,9 @@ class UnsetSettings:
         scope = node.scope
         while scope.parent and all(each.scope is not scope for each in named):
             if param := next((each for each in scope.params if each.text == node.text), None):
-                given = self._code.flow.arguments.get(param, {}).values()
-                return [param] if not given and not scope.decorators else []
+                given = self._code.flow.arguments.get(param, {})
+                passed = [kid for call, value in given.items() for kid in call.kids[1:] if kid.value is value]
+                return [] if scope.decorators or len(passed) != len(given) else passed or [param]
             scope = scope.parent
         own = [each for each in named if each.scope is scope and each.kind == "assign" and not _is_an_import(each)]
         return own or [each for each in named if each.scope.kind == "module" and not _is_an_import(each)]

@@ -82,11 +82,12 @@ def _cannot_climb(program: Program, hit: Hit, trail: Trail) -> bool:
 
 
 def _one_input(hit: Hit, trail: Trail) -> str:
-    """Names the input, since one check of it mends all that a route, a tool or a function does with it."""
+    """Names the tool, or else the input, since one check mends all that is done with it."""
     if trail.kind == "request" and (source := trail.origin.scope).kind == "function":
         return f"{trail.name} of {source.symbol} in {source.file.path}"
     function = hit.place.scope.symbol if isinstance(hit.place, Node) else ""
-    return f"{trail.name} of {', '.join(tool.name for tool in hit.tools) or function} in {hit.place.file.path}"
+    tools = ", ".join(tool.name for tool in hit.tools)
+    return f"{tools or f'{trail.name} of {function}'} in {hit.place.file.path}"
 
 
 def _named_by_a_server(program: Program) -> Iterator[Hit]:

@@ -12,6 +12,8 @@ from trustsweep.static.rules.base import Clearance, Hit, if_changed, rule
 from trustsweep.static.syntax.nodes import Node, Place
 
 _AUTH = IDIOMS["authentication"]
+_MAX_STEPS = 3
+"""Variables followed to where a folder is written."""
 _STATIC = ("StaticFiles", "static")
 
 
@@ -123,9 +125,10 @@ def _serves_its_source(program: Program, call: Node) -> bool:
     option = call.option("directory")
     folder = option.kids[0] if option else (*call.arguments, call)[0]
     folder = folder.arguments[0] if folder.kind == "call" and folder.method == "str" and folder.arguments else folder
-    assigned = [node.kids[1] for node in folder.scope.node.kids if node.kind == "assign" and node.text == folder.text]
-    words = (assigned[-1] if assigned and folder.kind == "name" else folder).words()
-    return matches("authentication.serves_folder", call.name) and matches("authentication.own_folder", words)
+    for _ in range(_MAX_STEPS):
+        if folder.kind == "name" and len(found := program.defaults.definitions(folder)) == 1:
+            folder = found[0].kids[-1] if found[0].kind in ("assign", "pair") else found[0]
+    return matches("authentication.serves_folder", call.name) and matches("authentication.own_folder", folder.words())
 
 
 def _app(program: Program, node: Node) -> str:

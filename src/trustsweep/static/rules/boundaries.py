@@ -96,7 +96,7 @@ def prompt_only_guard(program: Program) -> Iterator[Hit]:
 def prompt_without_limits(program: Program) -> Iterator[Hit]:
     """A system prompt never says what to refuse.
 
-    Reported for the three longest prompts of a project. It reads English only, and leaves out the prompts of
+    One finding lists the three longest prompts of a project. It reads English only, and leaves out the prompts of
     single steps such as summarising.
 
     Risk: The agent will take on any subject, and follow whoever tells it to.
@@ -113,7 +113,7 @@ def prompt_without_limits(program: Program) -> Iterator[Hit]:
             by_project[prompt.written.file.project].append(prompt)
     for prompts in by_project.values() if program.agent_projects else ():
         for prompt in sorted(prompts, key=lambda each: -len(each.text))[:3]:
-            yield Hit(prompt.written, "limits", one_per_file=True, group=prompt.written.file.path)
+            yield Hit(prompt.written, "limits", one_per_file=True, group=prompt.written.file.project or ".")
 
 
 def _unguarded_agents(program: Program) -> list[Node]:

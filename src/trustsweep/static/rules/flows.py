@@ -76,8 +76,8 @@ def shipped(program: Program, capability: str, does: str) -> Iterator[Hit]:
 
 
 def flawed_check(program: Program, hit: Hit) -> str:
-    """Names the helper whose check the value gets past, since mending that helper mends every use of it."""
-    if not hit.trail or hit.trail.marks.isdisjoint(_FLAWS) or not isinstance(hit.place, Node):
+    """Names the helper whose prefix the value gets past, since mending that helper mends every use of it."""
+    if not hit.trail or BARE_PREFIX not in hit.trail.marks or not isinstance(hit.place, Node):
         return ""
     for end in (hit.place, *hit.trail.hops[::-1]):
         for helper in program.functions_reached(end.scope.node, 2):
@@ -85,7 +85,7 @@ def flawed_check(program: Program, hit: Hit) -> str:
             held = [
                 harms for checks in (summary.checks, *summary.checks_if.values()) for harms in (checks or {}).values()
             ]
-            if any(not harms.isdisjoint(_FLAWS) for harms in held) and not helper.node.holds(hit.place):
+            if any(BARE_PREFIX in harms for harms in held) and not helper.node.holds(hit.place):
                 return f"check {helper.symbol} in {helper.file.path}"
     return ""
 

@@ -221,7 +221,7 @@ def unescaped_html(program: Program) -> Iterator[Hit]:
         path = hit.place.file.path
         yield (
             replace(hit, severity=MINOR, group=path)
-            if hit.trail and is_from_a_form(hit.trail)
+            if hit.trail and (is_from_a_form(hit.trail) or hit.severity is MINOR)
             else replace(hit, habit=path)
         )
 

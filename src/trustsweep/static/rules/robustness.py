@@ -224,7 +224,7 @@ def unbounded_input(program: Program) -> Iterator[Hit]:
             continue
         handlers.add(trail.origin.scope)
         project = f"requests to {call.file.project or '.'}"
-        yield Hit(trail.origin, "length", "A request's text goes to the model at any length", MINOR, habit=project)
+        yield Hit(trail.origin, "length", "A request's text goes to the model at any length", MINOR, group=project)
 
 
 def _numbers_that_pace(loop: Node) -> Iterator[tuple[str, Node]]:

@@ -67,6 +67,8 @@ def _default_of(value: Node) -> Node:
     """The last resort of `x or "default"`, `Field(default="...")` or `SecretStr("...")`, or else the value itself."""
     if (value.kind, value.method) in (("op", "or"), ("call", "SecretStr")) and value.kids:
         return _default_of(value.kids[-1])
+    if len(value.targets) == 1 and len(body := value.targets[0].node.kids) == 1 and body[0].kind == "return":
+        return next((_default_of(each) for each in body[0].kids if not each.targets and each.kind == "call"), value)
     fallback = fallback_of(value) if value.kind == "call" and "environment" not in value.tags else None
     return _default_of(fallback) if fallback else value
 
