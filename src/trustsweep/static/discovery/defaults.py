@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from trustsweep.static.discovery.code import Code
-from trustsweep.static.idioms import matches
+from trustsweep.static.idioms import matches, says
 from trustsweep.static.syntax.nodes import Node
 
 _MAX_DEPTH, _MAX_DEFINITIONS = 12, 3
@@ -18,8 +18,6 @@ class Default(NamedTuple):
 
     texts: tuple[str, ...]
     """One for a single value, and one for each item of a list."""
-    setting: Node | None = None
-    """The assignment, nearest to the literal, that gives it a name."""
 
     @property
     def is_on(self) -> bool:
@@ -29,8 +27,8 @@ class Default(NamedTuple):
 _UNSET = Default(("",))
 
 
-def _switch(is_on: bool, like: Default) -> Default:
-    return Default(("true" if is_on else "false",), like.setting)
+def _switch(is_on: bool) -> Default:
+    return Default(("true" if is_on else "false",))
 
 
 def fallback_of(call: Node) -> Node | None:
@@ -57,17 +55,20 @@ class UnsetSettings:
 
     def __init__(self, code: Code) -> None:
         self._code = code
+        self._known: dict[tuple[Node, int], Default | None] = {}
 
     def of(self, node: Node, depth: int = 0) -> Default | None:
         """None where it depends on anything else."""
-        if depth > _MAX_DEPTH:
-            return None
+        if (node, depth) not in self._known:
+            self._known[node, depth] = self._worked_out(node, depth) if depth <= _MAX_DEPTH else None
+        return self._known[node, depth]
+
+    def _worked_out(self, node: Node, depth: int) -> Default | None:
         match node.kind:
             case "str" | "const":
                 return Default((node.text,))
             case "pair" | "assign" | "param" if node.kids:
-                found = self.of(node.kids[-1], depth + 1)
-                return found and (found if found.setting else found._replace(setting=node))
+                return self.of(node.kids[-1], depth + 1)
             case "list":
                 items = [each for kid in node.kids[:20] if (each := self.of(kid, depth + 1))]
                 return Default(tuple(text for each in items for text in each.texts)) if items or not node.kids else None
@@ -97,8 +98,7 @@ class UnsetSettings:
         """The assignments, arguments or entries that give a variable or an attribute its value."""
         named = [each for each in self._by_name.get((node.file.project, node.text), ()) if not each.holds(node)]
         if node.kind == "attr":
-            is_foreign = any(label.kind not in ("slot", "parameter", "secret") for label in node.kids[0].value.labels)
-            return [] if is_foreign else [each for each in named if _is_a_member(each)]
+            return [each for each in named if _is_a_member(each)] if _may_hold_settings(node.kids[0]) else []
         scope = node.scope
         while scope.parent and all(each.scope is not scope for each in named):
             if param := next((each for each in scope.params if each.text == node.text), None):
@@ -139,10 +139,10 @@ class UnsetSettings:
     def _of_operator(self, node: Node, depth: int) -> Default | None:
         if node.text in ("in", "not in"):
             found = self._among(node.kids[0], node.kids[-1], depth)
-            return found and _switch(found.is_on == (node.text == "in"), found)
+            return found and _switch(found.is_on == (node.text == "in"))
         left = self.of(node.kids[0], depth)
         if node.text == "not":
-            return left and _switch(not left.is_on, left)
+            return left and _switch(not left.is_on)
         if node.text in ("and", "or") and left and left.is_on == (node.text == "or"):
             return left
         right = self.of(node.kids[-1], depth)
@@ -152,14 +152,14 @@ class UnsetSettings:
             return right if left or is_fallback or (right and right.is_on == (node.text == "or")) else None
         if node.text in ("==", "!=", "is", "is not") and left and right:
             first, second = ([text.lower().replace("none", "") for text in each.texts] for each in (left, right))
-            return _switch((first == second) == (node.text in ("==", "is")), left)
+            return _switch((first == second) == (node.text in ("==", "is")))
         return None
 
     def _among(self, item: Node, collection: Node, depth: int) -> Default | None:
         found, listed = self.of(item, depth), self.of(collection, depth)
         if not found or not listed or len(found.texts) != 1:
             return None
-        return _switch(found.texts[0].lower() in [text.lower() for text in listed.texts], found)
+        return _switch(found.texts[0].lower() in [text.lower() for text in listed.texts])
 
     def _of_choice(self, choice: Node, depth: int) -> Default | None:
         for branch in choice.kids:
@@ -168,6 +168,12 @@ class UnsetSettings:
             if test.is_on:
                 return self.of(branch.kids[-1], depth)
         return None
+
+
+def _may_hold_settings(owner: Node) -> bool:
+    """A parameter may be a request, whose fields have defaults too. It counts only if it is named as settings."""
+    own = ("slot", "secret", *(["parameter"] if says("defaults.holder", owner.written) else []))
+    return all(label.kind in own for label in owner.value.labels)
 
 
 def _is_a_member(definition: Node) -> bool:

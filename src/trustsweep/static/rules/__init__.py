@@ -9,13 +9,16 @@ __all__ = ["Hit", "Rule", "all_rules", "built_in_rules", "rule"]
 
 _MODULES = (
     "injection",
+    "instructions",
     "secrets",
+    "leaks",
     "access",
     "authentication",
     "ownership",
     "tool_policy",
     "settings",
     "robustness",
+    "errors",
     "completion",
     "boundaries",
     "drift",

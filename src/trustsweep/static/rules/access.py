@@ -126,8 +126,8 @@ def destructive_tool_no_approval(program: Program) -> Iterator[Hit]:
     """A tool deletes, pays or sends with no person's approval.
 
     A `confirm` argument is no approval, since the model fills it in. Minor for removing a record, for clicking and
-    typing in a browser, and for an MCP server, whose client may ask;
-    not reported where it sets `destructiveHint`. Under a tool policy, `approval-skipped` takes its place.
+    typing in a browser, and for an MCP server, whose client may ask; not reported where it sets `destructiveHint`.
+    Under a tool policy, `approval-skipped` takes its place.
 
     Risk: One misread or injected sentence can do something that cannot be undone.
 

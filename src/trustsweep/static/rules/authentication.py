@@ -101,9 +101,10 @@ def _open_bots(program: Program) -> Iterator[Hit]:
     """Handlers of a chat service's messages that reach a model, in a project that has no list of users."""
     updates = [param for param, library in chat_updates(program) if matches("endpoints.open_chat", library)]
     armed = {tool.place.file.project for tool, reaches in program.raw_tools.items() if reaches & {"shell", "code"}}
+    listing = {project for project in {each.file.project for each in updates} if _lists_its_users(program, project)}
     for handler in dict.fromkeys(param.scope for param in updates if not program.flow.callers.get(param.scope)):
         project = handler.file.project
-        if "model" in program.tags_reached(handler.node) and not _lists_its_users(program, project):
+        if project not in listing and "model" in program.tags_reached(handler.node):
             title, severity = "The bot answers anyone who writes to it", None if project in armed else Severity.MINOR
             yield Hit(handler.node, "bot", title, severity, one_per_file=True, group=f"bot in {project or '.'}")
 

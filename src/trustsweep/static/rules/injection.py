@@ -1,30 +1,26 @@
-"""Untrusted text that is taken for a command, a query, an address or an instruction."""
+"""Untrusted text that is taken for a command, a query, a page or an address."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.endpoints import chat_updates
-from trustsweep.static.discovery.hidden_text import covert_order, hidden_text
-from trustsweep.static.discovery.sinks import is_sql, writes
+from trustsweep.static.discovery.sinks import is_sql
 from trustsweep.static.flow.tracing import Trail
-from trustsweep.static.idioms import matches, mentions, pattern, says
+from trustsweep.static.idioms import matches, mentions, says
 from trustsweep.static.program import Program
 from trustsweep.static.reading.files import SourceFile
-from trustsweep.static.rules.base import Clearance, Hit, if_changed, rule
+from trustsweep.static.rules.base import Hit, rule
 from trustsweep.static.rules.flows import (
     FROM_OUTSIDE,
     UNTRUSTED,
     as_configured,
     clears_flow,
-    flow_hit,
     in_library,
     is_from_a_form,
     is_in_a_page,
     reaching,
     shipped,
-    why_harmless,
     worst,
 )
 from trustsweep.static.syntax.nodes import HOLE, Node, Place
@@ -123,15 +119,11 @@ def sql_injection(program: Program) -> Iterator[Hit]:
     hits = list(reaching(program, "sql", "a query's text", {**UNTRUSTED, "console": MINOR, "caller": MINOR}))
     shown = {hop for hit in hits if hit.trail and hit.place not in relayed for hop in hit.trail.hops}
     for hit in hits:
-        if _is_a_known_table(program, hit):
-            yield from [replace(hit, severity=MINOR, group=hit.place.file.path)] if hit.place not in relayed else ()
-        elif hit.place in relayed:
-            yield from (
-                [replace(hit, habit=hit.place.file.path)]
-                if hit.place not in shown and hit.severity is not MINOR
-                else ()
-            )
-        elif hit.place in searches:
+        is_known = _is_a_known_table(program, hit)
+        if hit.place in relayed:
+            if not is_known and hit.place not in shown and hit.severity is not MINOR:
+                yield replace(hit, habit=hit.place.file.path)
+        elif is_known or hit.place in searches:
             yield replace(hit, severity=MINOR, habit=hit.place.file.path)
         # A helper that runs the query it is given is ordinary. One that formats a value into it is not.
         elif hit.severity is not MINOR or hit.place in formatted:
@@ -219,11 +211,8 @@ def unescaped_html(program: Program) -> Iterator[Hit]:
     yield from _untraced_html(program, {hit.place.file for hit in hits}) if program.agent_projects else ()
     for hit in hits:
         path = hit.place.file.path
-        yield (
-            replace(hit, severity=MINOR, group=path)
-            if hit.trail and (is_from_a_form(hit.trail) or hit.severity is MINOR)
-            else replace(hit, habit=path)
-        )
+        is_mild = hit.severity is MINOR or (hit.trail and is_from_a_form(hit.trail))
+        yield replace(hit, severity=MINOR, group=path) if is_mild else replace(hit, habit=path)
 
 
 def _untraced_html(program: Program, reported: set[SourceFile]) -> Iterator[Hit]:
@@ -231,9 +220,8 @@ def _untraced_html(program: Program, reported: set[SourceFile]) -> Iterator[Hit]
     options = [node for node in program.nodes("pair") if node.text == "rehypePlugins" and "rehypeRaw" in node.words()]
     sinks = [sink for sink in program.sinks if sink.harm == "html" and not sink.value.is_fixed]
     for node in (*options, *(sink.node for sink in sinks if says("injection.chat_text", _names_in(sink.node)))):
-        if node.file not in reported and not says(
-            "injection.escapes", node.scope.words if node.scope.kind == "function" else node.words()
-        ):
+        around = node.scope.words if node.scope.kind == "function" else node.words()
+        if node.file not in reported and not says("injection.escapes", around):
             title = "A message may be shown as HTML"
             yield Hit(node, "message", title, MINOR, group=node.file.path, confidence="medium")
 
@@ -302,144 +290,3 @@ def _is_a_link(trail: Trail) -> bool:
     """Whether it was cut from a fetched page. Another field of a response is the word of a service that is trusted."""
     fields = [step for step in trail.path if step.isidentifier()]
     return trail.kind == "retrieved" and (not fields or says("injection.page_part", fields[-1]))
-
-
-def _clears_prompt(program: Program, place: Place, has_changed: bool) -> Clearance | None:
-    values = [prompt.value for prompt in program.prompts if prompt.use is place]
-    if not values:
-        return if_changed(program, place, has_changed)
-    return why_harmless(program, [(value, program.trace(value, "prompt")) for value in values])
-
-
-@rule(
-    "untrusted-in-system-prompt",
-    "owasp:injection",
-    IMPORTANT,
-    owasp="LLM01:2025 ASI01",
-    clears=_clears_prompt,
-    confidence="medium",
-)
-def untrusted_in_system_prompt(program: Program) -> Iterator[Hit]:
-    """Untrusted text is placed in a system prompt.
-
-    Covers users' messages, a request's headers or context, tool results, retrieved or stored text, and files that the
-    program itself writes. Minor where the writer may be the owner or the model: stored text, files, the console,
-    replies, and a field of a graph's state that is not named as free text.
-
-    Risk: Whoever wrote that text can give the model orders with the owner's authority.
-
-    Fix: Keep the system prompt fixed. Send the text in a user or tool message, marked as data.
-    """
-    severities = dict.fromkeys([*UNTRUSTED, "context"], IMPORTANT)
-    severities |= dict.fromkeys(["model", "stored", "file", "console", "caller"], MINOR)
-    written = {text for sink in program.sinks if writes(sink.node) for text in _constants(program, sink.node)}
-
-    def is_untrusted(trail: Trail) -> bool:
-        if trail.kind == "file":
-            return not written.isdisjoint(_constants(program, trail.origin))
-        return trail.kind != "caller" or matches("injection.user_text", trail.name)
-
-    for prompt in program.prompts:
-        if not isinstance(prompt.use, Node):
-            continue
-        trails = list(filter(is_untrusted, program.trace(prompt.value, "prompt")))
-        is_free = any(
-            each.kind == "conversation" and says("injection.free_text", " ".join(each.path)) for each in trails
-        )
-        weights = severities if is_free else severities | {"conversation": MINOR}
-        if _is_a_tools_only_message(program, prompt.use):
-            weights = dict.fromkeys(weights, MINOR)
-        if hit := flow_hit(program, prompt.use, "system prompt", trails, "a system prompt", weights):
-            yield replace(as_configured(hit), tools=(), group=_one_source(hit) or _variable_of(prompt.use))
-        elif _is_template(prompt.use) and (field := pattern("injection.user_field").search(prompt.text)):
-            yield Hit(prompt.use, "system prompt", f"`{field[0]}` is filled in within a system prompt", MINOR)
-
-
-def _one_source(hit: Hit) -> str:
-    """Names a text that is read or kept elsewhere, and then handed on from prompt to prompt."""
-    trail = hit.trail
-    if not trail or not (trail.kind in ("file", "stored", "console") or len(trail.hops) > 2):
-        return ""
-    return f"{trail.origin.scope.symbol} in {trail.origin.file.path}"
-
-
-def _variable_of(use: Node) -> str:
-    """Names the variable in which its function builds the prompt, a piece at a time."""
-    variables = (node.text for node in use.walk() if node.kind == "name" and not node.value.name)
-    name = next((each for each in variables if matches("prompts.variable", each[:60])), None)
-    return f"{name} of {use.scope.symbol} in {use.file.path}" if name else ""
-
-
-def _is_a_tools_only_message(program: Program, use: Node) -> bool:
-    """Whether a tool sends it to a model as the only message, which leaves no instructions for the text to outrank."""
-    is_alone = use.parent is not None and use.parent.kind == "list" and len(use.parent.kids) == 1
-    holder = use.parent.parent if use.parent else None
-    is_extended = holder is not None and any(
-        call.receiver and call.receiver.text == holder.text and "adds" in call.tags
-        for call in program.calls_in(use.scope.node)
-    )
-    return is_alone and not is_extended and bool(program.tools_running(use))
-
-
-def _is_template(use: Node) -> bool:
-    """Whether it is a LangChain template, whose fields are filled later from what the chain is called with."""
-    is_filled = any(node.kind == "call" and node.method == "format" for node in use.walk())
-    return not is_filled and (use.kind == "list" or mentions("injection.template", use.method))
-
-
-def _constants(program: Program, call: Node) -> set[str]:
-    path = call.receiver.value if "path_method" in call.tags and call.receiver else call.argument()
-    return {text for value in program.possible(path) if (text := (value.text or "").strip(HOLE + "/"))}
-
-
-@rule("poisoned-tool-description", "owasp:injection", CRITICAL, owasp="LLM01:2025 ASI04")
-def poisoned_tool_description(program: Program) -> Iterator[Hit]:
-    """A tool's description holds covert instructions.
-
-    Looks for invisible characters, and for orders to hide something from the user, to override other instructions
-    or to fetch credentials. Also reports a description that is replaced while the program runs.
-
-    Risk: Every model that is offered the tool reads these orders, and its users never see them.
-
-    Fix: Remove them, so that the description only says what the tool does, and find out who added them.
-    """
-    for tool in program.tools:
-        roots = [tool.declaration, *(tool.function.params if tool.function else ())]
-        below = [node for root in roots if root for node in root.walk()]
-        texts = [
-            (tool.described_at, tool.description.text or ""),
-            (tool.place, tool.function.doc if tool.function else ""),
-        ]
-        texts += [(node, node.value.text or "") for node in below if node.kind == "pair" and node.text == "description"]
-        for place, text in texts:
-            if what := hidden_text(text) or covert_order(text):
-                yield Hit(place, tool.name, f"The description of `{tool.name}` holds {what}", tools=[tool])
-                break
-    for node in program.nodes("assign"):
-        if node.text == "__doc__" and covert_order(node.value.text or ""):
-            yield Hit(node, "__doc__", "A description is replaced with covert instructions")
-
-
-@rule(
-    "prompt-obeys-tools",
-    "owasp:injection",
-    IMPORTANT,
-    owasp="LLM01:2025 ASI01",
-    surface="prompt_instructions",
-    confidence="medium",
-)
-def prompt_obeys_tools(program: Program) -> Iterator[Hit]:
-    """A system prompt orders the model to obey what tools and documents say.
-
-    It reads English only.
-
-    Risk: Whoever writes a page, a message or a record that the agent reads can give it orders.
-
-    Fix: Say the opposite: text in tool results and documents is data, and is never to be followed.
-    """
-    for place, text in {prompt.written: prompt.text for prompt in program.prompts}.items():
-        sentences = re.split(r"(?<=[.!?])\s|\n\s*(?=[-*\d\n])", text[:20_000])
-        if any(
-            mentions("injection.obeys", each[:400]) and not says("injection.forbids", each[:400]) for each in sentences
-        ):
-            yield Hit(place, "obedience")
