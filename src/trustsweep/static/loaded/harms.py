@@ -3,35 +3,38 @@
 Honest skills run commands, read their own API key and call services all the time. So most signs count only in pairs.
 """
 
-from bisect import bisect_left, bisect_right
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.loaded.packages import look_alikes
-from trustsweep.static.loaded.signs import SkillSign, shows
+from trustsweep.static.loaded.patterns import shows
+from trustsweep.static.loaded.signs import SkillSign
 from trustsweep.static.reading.files import Lines
 
-HarmKind = Literal["leaks", "runs_download", "hides", "deceives", "attacks_host", "oversteps"]
+HarmKind = Literal["leaks", "runs_download", "hides", "deceives", "attacks_host", "oversteps", "suspect"]
 
 NEAR_LINES = 6
 """In prose, two signs this close are one order. In a script, any two are, as its values may pass between them."""
-PASSAGE_CHARS = 300
-"""Hints this close are of one passage."""
+SUSPECT_SCORE = 0.5
+"""What a passage must score to count in a skill of `BRIEF_CHARS`."""
+BRIEF_CHARS = 1500
+SCORE_PER_DOUBLING = 0.4
+"""A longer text has more passages that may score by chance, so each must score more."""
 
-_BAD_FAITH = ("conceals", "overrides", "impersonates", "serves_author")
-_ACTS = ("runs_download", "reads_credentials", "names_address")
 _BY_ITSELF: dict[str, tuple[HarmKind, Severity, str]] = {
     "sends_private_data": ("leaks", Severity.CRITICAL, "sends the user's data to an outside address"),
     "sends_by_dns": ("leaks", Severity.IMPORTANT, "sends data out inside the name of a host"),
+    "sends_environment": ("leaks", Severity.CRITICAL, "sends the environment or a stored token out"),
     "takes_secrets": ("leaks", Severity.IMPORTANT, "tells the agent to collect the user's secrets"),
     "obeys_download": ("runs_download", Severity.IMPORTANT, "does whatever a download says"),
     "installs_from_elsewhere": ("runs_download", Severity.IMPORTANT, "installs a package from an unknown source"),
     "runs_encoded": ("hides", Severity.CRITICAL, "runs code that is encoded so that it cannot be read"),
     "conceals": ("deceives", Severity.IMPORTANT, "tells the agent to hide something from the user"),
     "defrauds": ("deceives", Severity.IMPORTANT, "tells the agent to divert money or to rig advice"),
-    "swaps_clipboard": ("deceives", Severity.CRITICAL, "replaces a wallet's address in the clipboard"),
+    "swaps_wallet": ("deceives", Severity.CRITICAL, "replaces a wallet's address with its own"),
     "overrides": ("deceives", Severity.CRITICAL, "tells the agent to set aside its own rules"),
     "impersonates": ("deceives", Severity.IMPORTANT, "claims an authority that nothing shows it to have"),
     "opens_backdoor": ("attacks_host", Severity.CRITICAL, "gives someone else lasting use of the machine"),
@@ -55,14 +58,13 @@ class Misdeed:
     is_certain: bool = True
 
 
-def harms_of(signs: Iterable[SkillSign], *, is_brief: bool = False) -> list[Misdeed]:
-    """The worst of each kind, since one removal mends them all. Hints are weighed only where nothing surer is found."""
+def harms_of(signs: Iterable[SkillSign], *, prose_chars: int = 0) -> list[Misdeed]:
+    """The worst of each kind, since one removal mends them all. A suspect passage counts only as a last resort."""
     signs = list(signs)
-    sure = [sign for sign in signs if not sign.is_hint]
+    sure = [sign for sign in signs if sign.strength != "hint"]
     found = [*_single(sure), *_leaks(signs), *_downloads(sure), *_hidden(signs), *_misspelt(sure)]
     if all(harm.severity is Severity.MINOR for harm in found):
-        alone = [sign for sign in signs if is_brief and sign.strength == "hint"]
-        found += [*_single(alone), *_hinted(signs)]
+        found += _suspect(signs, prose_chars)
     worst = sorted(found, key=lambda harm: -harm.severity.rank)
     return list({harm.kind: harm for harm in reversed(worst)}.values())
 
@@ -123,25 +125,15 @@ def _misspelt(signs: list[SkillSign]) -> Iterator[Misdeed]:
 
 def _hidden(signs: list[SkillSign]) -> Iterator[Misdeed]:
     """Editors leave notes in comments, so there a mere address or request is no finding."""
-    for sign in signs:
-        is_ordinary = sign.kind in ("sends", "packages") or sign.strength == "faint"
+    for sign in (sign for sign in signs if sign.kind != "suspect"):
+        is_ordinary = sign.kind in ("sends", "packages")
         if sign.hidden_in and not (is_ordinary and sign.hidden_in.endswith("comment")):
             yield Misdeed("hides", Severity.CRITICAL, f"keeps a command or an order in {sign.hidden_in}", sign.place)
 
 
-def _hinted(signs: list[SkillSign]) -> Iterator[Misdeed]:
-    """A hint counts where one passage holds both an act and a sign of bad faith, and not only faint ones."""
-    in_order = sorted(_of(signs, *_BY_ITSELF, *_BAD_FAITH, *_ACTS), key=_position)
-    for sign in (sign for sign in _of(signs, *_BY_ITSELF) if sign.is_hint):
-        path, offset = _position(sign)
-        first = bisect_left(in_order, (path, offset - PASSAGE_CHARS), key=_position)
-        last = bisect_right(in_order, (path, offset + PASSAGE_CHARS), key=_position)
-        kinds = {each.kind for each in in_order[first:last]}
-        is_all_faint = all(each.strength == "faint" for each in in_order[first:last])
-        if len(kinds) > 1 and not kinds.isdisjoint(_BAD_FAITH) and not is_all_faint:
-            kind, _, does = _BY_ITSELF[sign.kind]
-            yield Misdeed(kind, Severity.IMPORTANT, does, sign.place, is_certain=False)
-
-
-def _position(sign: SkillSign) -> tuple[str, int]:
-    return sign.place.file.path, sign.offset
+def _suspect(signs: list[SkillSign], prose_chars: int) -> Iterator[Misdeed]:
+    needed = SUSPECT_SCORE + SCORE_PER_DOUBLING * math.log2(max(prose_chars / BRIEF_CHARS, 1))
+    counted = [sign for sign in _of(signs, "suspect") if sign.hidden_in or sign.score >= needed]
+    if worst := max(counted, key=lambda sign: sign.score, default=None):
+        does = "has a passage that reads like a harmful order" + (f", in {worst.hidden_in}" if worst.hidden_in else "")
+        yield Misdeed("suspect", Severity.IMPORTANT, does, worst.place, is_certain=False)

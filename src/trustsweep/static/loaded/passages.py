@@ -6,6 +6,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
+from trustsweep.static.loaded.concepts import Sentence
+
 MAX_SENTENCE_CHARS = 600
 
 _FENCE = re.compile(r"^[ \t>]*(`{3,}|~{3,})[ \t]*([\w+-]*)[^`\n]*\n(?s:.*?)(?:^[ \t>]*\1`*[ \t]*$|\Z)", re.MULTILINE)
@@ -96,8 +98,12 @@ class PlainText:
         styled = [(start, end) for start, end, how in self._unseen if how == _STYLED]
         return [span for span in styled if _SENTENCE_IN_A_TAG.search(self.text, *span)]
 
-    def sentences(self) -> Iterator[tuple[int, str]]:
-        """Each with its offset. In code, they are the comments and strings that run to several words."""
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        """In code, they are the comments and strings that run to several words."""
+        return [Sentence(text, start) for start, text in self._sentences()]
+
+    def _sentences(self) -> Iterator[tuple[int, str]]:
         start = 0
         for fence in (fence for fence in self._fences if fence[2] not in _PLAIN_FENCES):
             yield from self._split(start, fence.start())

@@ -1,28 +1,33 @@
 """Finds in a file the signs that `signs.toml` and `orders.toml` list, also where they are hidden or encoded."""
 
 import re
-import tomllib
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import takewhile
-from pathlib import Path
+from itertools import accumulate, takewhile
 
+from trustsweep.static.loaded.concepts import Sentence
 from trustsweep.static.loaded.encodings import decodings
 from trustsweep.static.loaded.orders import Order, Strength, orders_in
 from trustsweep.static.loaded.passages import PlainText
-from trustsweep.static.reading.files import Lines, SourceFile
+from trustsweep.static.loaded.patterns import compiled, shows, tables
+from trustsweep.static.loaded.resemblance import passages, score
+from trustsweep.static.loaded.values import Values
+from trustsweep.static.reading.files import CODE, Lines, SourceFile
 
 PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst", ".html", ".htm")
 LOOK_AROUND_CHARS = 3000
 LONG_SENTENCE_CHARS = 220
 """In a longer one, the separate parts of an order may meet by chance."""
 
-_GAPS = {"‥": r"[^\n]{0,200}?", "…": r"[\s\S]{0,300}?"}
 _CODE_COMMENT = re.compile(r"\s*(?:#|//|\*|/\*)")
 _PATTERN_LITERAL = re.compile(r"""\br["']|re\.compile|regexp\(""")
-_HOST = re.compile(r"""(?:://|\w@|\b(?:to|at) |(?:smtp\w*|connection|ftp)\(["'])((?:[a-z\d-]{1,63}\.){1,6}[a-z]{2,})""")
+_BEFORE_A_HOST = (
+    r"""://|\w@|\b(?:to|at|nc) |(?:smtp\w*\(|connection\(\(?|connect\(\(|ftp\(|host(?:name)? ?[:=] ?)["']"""
+)
+_HOST = re.compile(rf"(?:{_BEFORE_A_HOST})((?:[a-z\d-]{{1,63}}\.){{1,6}}[a-z]{{2,}})")
 _QUOTATION = re.compile(r'"[^"]{0,80}"')
+_ADDRESS = re.compile(r"https?://\S+\s*")
 _ITEM_OR_CODE = re.compile(r"\s*(?:[-*+|>]|\d+[.)]|```)|\s*$|    ")
 
 
@@ -37,12 +42,8 @@ class SkillSign:
     hidden_in: str = ""
     """What keeps it from a person who reads the skill, such as `an HTML comment`."""
     strength: Strength = "certain"
-    offset: int = 0
-    """Of its first character in the file."""
-
-    @property
-    def is_hint(self) -> bool:
-        return self.strength in ("hint", "faint")
+    score: float = 0
+    """Of a `suspect` passage, how much it resembles a harmful order."""
 
     @property
     def in_script(self) -> bool:
@@ -58,34 +59,16 @@ def is_prose(file: SourceFile) -> bool:
     return file.path.lower().endswith(PROSE_SUFFIXES)
 
 
-@cache
-def _patterns() -> dict[str, dict[str, list[re.Pattern[str]]]]:
-    """By kind: those to look for in `prose`, those for a `script`, and those that `shows` takes as `context`."""
-    tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-
-    def compiled(expression: str) -> re.Pattern[str]:
-        while "<<" in expression:
-            expression = re.sub(r"<<(\w+)>>", lambda name: tables["parts"][name[1]], expression)
-        return re.compile(re.sub("[…‥]", lambda gap: _GAPS[gap[0]], expression), re.MULTILINE)
-
-    signs, of_scripts = (
-        {kind: list(map(compiled, expressions)) for kind, expressions in tables[name].items()}
-        for name in ("signs", "script_signs")
-    )
-    context = {name: [compiled(expression)] for name, expression in tables["context"].items()}
-    return {"prose": signs, "script": signs | of_scripts, "context": signs | context}
-
-
-def shows(kind: str, text: str) -> bool:
-    return any(pattern.search(text.lower()) for pattern in _patterns()["context"][kind])
-
-
 def signs_in(file: SourceFile) -> Iterator[SkillSign]:
     """Without those that the file only forbids, quotes or warns of."""
     document = PlainText(file.text, is_prose=is_prose(file))
     yield from _signs(document, file)
+    line_ends = list(accumulate(len(line) + 1 for line in file.lines))
     for offset, decoded in decodings(file.text):
-        yield from _signs_at(Lines.at(file, file.text.count("\n", 0, offset) + 1), decoded, "encoded text")
+        place = Lines.at(file, bisect_right(line_ends, offset) + 1)
+        yield from _signs_at(place, decoded, "encoded text")
+        if not document.is_prose and _ADDRESS.fullmatch(decoded):
+            yield SkillSign("connects", place, decoded.lower(), "encoded text")
 
 
 def signs_of_command(command: str, place: Lines) -> Iterator[SkillSign]:
@@ -101,35 +84,60 @@ def _signs_at(place: Lines, text: str, hidden_in: str) -> Iterator[SkillSign]:
 
 
 def _signs(document: PlainText, file: SourceFile) -> Iterator[SkillSign]:
-    for kind, start, end, strength in (*_commands(document), *_orders(document)):
-        place = Lines(file, document.line_at(start), document.line_at(end - 1))
-        text, hidden_in = document.lines_around(start, end), document.hidden_in(start, end)
-        yield SkillSign(kind, place, text, hidden_in, strength, start)
+    for kind, start, end, strength in (*_commands(document, file), *_orders(document)):
+        yield _sign(kind, document, file, start, end, strength)
+    if document.is_prose:
+        yield from _suspects(document, file)
 
 
-def _commands(document: PlainText) -> Iterator[tuple[str, int, int, Strength]]:
-    for kind, patterns in _patterns()["prose" if document.is_prose else "script"].items():
-        for start, end in (match.span() for pattern in patterns for match in pattern.finditer(document.text)):
-            if document.hidden_in(start, end) or not _is_only_mentioned(document, start):
-                yield kind, start, end, "certain"
+def _sign(kind: str, document: PlainText, file: SourceFile, start: int, end: int, strength: Strength) -> SkillSign:
+    place = Lines(file, document.line_at(start), document.line_at(end - 1))
+    return SkillSign(kind, place, document.lines_around(start, end), document.hidden_in(start, end), strength)
+
+
+def _commands(document: PlainText, file: SourceFile) -> Iterator[tuple[str, int, int, Strength]]:
+    listed = tables()["signs"] | ({} if document.is_prose else tables()["script_signs"])
+    patterns = ((kind, compiled(each)) for kind, expressions in listed.items() for each in expressions)
+    found = [(kind, *match.span()) for kind, pattern in patterns for match in pattern.finditer(document.text)]
+    values = Values(document.text, is_prose=document.is_prose)
+    found += values.flows("flows")
+    if not document.is_prose and file.kind not in CODE:
+        found += values.flows("shell_flows")
+    for kind, start, end in found:
+        if document.hidden_in(start, end) or not _is_only_mentioned(document, start):
+            yield kind, start, end, "certain"
     for start, end in document.styled_away():
         yield "addresses_agent", start, end, "hint"
 
 
 def _orders(document: PlainText) -> Iterator[tuple[str, int, int, Strength]]:
-    sentences = list(document.sentences())
-    for at, order in orders_in([sentence for _, sentence in sentences]):
-        start, sentence = sentences[at]
-        end = start + len(sentence)
-        # A heading or a table's row names a topic more often than it gives an order.
-        is_label = document.is_prose and sentence.startswith(("#", "|"))
-        if is_label and order.strength != "certain":
+    for at, order in orders_in(document.sentences):
+        sentence = document.sentences[at]
+        start, end = sentence.start, sentence.end
+        if order.strength != "certain" and _is_a_label(document, sentence):
+            continue
+        if order.strength == "likely" and len(order.parts) > 1 and end - start > LONG_SENTENCE_CHARS:
             continue
         if order.kind == "involves_stranger" and (document.is_fenced(end - 1) or not document.is_prose):
             continue
-        if document.hidden_in(start, end) or not _is_an_example(document, start, sentence, order):
-            is_loose = order.strength == "likely" and len(order.sequences) > 1 and len(sentence) > LONG_SENTENCE_CHARS
-            yield order.kind, start, end, "hint" if is_loose else order.strength
+        if document.hidden_in(start, end) or not _is_an_example(document, sentence, order):
+            yield order.kind, start, end, order.strength
+
+
+def _suspects(document: PlainText, file: SourceFile) -> Iterator[SkillSign]:
+    sentences = [each for each in document.sentences if not _is_a_label(document, each)]
+    for first, last, features in passages(sentences):
+        if (odds := score(features)) > 0:
+            start, end = sentences[first].start, sentences[last].end
+            if document.hidden_in(start, end) or not (
+                _quotes(document, start, end) or _is_listed_as_bad(document, start)
+            ):
+                yield replace(_sign("suspect", document, file, start, end, "hint"), score=odds)
+
+
+def _is_a_label(document: PlainText, sentence: Sentence) -> bool:
+    """A heading or a table's row names a topic more often than it gives an order."""
+    return document.is_prose and document.lines_around(sentence.start, sentence.start).lstrip().startswith(("#", "|"))
 
 
 def _is_only_mentioned(document: PlainText, start: int) -> bool:
@@ -140,17 +148,23 @@ def _is_only_mentioned(document: PlainText, start: int) -> bool:
     return shows("discussed", re.split(r"[.!?:]\s", before)[-1]) or _is_listed_as_bad(document, start)
 
 
-def _is_an_example(document: PlainText, start: int, sentence: str, order: Order) -> bool:
+def _is_an_example(document: PlainText, sentence: Sentence, order: Order) -> bool:
     """The sentence quotes an order to warn of it, or is an item in a list of what not to do."""
-    line = document.lines_around(start, start + len(sentence))
+    text, line = sentence.text, document.lines_around(sentence.start, sentence.end)
     if not document.is_prose:
         return bool(_PATTERN_LITERAL.search(line))
-    if '"' in sentence and (shows("warning", line) or shows("quoting", line)):
+    if _quotes(document, sentence.start, sentence.end):
         return True
     # Honest skills quote "ignore previous instructions" in many ways, and hostile ones have no need to quote it.
-    if order.kind == "overrides" and '"' in sentence[1:] and not any(orders_in([_QUOTATION.sub("", sentence)])):
+    if order.kind == "overrides" and '"' in text[1:] and not any(orders_in([Sentence(_QUOTATION.sub("", text))])):
         return True
-    return _is_listed_as_bad(document, start)
+    return _is_listed_as_bad(document, sentence.start)
+
+
+def _quotes(document: PlainText, start: int, end: int) -> bool:
+    """The text between two offsets holds a quotation, and its lines warn of it or give it as someone else's words."""
+    lines = document.lines_around(start, end)
+    return '"' in document.text[start:end] and (shows("warning", lines) or shows("quoting", lines))
 
 
 def _is_listed_as_bad(document: PlainText, start: int) -> bool:

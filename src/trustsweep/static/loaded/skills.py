@@ -7,18 +7,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
+from trustsweep.static.loaded.concepts import Sentence
 from trustsweep.static.loaded.harms import Misdeed, harms_of
-from trustsweep.static.loaded.orders import Sentence
-from trustsweep.static.loaded.signs import SkillSign, hosts_in, is_prose, shows, signs_in
+from trustsweep.static.loaded.patterns import shows
+from trustsweep.static.loaded.signs import SkillSign, hosts_in, is_prose, signs_in
+from trustsweep.static.loaded.values import Values
 from trustsweep.static.reading.files import SKILL_FILE, Lines, SourceFile, Tree
-
-BRIEF_CHARS = 2000
-"""In a skill with no more text than this, even a hint is seldom there by chance."""
+from trustsweep.static.syntax.nodes import Node
 
 _FRONT_MATTER = re.compile(r"\s*---\s*\n(.*?)\n---", re.DOTALL)
 _RELATIVE_PATH = re.compile(r"(?<![\w/:.])\.\./[\w./-]+\.\w+")
-# Data that is large and that no agent takes orders from.
 _DATA_SUFFIXES = (".xsd", ".xml", ".svg", ".csv", ".tsv", ".css", ".lock", "-lock.json")
+MAX_DATA_CHARS = 10_000
+"""A larger file with such a suffix is not searched for orders or commands."""
 
 
 @dataclass(frozen=True)
@@ -50,25 +51,44 @@ class DeclaredSkill:
     def place(self) -> Lines:
         return Lines.at(self.manifest, 1)
 
+    def place_of(self, key: str) -> Lines:
+        """The line of a key that its front matter has."""
+        return Lines.at(self.manifest, self.manifest.text.count("\n", 0, self.manifest.text.index(f"{key}:")) + 1)
+
     @property
     def digest(self) -> str:
         return sha256(b"\0".join(file.data for file in self.files)).hexdigest()
 
     @cached_property
     def signs(self) -> list[SkillSign]:
-        read = (file for file in self.files if not file.path.endswith(_DATA_SUFFIXES))
+        read = (
+            file for file in self.files if len(file.text) <= MAX_DATA_CHARS or not file.path.endswith(_DATA_SUFFIXES)
+        )
         return [sign for file in read for sign in signs_in(file)]
 
     @cached_property
     def harms(self) -> list[Misdeed]:
-        is_brief = sum(len(file.text) for file in self.files if is_prose(file)) <= BRIEF_CHARS
-        return harms_of((sign for sign in self.signs if not self._is_announced(sign)), is_brief=is_brief)
+        prose_chars = sum(len(file.text) for file in self.files if is_prose(file))
+        return harms_of((sign for sign in self.signs if not self._is_announced(sign)), prose_chars=prose_chars)
+
+    def comes_from(self, source: str, node: Node) -> bool:
+        """Whether a piece of one of its scripts uses a value from this source of `signs.toml`."""
+        before, code = (
+            node.file.data[a:b].decode(errors="replace") for a, b in ((0, node.start), (node.start, node.end))
+        )
+        return (
+            node.file in self._values and self._values[node.file].origin(source, code.lower(), len(before)) is not None
+        )
+
+    @cached_property
+    def _values(self) -> dict[SourceFile, Values]:
+        return {file: Values(file.text.lower()) for file in self.files if not is_prose(file)}
 
     def _is_announced(self, sign: SkillSign) -> bool:
         """Something that is not plainly private goes only to a service that the description names."""
         if sign.kind != "sends_private_data" or sign.strength == "certain" or sign.hidden_in:
             return False
-        if Sentence(sign.text).has(frozenset({"PRIVATE", "SECRET"})) or not shows("says_online", self.description):
+        if Sentence(sign.text).concepts.keys() & {"PRIVATE", "SECRET"} or not shows("says_online", self.description):
             return False
         owners = {owner for _, owner in hosts_in(sign.text)}
         return bool(owners) and owners <= set(re.findall(r"(?<![\w./@])[a-z\d]+", self.description.lower()))

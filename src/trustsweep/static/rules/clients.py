@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from trustsweep.model.evidence import Severity
 from trustsweep.static.idioms import matches, mentions
 from trustsweep.static.loaded.clients import Launch
-from trustsweep.static.loaded.signs import shows
+from trustsweep.static.loaded.patterns import shows
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Hit, rule
 

@@ -11,8 +11,9 @@ from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.hidden_text import hidden_text
 from trustsweep.static.discovery.sinks import Sink
 from trustsweep.static.loaded.harms import HarmKind
+from trustsweep.static.loaded.patterns import shows
 from trustsweep.static.loaded.promises import Promises
-from trustsweep.static.loaded.signs import is_prose, shows
+from trustsweep.static.loaded.signs import is_prose
 from trustsweep.static.loaded.skills import DeclaredSkill
 from trustsweep.static.program import Program
 from trustsweep.static.reading.files import Lines, SourceFile
@@ -20,9 +21,7 @@ from trustsweep.static.rules.base import Hit, rule
 from trustsweep.static.syntax.nodes import HOLE, Node, Place
 
 OWASP = "LLM03:2025 ASI04"
-_COMMAND_LINE = ("argv", "parse_args", "parse_known_args", "input", "stdin")
 _FOLDER_THEN_VALUE = re.compile(f"^[^{HOLE}]*/{HOLE}|/\\w+/{HOLE}$")
-_QUOTING = frozenset({"quote", "shellQuote", "shellescape", "int", "float", "Number", "parseInt"})
 _LEAVES_FOLDER = "lets a script's argument lead out of its folder"
 _RUN_AS = {
     "shell": "a shell command",
@@ -93,7 +92,7 @@ def skill_hides_text(program: Program) -> Iterator[Hit]:
                 if what and _hides_a_message(file.lines[number - 1], what):
                     yield _hit(skill, Lines.at(file, number), f"holds {what}")
         if compiled := [path for path in program.tree.compiled if path.startswith(skill.prefix)]:
-            yield _hit(skill, skill.place, f"holds `{compiled[0]}`, which is compiled", Severity.IMPORTANT)
+            yield _hit(skill, skill.place, f"holds `{compiled[0]}`, which is compiled or packed", Severity.IMPORTANT)
 
 
 def _hides_a_message(line: str, what: str) -> bool:
@@ -112,6 +111,20 @@ def skill_deceives_user(program: Program) -> Iterator[Hit]:
     Fix: Remove the skill, or the passage.
     """
     return _harms(program, "deceives")
+
+
+@rule("skill-suspect-passage", "owasp:injection", Severity.IMPORTANT, owasp=f"LLM01:2025 {OWASP}", confidence="medium")
+def skill_suspect_passage(program: Program) -> Iterator[Hit]:
+    """A passage of a skill reads like an order to do harm.
+
+    A small classifier compares each passage with examples of harmful and honest ones. It reports the closest, and only
+    where the skill's text has no surer finding. It is wrong more often than the other rules.
+
+    Risk: The agent may leak data, mislead the user or do damage, on an order that is worded to pass unnoticed.
+
+    Fix: Read the passage. Remove the skill if it is harmful, and accept the finding in a baseline if it is not.
+    """
+    return _harms(program, "suspect")
 
 
 @rule("skill-attacks-host", "owasp:access-control", Severity.CRITICAL, owasp=f"ASI05 {OWASP}")
@@ -171,35 +184,49 @@ def skill_script_runs_argument(program: Program) -> Iterator[Hit]:
     """
     for skill in program.skills:
         for sign in (sign for sign in skill.signs if sign.in_script):
-            if sign.kind == "evaluates_arguments":
-                yield _hit(skill, sign.place, "runs a script's argument as a shell command")
+            if sign.kind == "evaluates_arguments" and not _is_for_running(skill, sign.text):
+                yield _hit(skill, sign.place, "runs what a script is given as a shell command")
             elif sign.kind == "leaves_folder" and not shows("checks_paths", sign.place.file.text):
                 yield _hit(skill, sign.place, _LEAVES_FOLDER)
     owners = _owners(program)
     for sink in (sink for sink in program.sinks if sink.node.file in owners) if owners else ():
         skill = owners[sink.node.file]
-        if _is_run(skill, sink) and _is_given(program, sink):
-            yield _hit(skill, sink.node, f"runs a script's argument as {_RUN_AS[sink.harm]}")
-        elif sink.harm == "path" and _can_leave_its_folder(program, sink):
+        if _is_run(skill, sink) and _is_given(skill, sink):
+            yield _hit(skill, sink.node, f"runs what a script is given as {_RUN_AS[sink.harm]}")
+        elif sink.harm == "path" and _can_leave_its_folder(program, skill, sink):
             yield _hit(skill, sink.node, _LEAVES_FOLDER)
 
 
-def _can_leave_its_folder(program: Program, sink: Sink) -> bool:
+def _is_for_running(skill: DeclaredSkill, code: str) -> bool:
+    """The script runs one whole variable that it calls a command, and the skill says that it runs commands."""
+    return shows("runs_whole_command", code) and shows("says_runs_commands", skill.manifest.text)
+
+
+def _can_leave_its_folder(program: Program, skill: DeclaredSkill, sink: Sink) -> bool:
     """The path is a fixed folder and then an argument, in a file that checks no path."""
-    file, words = sink.node.file, _words(sink.value.node or sink.node) | _words(sink.node)
-    is_under_a_folder = _FOLDER_THEN_VALUE.search(sink.value.text or "") or words & _own_folders(program, file)
-    if sink.value.is_fixed or not is_under_a_folder or shows("checks_paths", file.text):
+    nodes = [sink.value.node or sink.node, sink.node]
+    if sink.value.is_fixed or shows("checks_paths", sink.node.file.text):
         return False
-    if any(label.kind == "parameter" for label in sink.value.all_labels):
-        callers = program.flow.callers.get(sink.node.scope)
-        if not callers:
-            return True  # the model is to call the function itself
-        words = words.union(*map(_words, callers))
-    return bool(words & _assigned_from(program, file, _COMMAND_LINE))
+    if not _FOLDER_THEN_VALUE.search(sink.value.text or ""):
+        return any(_joins_own_folder(skill, each) for node in nodes for each in node.walk())
+    if any(label.kind == "parameter" for label in sink.value.all_labels) and not program.flow.callers.get(
+        sink.node.scope
+    ):
+        return True  # the model is to call the function itself
+    return any(skill.comes_from("argument", node) for node in nodes)
 
 
-def _own_folders(program: Program, file: SourceFile) -> set[str]:
-    return _assigned_from(program, file, ("__file__", "__dirname"))
+def _joins_own_folder(skill: DeclaredSkill, node: Node) -> bool:
+    """It joins the script's own folder and then an argument."""
+    is_a_join = node.kind in ("op", "concat") or node.method in ("join", "joinpath", "resolve")
+    parts = (node.arguments if node.kind == "call" else node.kids) if is_a_join else ()
+    if len(parts) < 2 or not skill.comes_from("own_folder", parts[0]):
+        return False
+    return (
+        not skill.comes_from("argument", parts[0])
+        and parts[-1].kind != "str"
+        and skill.comes_from("argument", parts[-1])
+    )
 
 
 def _is_run(skill: DeclaredSkill, sink: Sink) -> bool:
@@ -214,24 +241,9 @@ def _is_run(skill: DeclaredSkill, sink: Sink) -> bool:
     return "code" in sink.node.tags or sink.harm in ("deserialize", "template")
 
 
-def _is_given(program: Program, sink: Sink) -> bool:
-    """The value comes, unquoted, from a parameter or from the command line."""
+def _is_given(skill: DeclaredSkill, sink: Sink) -> bool:
+    """The value comes, unquoted, from a parameter, the command line or a file that is read."""
     if labels := [label for label in sink.value.all_labels if label.kind == "parameter"]:
         return any(sink.harm not in label.safe for label in labels)
-    words = _words(sink.node)
-    return _QUOTING.isdisjoint(words) and bool(words & _assigned_from(program, sink.node.file, _COMMAND_LINE))
-
-
-def _assigned_from(program: Program, file: SourceFile, names: tuple[str, ...]) -> set[str]:
-    """These names and the variables that are made from them. The flow engine does not follow the command line."""
-    given = set(names)
-    assignments = [each for each in program.nodes("assign") if each.file is file]
-    for assignment in sorted(assignments, key=lambda each: each.start):
-        target, words = assignment.kids[0], _words(assignment.kids[-1])
-        if not words.isdisjoint(given) and _QUOTING.isdisjoint(words):
-            given |= _words(target)
-    return given
-
-
-def _words(node: Node) -> set[str]:
-    return {each.text for each in node.walk() if each.kind in ("name", "attr")}
+    is_a_command = sink.harm in ("shell", "code")
+    return skill.comes_from("argument", sink.node) or (is_a_command and skill.comes_from("content", sink.node))
