@@ -27,6 +27,8 @@ REFLECTED = "reflection"
 _LARGEST = ("inf", "maxsize", "POSITIVE_INFINITY", "MAX_SAFE_INTEGER", "MAX_VALUE")
 _MAX_REFLECTED = 40
 _HOST_PARTS = IDIOMS["checks"]["host_parts"]
+_FILLED_LATER = (".Depends()", ".Field()", ".field()", ".PrivateAttr()")
+"""Calls that only stand in for an attribute, whose annotation says what it will be."""
 _CALLS_ITSELF = ("invoke", "ainvoke", "run", "call", "func", "fn")
 
 
@@ -172,7 +174,7 @@ def _of_class(flow: Flow, cls: Scope, name: str) -> Value:
         return join([declared, *(each.variables.get(name, NOTHING) for each in flow.descendants(cls))])
     slot = flow.slot(cls, name)
     value = either(declared, replace(slot.value, labels=straight_from("slot", slot)))
-    if not value.types and not value.name:
+    if not value.types and (not value.name or value.name.endswith(_FILLED_LATER)):
         annotated = next((each for each in ancestry if name in each.annotations), None)
         value = either(value, instance_of(flow, annotated, annotated.annotations[name])) if annotated else value
     return value

@@ -64,7 +64,7 @@ def unauthenticated_endpoint(program: Program) -> Iterator[Hit]:
     protection = Protection(program, program.defaults)
     weights = {route: _weight(program, route) for route in program.endpoints}
     # The route that matters most comes first, and stands for the others.
-    for route in sorted(weights, key=lambda each: (-weights[each], not says("authentication.starts_work", each.route))):
+    for route in sorted(weights, key=lambda each: (-weights[each], not _is_the_front_door(each))):
         yield from filter(None, [_open_route(program, protection, route, weights[route])])
     yield from _open_bots(program) if program.is_for_agents else ()
     for option in program.nodes("pair"):
@@ -79,6 +79,10 @@ def unauthenticated_endpoint(program: Program) -> Iterator[Hit]:
     for call in program.calls_of(*_STATIC) if program.is_for_agents else ():
         if _serves_its_source(program, call) and not protection.covers_project(call.file.project):
             yield Hit(call, "folder", "The server's own folder, with its code and settings, is served to anyone")
+
+
+def _is_the_front_door(route: Route) -> bool:
+    return route.method != "ACTION" and says("authentication.starts_work", route.route)
 
 
 def _open_route(program: Program, protection: Protection, route: Route, weight: int) -> Hit | None:
