@@ -199,11 +199,6 @@ def _is_a_setting(field: str) -> bool:
     return matches("flow.setting", field)
 
 
-def _is_shown_whole(sink: Node, trail: Trail) -> bool:
-    """Whether the argument is itself the command, so that whoever approves it sees all that will run."""
-    return "shell" in sink.tags and DERIVED not in trail.path
-
-
 def as_configured(hit: Hit) -> Hit:
     """The hit, as a Minor one if its text was given to a Streamlit form and kept, as an operator's settings are."""
     trail = hit.trail
@@ -228,8 +223,6 @@ def flow_hit(
     tools, severity = program.tools_feeding(trails, node), severities[trail.kind]
     if severity is Severity.CRITICAL and trail.kind == "tool" and tools and all(tool.needs_approval for tool in tools):
         severity = Severity.IMPORTANT  # a person sees the argument first, though people approve a lot
-    if trail.kind == "tool" and tools and all(tool.needs_approval for tool in tools) and _is_shown_whole(node, trail):
-        severity = Severity.MINOR
     title = f"{SOURCES[trail.kind].capitalize()} reaches {what}"
     if flaw := next((words for mark, words in _FLAWS.items() if mark in trail.marks), None):
         title, severity = f"{title}, {flaw}", min(severity, Severity.IMPORTANT, key=lambda each: each.rank)
