@@ -47,7 +47,12 @@ SHELL = "import os\n@tool\ndef run(command: str):\n    os.system(command)\n"
     [
         (FETCH, {"agent.py": FETCH.replace("')", "', timeout=5)")}, "no-timeout", ["absent", "absent"]),
         (FETCH, dict.fromkeys(["a.py", "b.py"], FETCH.replace("def news", "def read")), "no-timeout", DOUBTED),
-        (SHELL, {"agent.py": SHELL.replace("@tool", "@offer")}, "raw-skill-unwrapped", DOUBTED),
+        (
+            SHELL,
+            {"agent.py": SHELL.replace("@tool\ndef run", "def go").replace("command", "line")},
+            "raw-skill-unwrapped",
+            DOUBTED,
+        ),
         (SHELL, {"agent.py": ""}, "tool-argument-to-shell", ["absent", "absent"]),
     ],
     ids=["mended", "moved", "offered unseen", "deleted"],

@@ -33,6 +33,14 @@ def not_among(found: Sequence[Occurrence], known: Sequence[Lineage], rules: Cont
     ]
 
 
+def newer_like(lineage: Lineage, found: Sequence[Occurrence], known: Sequence[Lineage]) -> list[Occurrence]:
+    """What the lineage's rule reports, apart from what was already known when the lineage was last seen."""
+    since = lineage.last_seen_at or lineage.opened_at
+    older = (each for each in known if each.rule == lineage.rule and each.opened_at <= since)
+    sites = {site_keys(occurrence)["exact"] for each in older for occurrence in each.occurrences}
+    return [each for each in found if each.finding.rule == lineage.rule and site_keys(each)["exact"] not in sites]
+
+
 def account_of_gone(lineage: Lineage) -> Account | None:
     """The account of a lineage that was already shown to be gone, which needs no second proof."""
     is_settled = lineage.gone and lineage.state not in ("open", "accepted")
