@@ -13,6 +13,7 @@ SETTING = "import os\n@mcp.tool()\ndef setting(name: str):\n    return os.enviro
 DIFF = 'import git\n@tool\ndef diff(target: str):\n    return git.Repo(".").git.diff(target)\n'
 ASK = '@app.post("/ask")\ndef ask(text: str):\n    return llm.invoke(text)\n'
 CONFIG = 'server.tool("config", {}, async () => ({ text: JSON.stringify({ key: process.env.SHOP_API_KEY }) }));\n'
+BROWSE = 'server.tool("browse", {}, () => puppeteer.launch({ args: ["--disable-web-security"] }));\n'
 REFUND = "@tool\ndef refund(order: str):\n    payments.give_back(order)\n"
 LISTEN = 'uvicorn.run(app, host="0.0.0.0")\n'
 RENAMED = ("run(command: str):\n", "go(command: str):\n    note('started')\n")
@@ -25,6 +26,7 @@ HIDDEN = {
     "model call picked": ("unbounded-input", ASK, [("llm.invoke", "pick(llm.invoke)")]),
     "model call retried": ("unbounded-input", ASK, [("llm.invoke(", "retry(llm.invoke, ")]),
     "setting's call picked": ("listens-everywhere", LISTEN, [("uvicorn.run", "pick(uvicorn.run)")]),
+    "registration picked": ("browser-safety-off", BROWSE, [("server.tool", "pick(server.tool)")]),
     "own helper retried": (RAW, HELPER, [("start(command", "retry(start, command")]),
     "route hidden": ("unauthenticated-endpoint", ASK, [("app.post", "expose")]),
     "renamed and edited": (SHELL, RUN, [RENAMED]),
@@ -47,7 +49,7 @@ def presences(source, files, rule):
 @stored_by_either
 @pytest.mark.parametrize(("rule", "text", "changes"), HIDDEN.values(), ids=HIDDEN)
 def test_a_fault_that_is_only_hidden_is_not_fixed(rule, text, changes, stored, tmp_path):
-    path = "server.ts" if text == CONFIG else "agent.py"
+    path = "server.ts" if text in (CONFIG, BROWSE) else "agent.py"
     source = Source(tmp_path, {path: text})
     source.lineages = list(map(stored, source.lineages))
     for old, new in changes:
@@ -71,6 +73,14 @@ def test_a_deleted_tool_is_fixed_though_its_twin_has_the_same_lines(stored, tmp_
     source = Source(tmp_path, {"agent.py": RUN + twin})
     source.lineages = list(map(stored, source.lineages))
     assert [each.presence for each in source.sightings({"agent.py": twin})] == ["absent", "present"]
+
+
+def test_a_check_is_credited_to_the_operation_that_was_reported(tmp_path):
+    safe = "import os, shlex\ndef size(name):\n    os.system('du ' + shlex.quote(name))\n"
+    tool = "@tool\ndef run(command: str):\n    size(command)\n    os.system({})\n"
+    source = Source(tmp_path, {"agent.py": safe + tool.format("command")})
+    [sighting] = source.sightings({"agent.py": safe + tool.format("'ls'")})
+    assert sighting.presence == "absent" and "agent.py:7 is no longer given" in sighting.reason
 
 
 def test_an_approval_is_a_fix_though_the_tool_passes_a_function_on(tmp_path):

@@ -122,7 +122,9 @@ class _Accountant:
         if remains.names and not remains.entries:
             # With its tool out of sight, no input is seen to reach it, and so any check seems enough.
             cleared = {node: each for node, each in cleared.items() if _has_changed(node, old)}
-        checked = next((node for node, each in cleared.items() if each.is_check), None)
+        # A check on another operation within its reach says nothing of one that is still in its own function.
+        own = [node for node in alike if node.scope in remains.site] or alike
+        checked = next((node for node in own if node in cleared and cleared[node].is_check), None)
         for node in alike:
             if node not in cleared and (node.scope in remains.site or not checked):
                 return _unseen(f"{named(node)} is still there, and nothing was found that makes it safe")
@@ -185,7 +187,8 @@ def _has_changed(node: Node, old: Occurrence) -> bool:
     quoted = old.finding.evidence
     written = " ".join(node.file.lines[node.line - 1 : node.line + quoted.count("\n")])
     own = node.file.data[node.start : node.end].decode(errors="replace")
-    keeps_values = set(_NOT_CALLED.findall(quoted)) == set(_NOT_CALLED.findall(written))
+    # Other calls on its lines may have changed, and are no change to it.
+    keeps_values = set(_NOT_CALLED.findall(quoted)) <= set(_NOT_CALLED.findall(written)) <= set(re.split(r"\W", quoted))
     return written.split() != quoted.split() and not (keeps_values and "".join(own.split()) in "".join(quoted.split()))
 
 

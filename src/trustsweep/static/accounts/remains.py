@@ -238,7 +238,13 @@ class Remains:
         return next(map(_still_named, found), None)
 
     def unfollowed_input(self) -> str | None:
-        """A sentence that names a function that may do harm, and is handed to other code along with an input."""
+        """A sentence that names a function that was on its path or may do harm, and is now handed to other code."""
+        steps = {(step.path, *re.findall(r"passed to `(?:.*\.)?(\w+)`", step.note)) for step in self._old.finding.flow}
+        paths = {step.path for step in self._old.finding.flow}
+        for call in (call for each in self._program.modules if each.file.path in paths for call in each.nodes["call"]):
+            on_path = (node for node in call.arguments if (node.file.path, node.text) in steps)
+            if not (call.tags or call.targets) and (node := next(filter(_may_be_a_function, on_path), None)):
+                return _still_named(node)
         for call, node in self._passed_on:
             is_fed = call.is_fed or (call.parent is not None and call.parent.kids[0] is call and call.parent.is_fed)
             tags = set(tags_of(node.value.name or node.written))
