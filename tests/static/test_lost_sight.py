@@ -37,6 +37,11 @@ HIDDEN = {
         [("@tool", "@offer"), ("refund(order: str):", "undo(order: str):\n    note('started')")],
     ),
     "helper renamed, its caller not": (SHELL, HELPER, [("def start", "def begin"), ("def run", "def go")]),
+    "helper renamed, and imported from afar": (
+        SHELL,
+        HELPER,
+        [("import os", "import os\nfrom os_tools import start"), ("def start", "def begin"), ("def run", "def go")],
+    ),
     "helper renamed, whole tool": (RAW, HELPER, [("def start", "def begin")]),
 }
 stored_by_either = pytest.mark.parametrize("stored", [lambda lineage: lineage, as_released], ids=["now", "released"])

@@ -207,8 +207,11 @@ class Remains:
         if any(each.name == name for each in self.site):
             return None
         nodes = (node for node in self._program.nodes("name", "attr") if node.text == name)
-        node = next((node for node in nodes if node.file in self._files and _is_undefined(node)), None)
-        return node and f"`{name}` is still used at {where(node)}, and its code was not found"
+        is_renamed = any(each.shape and each.shape == self._old.shape for each in self.site)
+        for node in nodes:
+            if node.file in self._files and (_is_undefined(node) or (is_renamed and not node.value.refs)):
+                return f"`{name}` is still used at {where(node)}, and is no longer seen to be defined"
+        return None
 
     def successor(self, newer: Iterable[Occurrence]) -> str | None:
         """A sentence that names a newer finding which it may have become, if its function or its tool was renamed."""
