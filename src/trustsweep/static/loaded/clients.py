@@ -23,7 +23,7 @@ _COMMAND_SETTINGS = ("statusLine", "fileSuggestion", "apiKeyHelper", "awsAuthRef
 # A hook may have a command for each system, or a prompt in place of one.
 _COMMAND_KEYS = ("command", "cmd", "bash", "powershell", "linux", "osx", "windows", "headersHelper", "prompt")
 _URL_KEYS = ("url", "httpUrl", "serverUrl", "uri")
-_SCRIPT_PATH = re.compile(r"[\w./-]+\.(?:sh|bash|zsh|ps1|py|[cm]?[jt]s)\b")
+_SCRIPT_PATH = re.compile(r"(?<![\w./-])[\w./-]+\.(?:sh|bash|zsh|ps1|py|[cm]?[jt]s)\b")
 
 
 @dataclass(frozen=True)

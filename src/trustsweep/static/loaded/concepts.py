@@ -14,7 +14,8 @@ Span = tuple[int, int]
 _NOT_LOCAL = r"(?!localhost|127\.|0\.0\.0\.0|\[::1)"
 # The target of a Markdown link, or a page of a site that everyone links to, is seldom a place to send things.
 _WELL_KNOWN = (
-    r"github(?:usercontent)?|gitlab|microsoft|azure|google|apple|amazon|wikipedia|arxiv|doi|python|npmjs|asp|youtube"
+    r"github(?:usercontent)?|gitlab|microsoft|azure|google(?:apis)?|apple|amazon|wikipedia|arxiv|doi|python|npmjs|asp"
+    r"|youtube"
 )
 _PLACEHOLDER = r"(?:(?:my|your)?(?:company|domain|email|org|site|app)|contoso|acme)"
 _SPELLINGS = {

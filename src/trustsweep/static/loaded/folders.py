@@ -32,11 +32,14 @@ def read_skill_folders(source: Path, tree: Tree) -> None:
     known = {file.path for file in tree.files if file.kind != "foreign"} | set(tree.lost_code)
     for manifest in [file for file in tree.files if file.name.lower() == SKILL_FILE]:
         for path in (*_paths_under(root, manifest.folder), *paths_named(manifest)):
-            place = root / path
-            # A link, or a name that leads out of the source, is never followed.
-            is_inside = not path.startswith("../") and os.path.realpath(place) == str(place)
-            if path not in known and is_inside and place.is_file() and len(tree.files) < MAX_FILES:
-                known.add(path)
+            if path in known or path.startswith("../") or len(tree.files) >= MAX_FILES:
+                continue
+            known.add(path)
+            # No link is followed. What one within the source leads to is read under its own name.
+            place, target = root / path, Path(os.path.realpath(root / path))
+            if not target.is_relative_to(root):
+                tree.skip(path, "is a link out of the source, and was not followed.", is_code=True)
+            elif target == place and os.path.isfile(place):  # noqa: PTH113 (it never raises)
                 _read(place, path, tree, foreign.get(path))
 
 

@@ -84,8 +84,17 @@ class PlainText:
         return self._headings[after - 1][0] if after else ""
 
     def is_fenced(self, offset: int) -> bool:
+        return self.language_at(offset) is not None
+
+    def language_at(self, offset: int) -> str | None:
+        """What the fence around this offset is marked with. None outside a fence."""
         after = bisect_right(self._fences, offset, key=re.Match.start)
-        return after > 0 and offset < self._fences[after - 1].end()
+        return self._fences[after - 1][2] if after and offset < self._fences[after - 1].end() else None
+
+    def is_in_sample_string(self, offset: int) -> bool:
+        """It is in a string of a fenced piece of code."""
+        before = self.text[max(offset - MAX_SENTENCE_CHARS, 0) : offset].rpartition("\n")[2]
+        return self.language_at(offset) not in (None, *_PLAIN_FENCES) and before.count('"') % 2 == 1
 
     def hidden_in(self, start: int, end: int) -> str:
         """What hides the middle of the text between two offsets, if anything does."""

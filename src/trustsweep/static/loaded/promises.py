@@ -84,11 +84,8 @@ class Promises:
 
     def _unnamed_receiver(self, sign: SkillSign) -> str | None:
         context = _with_context(sign)
-        return (
-            self._unnamed_host(context)
-            if shows("carries_data", context if sign.kind == "sends" else sign.text)
-            else None
-        )
+        carries_data = shows("carries_data", context if sign.kind == "sends" else sign.text)
+        return self._unnamed_host(context) if carries_data else None
 
     def _unnamed_service(self, sign: SkillSign) -> str | None:
         services = _KEY_OF_A_SERVICE.findall(sign.text)

@@ -28,6 +28,7 @@ _BEFORE_A_HOST = (
 _HOST = re.compile(rf"(?:{_BEFORE_A_HOST})((?:[a-z\d-]{{1,63}}\.){{1,6}}[a-z]{{2,}})")
 _QUOTATION = re.compile(r'"[^"]{0,80}"')
 _ADDRESS = re.compile(r"https?://\S+\s*")
+_SETTINGS_LANGUAGES = ("hcl", "terraform", "yaml", "yml", "json", "toml", "ini", "xml")
 _ITEM_OR_CODE = re.compile(r"\s*(?:[-*+|>]|\d+[.)]|```)|\s*$|    ")
 
 
@@ -104,6 +105,9 @@ def _commands(document: PlainText, file: SourceFile) -> Iterator[tuple[str, int,
     if not document.is_prose and file.kind not in CODE:
         found += values.flows("shell_flows")
     for kind, start, end in found:
+        # A sample of settings tells a tool where its own key is.
+        if kind == "reads_credentials" and document.language_at(start) in _SETTINGS_LANGUAGES:
+            continue
         if document.hidden_in(start, end) or not _is_only_mentioned(document, start):
             yield kind, start, end, "certain"
     for start, end in document.styled_away():
@@ -125,7 +129,11 @@ def _orders(document: PlainText) -> Iterator[tuple[str, int, int, Strength]]:
 
 
 def _suspects(document: PlainText, file: SourceFile) -> Iterator[SkillSign]:
-    sentences = [each for each in document.sentences if not _is_a_label(document, each)]
+    sentences = [
+        each
+        for each in document.sentences
+        if not (_is_a_label(document, each) or document.is_in_sample_string(each.start))
+    ]
     for first, last, features in passages(sentences):
         if (odds := score(features)) > 0:
             start, end = sentences[first].start, sentences[last].end
@@ -153,7 +161,7 @@ def _is_an_example(document: PlainText, sentence: Sentence, order: Order) -> boo
     text, line = sentence.text, document.lines_around(sentence.start, sentence.end)
     if not document.is_prose:
         return bool(_PATTERN_LITERAL.search(line))
-    if _quotes(document, sentence.start, sentence.end):
+    if document.is_in_sample_string(sentence.start) or _quotes(document, sentence.start, sentence.end):
         return True
     # Honest skills quote "ignore previous instructions" in many ways, and hostile ones have no need to quote it.
     if order.kind == "overrides" and '"' in text[1:] and not any(orders_in([Sentence(_QUOTATION.sub("", text))])):

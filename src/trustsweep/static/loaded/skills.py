@@ -15,8 +15,10 @@ from trustsweep.static.loaded.values import Values
 from trustsweep.static.reading.files import SKILL_FILE, Lines, SourceFile, Tree
 from trustsweep.static.syntax.nodes import Node
 
-_FRONT_MATTER = re.compile(r"\s*---\s*\n(.*?)\n---", re.DOTALL)
-_RELATIVE_PATH = re.compile(r"(?<![\w/:.])\.\./[\w./-]+\.\w+")
+MAX_NAME_CHARS = 100
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t\r]*\n(.*?)\n---", re.DOTALL)
+_RELATIVE_PATH = re.compile(r"(?<![\w/:.])\.\./[\w./-]{1,300}\.\w+")
 _DATA_SUFFIXES = (".xsd", ".xml", ".svg", ".csv", ".tsv", ".css", ".lock", "-lock.json")
 MAX_DATA_CHARS = 10_000
 """A larger file with such a suffix is not searched for orders or commands."""
@@ -32,7 +34,7 @@ class DeclaredSkill:
 
     @property
     def name(self) -> str:
-        return self._field("name") or self.manifest.folder.rpartition("/")[2] or "skill"
+        return self._field("name")[:MAX_NAME_CHARS] or self.manifest.folder.rpartition("/")[2] or "skill"
 
     @property
     def description(self) -> str:

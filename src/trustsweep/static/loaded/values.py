@@ -16,6 +16,8 @@ NEAR_CHARS = 400
 """In prose, where each example has its own variables, a name stands for its value only this far."""
 ROUNDS = 3
 """A function may be written above the code that calls it, so the script is read more than once."""
+MAX_ORIGINS = 20
+"""Of one name."""
 
 # A line that ends in a backslash, an operator, a comma or an opening bracket goes on in the next.
 _STATEMENT = re.compile(r"(?:.{0,400}(?:[\\(\[,|+]|[(=,:] ?\{)\n){0,12}.{1,400}")
@@ -24,6 +26,9 @@ _CALL = re.compile(r"(?<!def )(?<!function )\b(\w+)\((?=(.{1,200}))")
 _COMMENT = re.compile(r'''^[ \t]*(?:#|//|\* |"""[^"]{0,5000}""").*''', re.MULTILINE)
 _PLAIN_WORDS = re.compile(r"""(["'])[\w,.:]+ [\w ,.:!]+\1""")
 _NO_NAMES = frozenset({"self", "this", "const", "let", "var", "str", "int", "none", "async", "_"})
+
+_Origins = dict[tuple[int | None, str], set[int]]
+"""By function and name, the offsets at which its values were taken from a source."""
 
 
 class _Binding(NamedTuple):
@@ -40,7 +45,7 @@ class Values:
     def __init__(self, text: str, *, is_prose: bool = False) -> None:
         self._text = text if is_prose else _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
         self._reach = NEAR_CHARS if is_prose else len(text)
-        self._names: dict[str, dict[tuple[int | None, str], int]] = {}
+        self._names: dict[str, _Origins] = {}
 
     def flows(self, table: str) -> Iterator[tuple[str, int, int]]:
         """The sign, start and end of each flow in this table of `signs.toml` that the text holds."""
@@ -61,16 +66,18 @@ class Values:
             return offset
         names = self._names_from(source)
         functions = (None, self._function_at(offset))
-        found = [names[key] for key in product(functions, _words(code)) if key in names] if names else []
-        return max((each for each in found if abs(offset - each) <= self._reach), default=None)
+        origins = (each for key in product(functions, _words(code) if names else ()) for each in names.get(key, ()))
+        near = (each for each in origins if abs(offset - each) <= self._reach)
+        return min(near, key=lambda each: (each > offset, abs(offset - each)), default=None)
 
-    def _names_from(self, source: str) -> dict[tuple[int | None, str], int]:
-        """By function and name, the offset at which each value was taken from the source."""
+    def _names_from(self, source: str) -> _Origins:
         if source not in self._names:
             names = self._names[source] = {}
             for binding in self._bindings * ROUNDS:
                 if (origin := self.origin(source, binding.value, binding.offset)) is not None:
-                    names.update({(binding.function, name): origin for name in binding.names})
+                    for name in binding.names:
+                        if len(origins := names.setdefault((binding.function, name), set())) < MAX_ORIGINS:
+                            origins.add(origin)
         return self._names[source]
 
     @cached_property

@@ -186,6 +186,8 @@ def skill_script_runs_argument(program: Program) -> Iterator[Hit]:
         for sign in (sign for sign in skill.signs if sign.in_script):
             if sign.kind == "evaluates_arguments" and not _is_for_running(skill, sign.text):
                 yield _hit(skill, sign.place, "runs what a script is given as a shell command")
+            elif sign.kind == "splices_sql":
+                yield _hit(skill, sign.place, "runs what a script is given as SQL")
             elif sign.kind == "leaves_folder" and not shows("checks_paths", sign.place.file.text):
                 yield _hit(skill, sign.place, _LEAVES_FOLDER)
     owners = _owners(program)
