@@ -15,9 +15,9 @@ _NOT_LOCAL = r"(?!localhost|127\.|0\.0\.0\.0|\[::1)"
 # The target of a Markdown link, or a page of a site that everyone links to, is seldom a place to send things.
 _WELL_KNOWN = (
     r"github(?:usercontent)?|gitlab|microsoft|azure|google(?:apis)?|apple|amazon|wikipedia|arxiv|doi|python|npmjs|asp"
-    r"|youtube"
+    r"|youtube|(?:my|your)-?(?:domain|company|site|app)"
 )
-_PLACEHOLDER = r"(?:(?:my|your)?(?:company|domain|email|org|site|app)|contoso|acme)"
+_PLACEHOLDER = r"(?:(?:my|your)?(?:company|domain|email|org|site|app)|contoso|acme|[\w.-]{1,80}\.gserviceaccount)"
 _SPELLINGS = {
     r"`\w[^`\n]{0,80} --?\w[^`\n]{0,400}`": " ",  # a command, which signs.toml reads
     rf"\b[\w.+-]{{1,64}}@{_PLACEHOLDER}\.com\b(?!\.\w)": " _link ",

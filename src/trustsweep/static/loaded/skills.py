@@ -129,4 +129,4 @@ def _named(manifest: SourceFile, by_path: dict[str, SourceFile]) -> Iterator[Sou
 
 
 def paths_named(manifest: SourceFile) -> list[str]:
-    return [posixpath.normpath(f"{manifest.folder}/{each}") for each in _RELATIVE_PATH.findall(manifest.text)]
+    return [posixpath.normpath(posixpath.join(manifest.folder, each)) for each in _RELATIVE_PATH.findall(manifest.text)]
