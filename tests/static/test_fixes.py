@@ -68,8 +68,8 @@ def tools(count, statement):
 @pytest.mark.parametrize(
     ("start", "count", "expected"),
     [
-        ("import requests as web", 3, [[4], [7], [10]]),
-        ("import requests as web", 4, [[4, 7, 10, 13]]),
+        ("import requests as web", 4, [[4], [7], [10], [13]]),
+        ("import requests as web", 5, [[4, 7, 10, 13, 16]]),
         ("import requests; web = requests.Session()", 2, [[4, 7]]),
     ],
     ids=["a few edits", "a habit", "one client"],
@@ -77,6 +77,17 @@ def tools(count, statement):
 def test_requests_are_one_finding_only_if_they_are_many_or_share_a_client(start, count, expected, tmp_path):
     files = {"agent.py": f"{start}\n" + tools(count, 'web.get("https://news.invalid")')}
     assert places(tmp_path, files, "no-timeout") == expected
+
+
+def test_the_copies_of_one_credential_are_one_finding(tmp_path):
+    text = 'db_password = "q7Lm2xW9pz"\nadmin_password = "q7Lm2xW9pz"\napi_secret = "k3Vd8nB5rt"\n'
+    assert places(tmp_path, {"agent.py": text}, "hardcoded-secret") == [[1, 2], [3]]
+
+
+def test_each_route_that_loads_a_conversation_by_its_id_is_a_finding(tmp_path):
+    route = '@app.get("/{0}")\ndef {0}(chat_id: str):\n    return llm.invoke(db.chats.find_one(chat_id))\n'
+    files = {"server.py": "import openai\n" + route.format("read") + route.format("resume")}
+    assert places(tmp_path, files, "missing-ownership-check") == [[4], [7]]
 
 
 def test_one_argument_is_one_finding_and_another_tools_is_another(tmp_path):

@@ -20,8 +20,17 @@ class Dependency:
     def is_unbounded(self) -> bool:
         return matches("dependencies.unbounded", self.versions)
 
+    @property
+    def framework(self) -> str | None:
+        module = self.name if self.name.startswith("@") else self.name.lower().replace("-", "_")
+        return framework_of(_MODULES.get(module, module.replace("google_", "google.")))
+
 
 def in_manifest(file: SourceFile) -> Iterator[Dependency]:
+    return (each for each in all_in_manifest(file) if each.framework)
+
+
+def all_in_manifest(file: SourceFile) -> Iterator[Dependency]:
     is_toml, in_dependencies = file.name.lower() in ("pyproject.toml", "pipfile"), file.name.endswith(".txt")
     section = ""
     for number, line in enumerate(file.lines, 1):
@@ -35,11 +44,6 @@ def in_manifest(file: SourceFile) -> Iterator[Dependency]:
             in_dependencies = '"dependencies"' in line or '"devDependencies"' in line
         if in_dependencies:
             is_keyed = file.name == "package.json" or pattern("dependencies.keyed_section").search(section)
-            for name, versions in pattern("dependencies.keyed" if is_keyed else "dependencies.listed").findall(line):
-                if _is_for_agents(name):
-                    yield Dependency(name, versions.strip(), Lines.at(file, number))
-
-
-def _is_for_agents(package: str) -> bool:
-    module = package if package.startswith("@") else package.lower().replace("-", "_")
-    return bool(framework_of(_MODULES.get(module, module.replace("google_", "google."))))
+            asked = line.partition(";")[0] if file.name.endswith(".txt") else line  # a marker quotes no package
+            for name, versions in pattern("dependencies.keyed" if is_keyed else "dependencies.listed").findall(asked):
+                yield Dependency(name, versions.strip(), Lines.at(file, number))

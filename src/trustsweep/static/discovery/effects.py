@@ -1,11 +1,13 @@
 """What each tool can do."""
 
+from collections.abc import Iterator
+
 from trustsweep.model.inventory import Capability
 from trustsweep.static.discovery.code import Code
 from trustsweep.static.discovery.sinks import writes
 from trustsweep.static.discovery.tools import DeclaredTool
 from trustsweep.static.idioms import matches, mentions, snake
-from trustsweep.static.syntax.nodes import Node
+from trustsweep.static.syntax.nodes import HOLE, Node
 
 OPERATES, REMOVES = "clicks and types as the user", "removes a record"
 
@@ -52,7 +54,13 @@ def lasting_effect(code: Code, tool: DeclaredTool) -> str | None:
     is_named_so = matches("effects.destroys", name)
     deleting = [call for call in calls if _deletes(call) and _is_chosen_by(tool.body, call)]
     deletes = deleting and not any(map(_creates_a_file, calls))  # it may clear up after itself
-    if is_named_so or deletes or any(mentions("effects.destructive_query", each) for each in queries):
+    deletes = deletes or any(mentions("effects.destructive_command", each) for each in _commands(code, tool.body))
+    if (
+        is_named_so
+        or deletes
+        or "destroys" in tags
+        or any(mentions("effects.destructive_query", each) for each in queries)
+    ):
         return "does what cannot be undone"
     sends = (
         "messages" in tags or matches("effects.sends", name) or ("http" in tags and matches("effects.may_send", name))
@@ -62,6 +70,17 @@ def lasting_effect(code: Code, tool: DeclaredTool) -> str | None:
     if "deletes_record" in tags and matches("effects.removes", name):
         return REMOVES
     return OPERATES if _operates(calls) else None
+
+
+def _commands(code: Code, body: Node) -> Iterator[str]:
+    """The commands that it spells out, itself or in the function that it calls, if it starts any program."""
+    if all(call.tags.isdisjoint({"shell", "process"}) for call in code.reach(body, depth=3)):
+        return
+    is_shared = [each for each in code.functions_reached(body, 1) if len(code.flow.callers.get(each, ())) > 2]
+    for call in code.reach(body, depth=1):
+        if call.scope not in is_shared and "log" not in call.tags:
+            words = [each.text or HOLE for kid in call.arguments[:2] for each in kid.value.items or [kid.value]]
+            yield " ".join(words)[:200]
 
 
 def _operates(calls: list[Node]) -> bool:

@@ -77,7 +77,7 @@ def _registered(call: Node) -> Iterator[Route]:
     if call.file.kind == "script" and len(call.kids) > 2 and _is_route(call) and call.receiver:
         if any(matches("endpoints.routers", name) for name in (call.receiver.value.name, call.receiver.written)):
             yield from (_routed(call, function) for function in call.kids[-1].value.functions)
-    elif call.method in _ENDPOINTS["adders"] and (call.argument("path", "rule").text or "").startswith("/"):
+    elif _adds_a_route(call) and (call.argument("path", "rule").text or "").startswith("/"):
         yield from (_routed(call, function) for function in _functions_in(call.kids[2:]))
     elif call.name == "django.urls.path":
         route = f"/{call.argument().constant or ''}"
@@ -87,6 +87,10 @@ def _registered(call: Node) -> Iterator[Route]:
     elif _answers_every_request(call):
         handler = call.setting("fetch") if call.option("fetch") else call.kids[-1].value
         yield from (Route("ALL", "/", function, call) for function in handler.functions)
+
+
+def _adds_a_route(call: Node) -> bool:
+    return call.method in _ENDPOINTS["adders"] or call.name == f"aiohttp.web.{call.method}"
 
 
 def _functions_in(arguments: Iterable[Node]) -> list[Scope]:

@@ -137,9 +137,23 @@ def _process(code: Code, call: Node) -> _Found:
     passed = [each for value in given if value.labels for each in code.possible(value) if each is not value]
     if code.constants(call.setting("shell")) - {"false", "none"} or any(_runs_a_script(each.items) for each in passed):
         yield "shell", join(given[:2])
+        yield from _script_of(code, call, given[0])
     # The last argument of Node's functions is their options.
     elif words := [word for value in given if not value.fields and not value.refs for word in _words(value)]:
         yield from _command(code, call, words)
+
+
+def _shell(code: Code, call: Node) -> _Found:
+    yield "shell", (command := call.argument("command", "cmd"))
+    yield from _script_of(code, call, command)
+
+
+def _script_of(code: Code, call: Node, command: Value) -> _Found:
+    """What was written to the script that a command such as `python job.py` runs."""
+    program, _, script = (command.text or "").partition(" ")
+    if script and not command.labels and (harm := _harm_of_running(program)):
+        written = _written_to(code, Value(text=script.strip("\"'")), call)
+        yield from [(harm, written)] if written.all_labels else []
 
 
 def _command(code: Code, call: Node, words: list[Value]) -> _Found:
@@ -216,7 +230,15 @@ def _server(code: Code, call: Node) -> _Found:
 
 
 def _code(code: Code, call: Node) -> _Found:
-    yield "code", call.kids[-1].value if call.method == "Function" else call.argument()
+    """What it is given and, where that was read from a file, what had been written to the file."""
+    text = call.kids[-1].value if call.method == "Function" else call.argument()
+    reads = [label.origin for label in text.labels if label.kind == "file" and isinstance(label.origin, Node)]
+    scripts = {
+        each: each.receiver.value if "path_method" in each.tags and each.receiver else each.argument()
+        for each in sorted(reads, key=lambda each: each.rank)
+    }
+    scripts |= {call: text} if call.method == "run_path" else {}
+    yield "code", join([text, *(_written_to(code, script, read) for read, script in scripts.items())])
 
 
 def _loaded_file(code: Code, call: Node) -> _Found:
@@ -260,9 +282,13 @@ def _in_container(code: Code, call: Node) -> _Found:
         yield from (each for each in _command(code, call, words) if each[0] == "argument")
 
 
-def _sql(code: Code, call: Node) -> _Found:
+def query_of(call: Node) -> Value:
     query = call.argument("sql", "query", "statement", "text")
-    query = query.fields.get("text") or query.fields.get("sql") or query
+    return query.fields.get("text") or query.fields.get("sql") or query
+
+
+def _sql(code: Code, call: Node) -> _Found:
+    query = query_of(call)
     if "kusto" in call.name and len(call.arguments) > 1:  # its first argument is the database
         query = call.arguments[1].value
     # What a query builder returns has its values bound.
@@ -275,10 +301,10 @@ def _sql(code: Code, call: Node) -> _Found:
 
 def _query(code: Code, call: Node) -> _Found:
     """The SQL sink of a call on an unknown receiver, if it is given SQL here or by a caller."""
-    if "sql" in call.tags or not call.arguments:
+    if "sql" in call.tags or not call.kids[1:]:
         return
-    query = call.argument()
-    values = code.possible(query) if matches("sinks.query_name", snake(call.arguments[0].text[:40])) else [query]
+    query = query_of(call)
+    values = code.possible(query) if matches("sinks.query_name", snake(call.kids[1].text[:40])) else [query]
     if any(map(is_sql, values)):
         yield "sql", query
 
@@ -329,7 +355,7 @@ def _client(code: Code, call: Node) -> _Found:
 
 _BY_TAG: dict[str, _Finder] = {
     "process": _process,
-    "shell": _first("shell", "command", "cmd"),
+    "shell": _shell,
     "imports": _first("module", "name"),
     "loads_file": _loaded_file,
     "git": _git,

@@ -23,8 +23,8 @@ from trustsweep.text.plain import one_line
 
 _MAX_HOPS = 8
 """Steps of a path that are shown."""
-_FEW = 3
-"""Hits of one habit that stay separate findings."""
+_FEW = 4
+"""Causes of one habit that stay separate findings."""
 
 
 @dataclass
@@ -45,7 +45,8 @@ def run_rules(program: Program, rules: Sequence[Rule], root: str) -> RuleResults
     comments = {file: list(suppressions(file)) for file in program.tree.files}
     anchors = Anchors(program, root)
     distinct = {(rule.id, hit.place.file, hit.place.line, hit.subject): (rule, hit) for rule, hit in hits}
-    habits = Counter((rule.id, hit.habit) for rule, hit in distinct.values())
+    causes = {(rule.id, hit.habit, hit.group or key) for key, (rule, hit) in distinct.items()}
+    habits = Counter(cause[:2] for cause in causes)
     for rule, hit in distinct.values():
         if hit.habit and habits[rule.id, hit.habit] > _FEW:
             hit = replace(hit, group=hit.habit)
@@ -151,7 +152,7 @@ def _occurrence(rule: Rule, hit: Hit, quoter: Quoter, anchors: Anchors) -> Occur
         shape=scope.shape if scope else "",
         entries=tuple(sorted({shown(entry.name) for entry in anchors.entries(hit)})),
         operation=shown(anchors.operation(place)),
-        group=shown(hit.group),
+        group=shown(hit.group) or (secret_mark(hit.secret) if hit.secret else ""),  # copies are revoked together
         means={
             name: quoter.mask(text) if name in ("symbol", "functions") else text
             for name, text in anchors.means(hit).items()

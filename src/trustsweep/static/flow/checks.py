@@ -121,7 +121,19 @@ def of_node(frame: Frame, node: Node, harms: frozenset[str]) -> Checks:
     found = of_value(node.value, harms, node.text if node.kind == "name" else "")
     if node.kind == "name" and (collection := frame.iterated.get(node.text)):
         found = both(found, of_value(collection.value, harms, collection.text if collection.kind == "name" else ""))
+    if node.kind == "name" and (original := _copied(frame.assigned.get(node.text, node))):
+        found = both(found, of_value(original.value, harms, original.text))
     return found
+
+
+def _copied(node: Node) -> Node | None:
+    """The variable that it copies but for case and spaces, as `[each.lower() for each in words]` does."""
+    node = node.arguments[0] if node.kind == "call" and "same" in node.tags and node.arguments else node
+    if node.kind != "for" or node.kids[1].kind != "name":
+        return None
+    target, item = node.kids[0], node.kids[-1]
+    is_kept = item.kind == "call" and "same" in item.tags and not item.arguments and item.receiver
+    return node.kids[1] if is_kept and item.kids[0].written == f"{target.text}.{item.method}" else None
 
 
 def _shown(node: Node, *facts: str) -> Checks:

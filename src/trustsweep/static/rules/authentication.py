@@ -162,7 +162,10 @@ def _weight(program: Program, route: Route) -> int:
         return 2
     if changes and mentions("authentication.runs_the_agent", route.route):
         return 2
-    return int(changes or bool(tags & {"stored", "sql"}) or _serves_files(program, route))
+    is_a_socket = route.method == "WEBSOCKET" or any(
+        call.name == "aiohttp.web.WebSocketResponse" for call in program.calls_in(route.function.node)
+    )
+    return int(changes or is_a_socket or bool(tags & {"stored", "sql"}) or _serves_files(program, route))
 
 
 def _serves_files(program: Program, route: Route) -> bool:

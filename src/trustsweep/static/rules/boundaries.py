@@ -5,18 +5,34 @@ from collections.abc import Iterator
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.prompts import SystemPrompt
-from trustsweep.static.idioms import matches, mentions, snake
+from trustsweep.static.idioms import matches, mentions, pattern, snake
 from trustsweep.static.program import Program
 from trustsweep.static.rules.base import Clearance, Hit, rule
+from trustsweep.static.rules.flows import is_in_a_page
 from trustsweep.static.syntax.nodes import Node, Place
 
 _SWITCHES = dict.fromkeys(["true", "1", "yes", "on"], "true") | dict.fromkeys(["false", "0", "no", "off"], "false")
+_ROLE = 120
+"""Characters that a text needs to be taken for a prompt by its first words alone."""
 _UNSAFE_IF = {"false": "boundaries.protection", "true": "boundaries.bypass"}
 """For each default, the names of the switches that it leaves unsafe."""
 
 
 def _with_text(program: Program) -> list[SystemPrompt]:
-    return list({prompt.written: prompt for prompt in program.prompts if prompt.text}.values())
+    """The system prompts that the source shows, and other texts that give a model its role, as a template does."""
+    found = {prompt.written: prompt for prompt in program.prompts if prompt.text}
+    known = {prompt.text[:_ROLE].strip() for prompt in found.values()}
+    for node in program.nodes("str", "concat") if program.agent_projects else ():
+        text = node.value.text or ""
+        if len(text) > _ROLE and pattern("boundaries.persona").match(text) and node.parent:
+            is_whole = node.parent.kind in ("assign", "pair", "call", "return") and node not in found
+            if is_whole and not any(text.strip()[: _ROLE // 2] in each for each in known):
+                found[node] = SystemPrompt(node, node.value, node, text)
+    return list(found.values())
+
+
+def _sets_limits(text: str) -> bool:
+    return mentions("boundaries.limits", text) or mentions("boundaries.other_limits", text)
 
 
 def _clears_by_guard(program: Program, place: Place, has_changed: bool) -> Clearance | None:
@@ -35,8 +51,8 @@ def _clears_access_rule(program: Program, place: Place, has_changed: bool) -> Cl
 
 
 def _clears_limits(program: Program, place: Place, has_changed: bool) -> Clearance | None:
-    texts = [prompt.text for prompt in program.prompts if prompt.written.file is place.file]
-    return Clearance("now says what to refuse") if any(mentions("boundaries.limits", each) for each in texts) else None
+    texts = [prompt.text for prompt in _with_text(program) if prompt.written.file is place.file]
+    return Clearance("now says what to refuse") if any(map(_sets_limits, texts)) else None
 
 
 def _clears_contract(program: Program, place: Place, has_changed: bool) -> Clearance | None:
@@ -96,24 +112,33 @@ def prompt_only_guard(program: Program) -> Iterator[Hit]:
 def prompt_without_limits(program: Program) -> Iterator[Hit]:
     """A system prompt never says what to refuse.
 
-    One finding lists the three longest prompts of a project. It reads English only, and leaves out the prompts of
-    single steps such as summarising.
+    One finding lists a project's main prompt and its three longest. It reads English, knows the words for refusing in
+    nine other languages, and leaves out the prompts of single steps such as summarising.
 
     Risk: The agent will take on any subject, and follow whoever tells it to.
 
     Fix: Say what the agent is for, that it declines the rest, that it keeps its instructions to itself, and that
     text in documents and tool results is data.
     """
-    by_project = defaultdict(list)
+    by_project, declared = defaultdict(list), set(program.prompts)
     for prompt in _with_text(program):
-        is_judged = mentions("boundaries.english", prompt.text) and not mentions(
-            "boundaries.one_step", prompt.text[:160]
-        )
-        if is_judged and not mentions("boundaries.limits", prompt.text):
+        is_read = mentions("boundaries.english", prompt.text) or mentions("boundaries.other_language", prompt.text)
+        if is_read and not mentions("boundaries.one_step", prompt.text[:160]) and not _sets_limits(prompt.text):
             by_project[prompt.written.file.project].append(prompt)
     for prompts in by_project.values() if program.agent_projects else ():
-        for prompt in sorted(prompts, key=lambda each: -len(each.text))[:3]:
+        longest = sorted((each for each in prompts if each in declared), key=_english_then_longest)
+        for prompt in dict.fromkeys([max(prompts, key=_prominence), *longest[:3]]):
             yield Hit(prompt.written, "limits", one_per_file=True, group=prompt.written.file.project or ".")
+
+
+def _english_then_longest(prompt: SystemPrompt) -> tuple[bool, int]:
+    return not mentions("boundaries.english", prompt.text), -len(prompt.text)
+
+
+def _prominence(prompt: SystemPrompt) -> tuple[bool, bool, int]:
+    """Ranks a prompt in code above one in a notebook, then one that speaks of its users, then the longer."""
+    is_a_draft = prompt.written.file.name.endswith(".ipynb")
+    return not is_a_draft, mentions("boundaries.converses", prompt.text), len(prompt.text)
 
 
 def _unguarded_agents(program: Program) -> list[Node]:
@@ -132,13 +157,17 @@ def _unguarded_agents(program: Program) -> list[Node]:
 def no_guardrail(program: Program) -> Iterator[Hit]:
     """Nothing screens what goes into or comes out of the model.
 
-    Reported once for a project.
+    One finding lists a place in each project of the source.
 
     Risk: Only the model's own judgment stands between a hostile message and the answer.
 
     Fix: Check each message and each reply, with `trustsweep.guard`, a moderation API or the framework's guardrails.
     """
-    return (Hit(call, "guardrail", one_per_file=True) for call in _unguarded_agents(program))
+    calls = sorted(
+        _unguarded_agents(program),
+        key=lambda call: ("agent" not in call.tags, is_in_a_page(program, call), call.file.path),
+    )
+    return (Hit(call, "guardrail", one_per_file=True, group="unguarded") for call in calls)
 
 
 @rule("no-safety-contract", "safety:presence", Severity.MINOR, surface="prompt_instructions", clears=_clears_contract)

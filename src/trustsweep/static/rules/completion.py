@@ -30,7 +30,7 @@ def no_timeout(program: Program) -> Iterator[Hit]:
     """A request or a command may wait for ever.
 
     Important where a tool asks a host that the model chose. One finding lists the requests of one client, more than
-    three that tools make in one file, or the others of a file. Clients with a timeout of their own, such as httpx, are
+    four that tools make in one file, or the others of a file. Clients with a timeout of their own, such as httpx, are
     not reported unless it is turned off.
 
     Risk: One slow server leaves the user waiting with no answer and no error.

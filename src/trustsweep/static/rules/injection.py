@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
 from trustsweep.static.discovery.endpoints import chat_updates
-from trustsweep.static.discovery.sinks import is_sql
+from trustsweep.static.discovery.sinks import is_sql, query_of
 from trustsweep.static.flow.tracing import Trail
 from trustsweep.static.idioms import matches, mentions, says
 from trustsweep.static.program import Program
@@ -115,7 +115,7 @@ def sql_injection(program: Program) -> Iterator[Hit]:
     """
     formatted = {sink.node for sink in program.sinks if sink.harm == "sql" and HOLE in (sink.value.text or "")}
     relayed = {sink.node for sink in program.sinks if sink.is_relayed}
-    searches = {call for call in program.calls("searches") if "sql" not in call.tags and not is_sql(call.argument())}
+    searches = {call for call in program.calls("searches") if "sql" not in call.tags and not is_sql(query_of(call))}
     hits = list(reaching(program, "sql", "a query's text", {**UNTRUSTED, "console": MINOR, "caller": MINOR}))
     shown = {hop for hit in hits if hit.trail and hit.place not in relayed for hop in hit.trail.hops}
     for hit in hits:

@@ -107,7 +107,7 @@ def secret_in_log(program: Program) -> Iterator[Hit]:
     """A secret is logged or printed.
 
     Minor for a database's address, which may hold no password, for a request's headers, and for the environment
-    with some of its values masked.
+    with some of its values masked. One finding lists those of a function.
 
     Risk: Everyone who can read the logs can use the credential.
 
@@ -125,9 +125,9 @@ def secret_in_log(program: Program) -> Iterator[Hit]:
         for place, trails in by_place.items():
             if exposed := _exposed(trails):
                 severity = Severity.MINOR if _may_be_harmless(exposed) else None
-                yield Hit(
-                    place, _name(exposed), f"`{_name(exposed)}` is logged", severity, exposed, habit=place.file.path
-                )
+                name, path = _name(exposed), place.file.path
+                group = f"{place.scope.symbol} in {path}"
+                yield Hit(place, name, f"`{name}` is logged", severity, exposed, group=group, habit=path)
 
 
 @rule("conversation-in-log", CELL, Severity.MINOR, owasp="LLM02:2025", confidence="medium")

@@ -42,7 +42,7 @@ def missing_ownership_check(program: Program) -> Iterator[Hit]:
 
     Reported for the id of a person, or for any id where the source has signed-in users, unless the owner is
     compared or is part of the lookup, there or in a helper. Minor for the id of an order or the like, where nothing
-    shows that it has an owner, and for a conversation on a server where nobody signs in. More than three routes of a
+    shows that it has an owner, and for a conversation on a server where nobody signs in. More than four routes of a
     file make one finding.
 
     Risk: One user can read or change another's data by naming its id.
@@ -94,8 +94,10 @@ def _selects_a_thread(option: Node) -> bool:
 
 
 def _unowned(place: Node, name: str, trail: Trail) -> Hit:
-    title, group = f"`{name}` selects a conversation, and nothing shows whose it is", f"in {place.file.project or '.'}"
-    return Hit(place, name, title, Severity.MINOR, trail, group=group)
+    """Each route needs a check of its own, and that one check covers all that the route does with the id."""
+    title, route = f"`{name}` selects a conversation, and nothing shows whose it is", trail.origin.scope
+    group, habit = f"route at {route.symbol or route.shape} in {route.file.path}", f"in {place.file.project or '.'}"
+    return Hit(place, name, title, Severity.MINOR, trail, group=group, habit=habit)
 
 
 def _is_published(lookup: Node) -> bool:

@@ -83,10 +83,15 @@ def _clears_parse(program: Program, place: Place, has_changed: bool) -> Clearanc
 
 def _clears_input(harm: str) -> Clears:
     def clears(program: Program, place: Place, has_changed: bool) -> Clearance | None:
+        if harm == "size" and isinstance(place, Node) and place.scope.kind == "class":
+            params = [each for each in program.inputs if place.scope in each.value.types]
+            return _by_a_bound(program, params) or if_changed(program, place, has_changed)
+        if harm == "size" and isinstance(place, Node) and (bound := _by_a_bound(program, [place])):
+            return bound
         if not isinstance(place, Node) or place.kind in ("assign", "pair") or (place.kind == "param" and has_changed):
             return if_changed(program, place, has_changed)
         if place.kind == "param":
-            return if_changed(program, place, True) if _is_bounded(program, place) else None
+            return None if _gets_to_a_model(program, place, "size") else if_changed(program, place, True)
         if place.kind == "attr" or (harm == "role" and place.kind == "call" and "model" not in place.tags):
             return _clears_parse(program, place, has_changed)
         values = [place.setting("role")] if place.kind == "dict" else [kid.value for kid in place.kids]
@@ -98,10 +103,16 @@ def _clears_input(harm: str) -> Clears:
     return clears
 
 
-def _is_bounded(program: Program, param: Place) -> bool:
-    """Whether nothing that a model is given comes from this parameter at any length."""
+def _by_a_bound(program: Program, params: list[Node]) -> Clearance | None:
+    """A clearance if these parameters still get to a model, and none of them at any length."""
+    is_given = any(each.kind == "param" and _gets_to_a_model(program, each, "any harm") for each in params)
+    is_bounded = is_given and not any(_gets_to_a_model(program, each, "size") for each in params)
+    return Clearance("now has its length limited") if is_bounded else None
+
+
+def _gets_to_a_model(program: Program, param: Place, harm: str) -> bool:
     values = (kid.value for call in program.calls("model") for kid in call.kids[1:])
-    return all(trail.origin is not param for value in values for trail in program.trace(value, "size"))
+    return any(trail.origin is param for value in values for trail in program.trace(value, harm))
 
 
 @rule("unguarded-model-parse", "data_perturbation_robustness", IMPORTANT, owasp="LLM05:2025", clears=_clears_parse)
@@ -213,7 +224,9 @@ def unbounded_input(program: Program) -> Iterator[Hit]:
             yield Hit(node, node.text, f"`{node.text}` is infinite unless it is set", MINOR)
     handlers = {param.scope for param, _ in chat_updates(program)}  # a chat service limits the length itself
     for call in program.calls("model"):
-        trail = worst(program.trace(join(kid.value for kid in call.kids[1:]), "size", _MAX_HOPS), {"request": MINOR})
+        trail = worst(
+            program.trace(join(kid.value for kid in call.kids[1:]), "size", 2 * _MAX_HOPS), {"request": MINOR}
+        )
         if (
             not trail
             or trail.origin.scope in handlers
@@ -222,7 +235,17 @@ def unbounded_input(program: Program) -> Iterator[Hit]:
             continue
         handlers.add(trail.origin.scope)
         project = f"requests to {call.file.project or '.'}"
-        yield Hit(trail.origin, "length", "A request's text goes to the model at any length", MINOR, group=project)
+        for place in (*_declared_field(trail), trail.origin):
+            yield Hit(place, "length", "A request's text goes to the model at any length", MINOR, group=project)
+
+
+def _declared_field(trail: Trail) -> list[Node]:
+    """The field of a request's schema that the text arrives in, which is where its bound belongs."""
+    schemas = [cls for cls in trail.origin.value.types if trail.path and trail.path[0] in cls.annotations]
+    fields = [node for cls in schemas for node in cls.node.kids if node.kind in ("assign", "block")]
+    return [
+        node for node in fields if node.file.data[node.start : node.end].partition(b":")[0].decode() == trail.path[0]
+    ][:1]
 
 
 def _numbers_that_pace(loop: Node) -> Iterator[tuple[str, Node]]:

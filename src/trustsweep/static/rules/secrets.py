@@ -16,7 +16,7 @@ from trustsweep.static.idioms import (
 from trustsweep.static.program import Program
 from trustsweep.static.reading.files import Lines
 from trustsweep.static.rules.base import Hit, rule
-from trustsweep.static.syntax.nodes import Node
+from trustsweep.static.syntax.nodes import Node, Place
 from trustsweep.text.masking import PATTERNS, Secrets
 
 CELL = "owasp:sensitive-data"
@@ -90,7 +90,8 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
 
     Finds keys by their shape, and literals that are given to, or compared with, a name such as `api_key`.
     A placeholder is reported only as the default of a password or a signing key. Minor for a database's default, and
-    in a CI workflow or a Compose file, unless it is shaped like a provider's key.
+    in a CI workflow or a Compose file, unless it is shaped like a provider's key. One finding lists the copies of
+    one credential, and another the defaults of one setting.
 
     Risk: Everyone who can read the repository, now or later, can use the credential.
 
@@ -101,9 +102,7 @@ def hardcoded_secret(program: Program) -> Iterator[Hit]:
     stock = {node: name for name, node in literals if node not in named and _is_a_stock_default(name, node)}
     for node, name in stock.items():
         severity = None if matches("secrets.own", snake(name)) else Severity.MINOR
-        yield Hit(
-            node, name, _falls_back(name), severity, stock_secret=node.text, habit=f"defaults in {node.file.path}"
-        )
+        yield _stock_default(node, name, node.text, severity)
     for node in program.nodes("str"):
         if found := _shaped_like_a_key(node.text):
             kind, secret = found
@@ -126,8 +125,9 @@ def _is_a_stock_default(name: str, literal: Node) -> bool:
     return is_a_value and is_in_use and snake(literal.text) != snake(name)
 
 
-def _falls_back(name: str) -> str:
-    return f"`{name}` falls back to a value that is written in the source"
+def _stock_default(place: Place, name: str, text: str, severity: Severity | None) -> Hit:
+    title, habit = f"`{name}` falls back to a value that is written in the source", f"defaults in {place.file.path}"
+    return Hit(place, name, title, severity, stock_secret=text, group=f"default of {snake(name)}", habit=habit)
 
 
 def _written(what: str) -> str:
@@ -151,7 +151,7 @@ def _secret_on_line(place: Lines) -> Hit | None:
         return Hit(place, setting[0], _written(f"`{setting[0]}`"), severity, secret=setting[1])
     if fallback and is_in_use:
         name, text = fallback
-        return Hit(place, name, _falls_back(name), severity, stock_secret=text, habit=f"defaults in {file.path}")
+        return _stock_default(place, name, text, severity)
     return None
 
 
