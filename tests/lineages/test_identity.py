@@ -31,6 +31,12 @@ def test_sites_that_one_edit_would_mend_are_one_lineage(week):
     assert [each.finding.location.line for each in week.lineages()[0].occurrences] == [9, 4]
 
 
+def test_a_further_place_joins_a_lineage_that_was_stored_before_its_places_were_grouped(week):
+    week(source(site(shape="a")))
+    places = [site(shape="a"), site(path="other.py", symbol="start", shape="b")]
+    assert week.changes(source(*(each.model_copy(update={"group": "one client"}) for each in places))) == ["unchanged"]
+
+
 def test_a_copy_beside_the_original_is_a_new_cause(week):
     week(source(site(shape="a")))
     assert week.changes(source(site(shape="a"), site(path="copy.py", shape="a"))) == ["new", "unchanged"]

@@ -197,9 +197,9 @@ def _has_split_off(group: FindingGroup, lineage: Lineage, held: Sequence[Finding
     new = group.occurrences[0]
     if group.rule != lineage.rule or group.origin != lineage.origin:
         return False
-    if new.group and any(each.group == new.group for each in lineage.occurrences):
-        return True
     kept = [each for part in held for each in part.occurrences]
+    if new.group and any(each.group == new.group for each in (*lineage.occurrences, *kept)):
+        return True
     before, after = _uses(lineage.occurrences), _uses(kept)
     return bool(new.operation) and any(before[use] > after[use] for use in _uses([new]))
 
