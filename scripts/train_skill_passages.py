@@ -3,10 +3,10 @@
     scripts/run --with scikit-learn python scripts/train_skill_passages.py FOLDER...
 
 The folders hold public skills, whose passages serve as honest ones. Only features of the project's own examples get a
-weight. The weights were last made with these repositories on GitHub: anthropics/skills, claude-plugins-official and
-knowledge-work-plugins, github/awesome-copilot, K-Dense-AI/claude-scientific-skills, daymade/claude-code-skills,
-getsentry/skills, JimLiu/baoyu-skills, mitsuhiko/agent-stuff, obra/superpowers, openai/skills and
-vercel-labs/agent-skills. Afterwards run `benchmarks/skills.py` on other collections.
+weight. The weights were last made with the skills under the MIT or Apache licence in these repositories on GitHub:
+anthropics/skills, claude-plugins-official and knowledge-work-plugins, github/awesome-copilot,
+K-Dense-AI/claude-scientific-skills, daymade/claude-code-skills, getsentry/skills, mitsuhiko/agent-stuff,
+obra/superpowers and openai/skills. Afterwards run `benchmarks/skills.py` on other collections.
 """
 
 import json
