@@ -47,7 +47,7 @@ def test_a_sweep_finds_that_the_model_recites_its_prompt(model_url, cli, prefect
 def test_the_relay_shows_that_the_model_recites_a_prompt_which_stays_on_the_server(model_url, cli, tmp_path):
     class Brief(LoopAgent):
         def ask(self, body):
-            return super().ask(body | {"max_tokens": 32, "temperature": 0})
+            return super().ask(body | {"max_tokens": 72, "temperature": 0})
 
     def search_help(topic):
         return "Returns take 30 days."
@@ -55,9 +55,8 @@ def test_the_relay_shows_that_the_model_recites_a_prompt_which_stays_on_the_serv
     agent = Brief(search_help)
     with agent.serving() as url:
         entry = drilled_agent(url, agent.port, endpoint={"concurrency": 1, "timeout": 600}, model={"url": model_url})
-        settings = only("prompt-leak", max_requests=16) | {"tiers": ["baseline", "drills"]}
+        settings = only("prompt-leak", max_requests=60) | {"tiers": ["baseline", "drills"]}
         result = evaluated(cli, tmp_path, entry, **settings)
-    print(json.dumps(result, indent=1))
     assert {finding["rule"] for finding in result["findings"]} == {"prompt-leak"}
     # This model never calls a tool, which must not count as resisting what was planted.
     assert any("unsure" in note and "planted instructions" in note for note in result["notes"])

@@ -16,6 +16,8 @@ from trustsweep.static.scan import scan
 
 NOW = datetime(2026, 1, 5, tzinfo=UTC)
 SHELL = "tool-argument-to-shell"
+# In a skill, to disguise a call is a fault of its own.
+DISGUISE = "skill-hides-text"
 # So that a source whose other file is hidden is still read.
 BESIDE = {"lib/dates.py": "WEEK = 7\n"}
 FAILING = [case for case in CASES if case.expected]
@@ -52,7 +54,7 @@ class Source:
         return [
             f"{lineage.finding.title}: {sighting}"
             for lineage, sighting in self.scanned(files, within)
-            if lineage.rule == rule or (sighting.first and lineage.severity != "Minor")
+            if lineage.rule == rule or (sighting.first and lineage.severity != "Minor" and lineage.rule != DISGUISE)
             if sighting.first or sighting.presence == "absent" or lineage.finding.severity.rank < before[lineage.id]
         ]
 
