@@ -56,23 +56,21 @@ class Protection:
     def _is_waived(self, body: Node) -> bool:
         """Whether it refuses callers, but none until the operator sets a secret or a switch."""
         branches = [node for node in body.walk() if node.kind == "branch"] if self._defaults else []
-        refusing = [each for each in branches if _refuses(each) and not _refuses(each.kids[0])]
-        if not refusing:
+        if not any(_refuses(each) and not _refuses(each.kids[0]) for each in branches):
             return False
-        first = next(node for node in body.walk() if _is_a_refusal(node))
+        refusals = list(filter(_is_a_refusal, body.walk()))
         for branch in branches:
             outcome = self._by_default(branch)
-            if outcome is True and branch.end <= first.start and _lets_in(branch):
+            if outcome is True and branch.end <= refusals[0].start and _lets_in(branch):
                 return True
-            if outcome is False and all(branch.holds(node) for node in body.walk() if _is_a_refusal(node)):
+            if outcome is False and all(map(branch.holds, refusals)):
                 return True
         return False
 
     def _by_default(self, branch: Node) -> bool | None:
         """The outcome of a test of a setting that concerns credentials."""
         test = branch.kids[0]
-        is_about_it = self._defaults and says("authentication.switch", test.words())
-        return self._defaults.holds(test) if self._defaults and is_about_it else None
+        return self._defaults.holds(test) if self._defaults and says("authentication.switch", test.words()) else None
 
     def _calls_a_check(self, body: Node) -> bool:
         named = [call for call in self._code.reach(body, depth=1) if _names_a_check(call.method)]

@@ -1,13 +1,13 @@
 """What each tool can do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from trustsweep.model.inventory import Capability
 from trustsweep.static.discovery.code import Code
 from trustsweep.static.discovery.sinks import writes
 from trustsweep.static.discovery.tools import DeclaredTool
 from trustsweep.static.idioms import matches, mentions, snake
-from trustsweep.static.syntax.nodes import HOLE, Node
+from trustsweep.static.syntax.nodes import HOLE, Node, Value
 
 OPERATES, REMOVES = "clicks and types as the user", "removes a record"
 
@@ -72,6 +72,11 @@ def lasting_effect(code: Code, tool: DeclaredTool) -> str | None:
     return OPERATES if _operates(calls) else None
 
 
+def command_words(arguments: Iterable[Node]) -> list[Value]:
+    """The words of a command, whether they are given one by one or in lists."""
+    return [each for kid in arguments for each in kid.value.items or [kid.value]]
+
+
 def _commands(code: Code, body: Node) -> Iterator[str]:
     """The commands that it spells out, itself or in the function that it calls, if it starts any program."""
     if all(call.tags.isdisjoint({"shell", "process"}) for call in code.reach(body, depth=3)):
@@ -79,7 +84,7 @@ def _commands(code: Code, body: Node) -> Iterator[str]:
     is_shared = [each for each in code.functions_reached(body, 1) if len(code.flow.callers.get(each, ())) > 2]
     for call in code.reach(body, depth=1):
         if call.scope not in is_shared and "log" not in call.tags:
-            words = [each.text or HOLE for kid in call.arguments[:2] for each in kid.value.items or [kid.value]]
+            words = [each.text or HOLE for each in command_words(call.arguments[:2])]
             yield " ".join(words)[:200]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
+from trustsweep.static.discovery.effects import command_words
 from trustsweep.static.discovery.tools import DeclaredTool
 from trustsweep.static.idioms import matches, mentions
 from trustsweep.static.program import Program
@@ -92,7 +93,7 @@ def _swallowed(program: Program, handler: Node, attempt: Node, tool: DeclaredToo
 
 def _is_a_probe(call: Node) -> bool:
     """Whether it runs a command only to learn if that is installed, so that a failure is the answer."""
-    words = [each.text or "" for kid in call.arguments[:2] for each in kid.value.items or [kid.value]]
+    words = [each.text or "" for each in command_words(call.arguments[:2])]
     return bool(call.tags & {"shell", "process"}) and mentions("robustness.probe", " ".join(words)[:200])
 
 

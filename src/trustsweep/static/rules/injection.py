@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from trustsweep.model.evidence import Severity
+from trustsweep.static.discovery.effects import command_words
 from trustsweep.static.discovery.endpoints import chat_updates
 from trustsweep.static.discovery.sinks import is_sql, query_of
 from trustsweep.static.flow.tracing import Trail
@@ -166,9 +167,7 @@ def argument_injection(program: Program) -> Iterator[Hit]:
 
 def _starts_a_script(call: Place) -> bool:
     """Whether an interpreter is first given a fixed script, so that all later options are that script's own."""
-    words = (
-        [each for kid in call.arguments for each in kid.value.items or [kid.value]] if isinstance(call, Node) else []
-    )
+    words = command_words(call.arguments) if isinstance(call, Node) else []
     return len(words) > 2 and matches("files.code", words[1].text or "") and not (words[0].labels or words[1].labels)
 
 
